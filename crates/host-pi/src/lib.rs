@@ -1,0 +1,1 @@
+//! Throughline's adapter for Pi and oh-my-pi.

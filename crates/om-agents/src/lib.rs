@@ -1,0 +1,1 @@
+//! The observer, reflector and dropper, on any model.

@@ -1,0 +1,1 @@
+//! When to compact a session, where to cut it, and the summary.

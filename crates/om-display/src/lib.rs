@@ -1,0 +1,1 @@
+//! Throughline's status line, overlay and charts, as lines of text.

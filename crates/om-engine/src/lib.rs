@@ -1,0 +1,1 @@
+//! Memory, compaction and shaping for one agent session.

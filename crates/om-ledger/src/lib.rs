@@ -1,0 +1,1 @@
+//! The ledger of observations and reflections, folded from a session.

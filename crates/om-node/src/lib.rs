@@ -1,0 +1,1 @@
+//! The Node and Bun exports of Throughline.

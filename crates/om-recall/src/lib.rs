@@ -1,0 +1,1 @@
+//! Brings back what left the context, by id, handle or search.

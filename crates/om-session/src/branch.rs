@@ -1,0 +1,260 @@
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use foldhash::HashMap;
+use jiff::Timestamp;
+use om_tokens::{Tokens, count};
+
+use crate::{
+    Block, Body, Compaction, Content, Edit, Entry, EntryId, Message, Reply, Role, ToolCall, ToolOutcome,
+};
+
+/// One path through a session, from its root to the entry that the agent is at.
+#[derive(Clone, Debug, Default)]
+pub struct Branch {
+    slots: Vec<Slot>,
+    positions: HashMap<EntryId, Pos>,
+    /// Each compaction, with the first position that it kept.
+    cuts: Vec<(Pos, Pos)>,
+    replies: Vec<Pos>,
+}
+
+/// An index into a [`Branch`].
+pub type Pos = usize;
+
+/// A message on a branch, in one of its two readings.
+#[derive(Clone, Copy, Debug)]
+pub struct Item<'a> {
+    /// Where it stands.
+    pub pos: Pos,
+    /// Its entry's id.
+    pub id: &'a EntryId,
+    /// When it was stored.
+    pub at: Timestamp,
+    /// Who it is from.
+    pub role: &'a Role,
+    /// What it holds.
+    pub content: &'a Content,
+}
+
+#[derive(Clone, Debug)]
+struct Slot {
+    entry: Entry,
+    /// The entries whose content is shown for this one, and is its source: itself, or an edit.
+    shown_from: Pos,
+    source_from: Pos,
+    tokens: OnceLock<Tokens>,
+}
+
+/// What a provider adds around each message.
+const FRAMING: Tokens = Tokens(4);
+
+impl Branch {
+    /// Adds the next entry.
+    pub fn push(&mut self, mut entry: Entry) -> Pos {
+        let pos = self.slots.len();
+        match &mut entry.body {
+            Body::Edit(edit) => self.apply(edit, pos),
+            Body::Compaction(compaction) => {
+                let kept = compaction.first_kept.as_ref().and_then(|id| self.position(id.as_str()));
+                self.cuts.push((pos, kept.unwrap_or(pos)));
+            }
+            Body::Message(Message { role: Role::Assistant(_), .. }) => self.replies.push(pos),
+            _ => {}
+        }
+        self.positions.entry(entry.id.clone()).or_insert(pos);
+        self.slots.push(Slot { entry, shown_from: pos, source_from: pos, tokens: OnceLock::new() });
+        pos
+    }
+
+    /// `body` as the next entry, under a new id: for an agent that mints none of its own.
+    pub fn mint(&self, body: Body, at: Timestamp) -> Entry {
+        let mut number = self.len() + 1;
+        while self.positions.contains_key(&EntryId::numbered(number)) {
+            number += 1;
+        }
+        Entry { id: EntryId::numbered(number), parent: self.tip().map(|tip| tip.id.clone()), at, body }
+    }
+
+    /// Mints an entry and adds it.
+    pub fn append(&mut self, body: Body, at: Timestamp) -> Pos {
+        self.push(self.mint(body, at))
+    }
+
+    fn apply(&mut self, edit: &mut Edit, pos: Pos) {
+        let Some(target) = self.positions.get(&edit.target).map(|&target| &mut self.slots[target]) else {
+            return;
+        };
+        let Body::Message(original) = &target.entry.body else { return };
+        for block in edit.content.iter_mut().flat_map(|content| &mut content.0) {
+            if let Block::Kept(index) = *block {
+                *block = original.content.0.get(index).cloned().unwrap_or(Block::Other);
+            }
+        }
+        target.shown_from = pos;
+        if edit.own.is_none() {
+            target.source_from = pos;
+        }
+    }
+
+    /// The number of entries.
+    pub fn len(&self) -> usize {
+        self.slots.len()
+    }
+
+    /// Whether there are no entries.
+    pub fn is_empty(&self) -> bool {
+        self.slots.is_empty()
+    }
+
+    /// The entry at `pos`, as stored. Panics past the end, as a slice does.
+    pub fn entry(&self, pos: Pos) -> &Entry {
+        &self.slots[pos].entry
+    }
+
+    /// The newest entry.
+    pub fn tip(&self) -> Option<&Entry> {
+        self.slots.last().map(|slot| &slot.entry)
+    }
+
+    /// Where the entry with this id stands, if it is on the branch.
+    pub fn position(&self, id: &str) -> Option<Pos> {
+        self.positions.get(id).copied()
+    }
+
+    /// What happened at `pos`: the message with other authors' edits and none of ours.
+    /// `None` for a hidden message, which may reach no model, and for any other kind of entry.
+    pub fn source(&self, pos: Pos) -> Option<Item<'_>> {
+        self.item(pos, self.slots[pos].source_from)
+    }
+
+    /// What the model is sent for `pos` while it is in view.
+    pub fn shown(&self, pos: Pos) -> Option<Item<'_>> {
+        let item = self.item(pos, self.slots[pos].shown_from)?;
+        (!item.reply().is_some_and(|reply| reply.stop.is_failure())).then_some(item)
+    }
+
+    /// The [`source`](Self::source) of each message in `range`.
+    pub fn sources(&self, range: Range<Pos>) -> impl DoubleEndedIterator<Item = Item<'_>> {
+        range.filter_map(|pos| self.source(pos))
+    }
+
+    fn item(&self, pos: Pos, content_from: Pos) -> Option<Item<'_>> {
+        let Entry { id, at, body: Body::Message(Message { role, .. }), .. } = self.entry(pos) else {
+            return None;
+        };
+        let hidden = matches!(role, Role::Shell { hidden: true, .. });
+        (!hidden).then_some(Item { pos, id, at: *at, role, content: self.content(content_from)? })
+    }
+
+    fn content(&self, pos: Pos) -> Option<&Content> {
+        match &self.entry(pos).body {
+            Body::Message(message) => Some(&message.content),
+            Body::Edit(edit) => edit.content.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// The edit that decides what is shown for `pos`, and where that edit stands.
+    pub fn edit_of(&self, pos: Pos) -> Option<(Pos, &Edit)> {
+        let from = self.slots[pos].shown_from;
+        match &self.entry(from).body {
+            Body::Edit(edit) if from != pos => Some((from, edit)),
+            _ => None,
+        }
+    }
+
+    /// Where someone else last edited or hid the message at `pos`. We never override that.
+    pub fn foreign_edit_of(&self, pos: Pos) -> Option<Pos> {
+        Some(self.slots[pos].source_from).filter(|&from| from != pos)
+    }
+
+    /// The tokens of [`source`](Self::source), counted once.
+    pub fn source_tokens(&self, pos: Pos) -> Tokens {
+        self.source(pos).map_or(Tokens::ZERO, |_| self.stored_tokens(self.slots[pos].source_from))
+    }
+
+    /// The tokens of [`shown`](Self::shown), counted once.
+    pub fn shown_tokens(&self, pos: Pos) -> Tokens {
+        self.shown(pos).map_or(Tokens::ZERO, |_| self.stored_tokens(self.slots[pos].shown_from))
+    }
+
+    /// The tokens of the message, edit or summary stored at `pos`, whatever came later. Counted once.
+    pub fn stored_tokens(&self, pos: Pos) -> Tokens {
+        *self.slots[pos].tokens.get_or_init(|| match &self.entry(pos).body {
+            Body::Compaction(compaction) => count(&compaction.summary) + FRAMING,
+            _ => self.content(pos).map_or(Tokens::ZERO, |content| content.tokens() + FRAMING),
+        })
+    }
+
+    /// The call that the tool result at `pos` answers.
+    pub fn call_of(&self, pos: Pos) -> Option<&ToolCall> {
+        let Body::Message(Message { role: Role::ToolResult(outcome), .. }) = &self.entry(pos).body else {
+            return None;
+        };
+        let reply = *self.replies[..self.turn_of(pos)].last()?;
+        self.source(reply)?.content.calls().find(|call| call.id == outcome.call_id)
+    }
+
+    /// Where each reply of the agent stands. A reply and its tool results are one turn.
+    pub fn replies(&self) -> &[Pos] {
+        &self.replies
+    }
+
+    /// How many turns had begun by `pos`.
+    pub fn turn_of(&self, pos: Pos) -> usize {
+        self.replies.partition_point(|&reply| reply <= pos)
+    }
+
+    /// Each compaction and where it stands, oldest first.
+    pub fn compactions(&self) -> impl DoubleEndedIterator<Item = (Pos, &Compaction)> {
+        self.cuts.iter().filter_map(|&(pos, _)| match &self.entry(pos).body {
+            Body::Compaction(compaction) => Some((pos, compaction)),
+            _ => None,
+        })
+    }
+
+    /// The first position that the model is still sent.
+    pub fn view_start(&self) -> Pos {
+        self.view_before(self.len()).1
+    }
+
+    /// The compaction in force just before `pos` was added, and the first position in view then.
+    pub fn view_before(&self, pos: Pos) -> (Option<Pos>, Pos) {
+        let earlier = &self.cuts[..self.cuts.partition_point(|&(at, _)| at < pos)];
+        earlier.last().map_or((None, 0), |&(at, kept)| (Some(at), kept))
+    }
+
+    /// The messages that the model is sent, after the latest compaction's summary.
+    pub fn view(&self) -> impl DoubleEndedIterator<Item = Item<'_>> {
+        (self.view_start()..self.len()).filter_map(|pos| self.shown(pos))
+    }
+}
+
+impl FromIterator<Entry> for Branch {
+    fn from_iter<I: IntoIterator<Item = Entry>>(entries: I) -> Self {
+        let mut branch = Self::default();
+        for entry in entries {
+            branch.push(entry);
+        }
+        branch
+    }
+}
+
+impl<'a> Item<'a> {
+    /// Its details, if it is a reply.
+    pub fn reply(&self) -> Option<&'a Reply> {
+        match self.role {
+            Role::Assistant(reply) => Some(reply),
+            _ => None,
+        }
+    }
+
+    /// Its details, if it is a tool result.
+    pub fn outcome(&self) -> Option<&'a ToolOutcome> {
+        match self.role {
+            Role::ToolResult(outcome) => Some(outcome),
+            _ => None,
+        }
+    }
+}

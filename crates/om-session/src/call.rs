@@ -1,0 +1,72 @@
+use std::sync::OnceLock;
+
+use serde_json::Value;
+
+use crate::Json;
+
+/// A tool call in a reply.
+#[derive(Clone, Debug)]
+pub struct ToolCall {
+    /// The id that its result repeats. Some providers reuse ids from turn to turn.
+    pub id: String,
+    /// The tool.
+    pub name: String,
+    raw: Json,
+    parsed: OnceLock<Value>,
+}
+
+impl ToolCall {
+    /// A call with these arguments.
+    pub fn new(id: impl Into<String>, name: impl Into<String>, arguments: Json) -> Self {
+        Self { id: id.into(), name: name.into(), raw: arguments, parsed: OnceLock::new() }
+    }
+
+    /// The arguments as the model wrote them.
+    pub fn raw_arguments(&self) -> &Json {
+        &self.raw
+    }
+
+    /// The arguments, parsed on first use.
+    pub fn arguments(&self) -> &Value {
+        self.parsed.get_or_init(|| self.raw.read().unwrap_or_default())
+    }
+
+    /// The first of these arguments that is a string.
+    pub fn argument(&self, names: &[&str]) -> Option<&str> {
+        names.iter().find_map(|name| self.arguments().get(name)?.as_str())
+    }
+
+    /// The file that the call names.
+    pub fn path(&self) -> Option<&str> {
+        self.argument(&["path", "file_path", "filePath", "file"])
+    }
+
+    /// The shell command that the call runs.
+    pub fn command(&self) -> Option<&str> {
+        self.argument(&["command", "cmd"])
+    }
+
+    /// The arguments as plain text, a `name: value` for each, without JSON's escapes.
+    pub fn text(&self) -> String {
+        let mut text = String::new();
+        flatten("", self.arguments(), &mut text);
+        text.pop();
+        text
+    }
+}
+
+impl PartialEq for ToolCall {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.id, &self.name, &self.raw) == (&other.id, &other.name, &other.raw)
+    }
+}
+
+fn flatten(name: &str, value: &Value, text: &mut String) {
+    match value {
+        Value::Null => {}
+        Value::Object(fields) => fields.iter().for_each(|(name, field)| flatten(name, field, text)),
+        Value::Array(items) => items.iter().for_each(|item| flatten(name, item, text)),
+        Value::String(string) => text.extend([name, ": ", string, "\n"]),
+        other => text.extend([name, ": ", &other.to_string(), "\n"]),
+    }
+}

@@ -1,0 +1,1 @@
+//! Throughline's settings: defaults, ranges and precedence.

@@ -1,0 +1,1 @@
+//! Clipping, masking and failure lines for untrusted text.

@@ -1,0 +1,1 @@
+//! Throughline's project folder and its SQLite store of savings.

@@ -1,0 +1,1 @@
+//! Shapes tool results once, as they arrive.
