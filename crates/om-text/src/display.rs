@@ -1,0 +1,64 @@
+use std::borrow::Cow;
+use std::iter;
+
+use crate::Pattern;
+
+/// `text` with nothing that a terminal would act on: no escape, control or bidi-override codes.
+/// Line feeds and tabs stay.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_unprintable) {
+        return text.into();
+    }
+    outside_escapes(text).filter(|&character| !is_unprintable(character)).collect()
+}
+
+/// `text` without escape sequences such as colour codes. Other control codes stay.
+pub fn without_escapes(text: &str) -> Cow<'_, str> {
+    if !text.contains(ESC) {
+        return text.into();
+    }
+    let (mut plain, mut rest) = (String::with_capacity(text.len()), text);
+    while let Some(at) = rest.find(ESC) {
+        plain.push_str(&rest[..at]);
+        rest = after_escape(&rest[at..]);
+    }
+    (plain + rest).into()
+}
+
+/// `text` in a Markdown fence that it cannot close.
+pub fn fenced(text: &str) -> String {
+    let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or_default();
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}\n{}\n{fence}", text.strip_suffix('\n').unwrap_or(text))
+}
+
+const ESC: char = '\x1b';
+
+/// A terminal's own parser lets a string that is never closed swallow all that follows, failures
+/// included. Here it ends with its line.
+pub(crate) static ESCAPE: Pattern = Pattern::new(
+    r"^\x1b (?: \[ [0-?]* [\x20-/]* [@-~] | [\]PX^_] [^\x07\x1b\n]* (?:\x07|\x1b\\) | [\x20-/]* [0-~] )",
+);
+
+fn after_escape(text: &str) -> &str {
+    &text[ESCAPE.find(text.as_bytes()).map_or(ESC.len_utf8(), |escape| escape.end())..]
+}
+
+pub(crate) fn outside_escapes(mut rest: &str) -> impl Iterator<Item = char> {
+    iter::from_fn(move || {
+        while rest.starts_with(ESC) {
+            rest = after_escape(rest);
+        }
+        let character = rest.chars().next()?;
+        rest = &rest[character.len_utf8()..];
+        Some(character)
+    })
+}
+
+pub(crate) fn is_unprintable(character: char) -> bool {
+    match character {
+        '\n' | '\t' => false,
+        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => true,
+        _ => character.is_control(),
+    }
+}

@@ -1,0 +1,102 @@
+use std::borrow::Cow;
+use std::ops::Range;
+
+use om_tokens::{Tokens, count};
+
+use crate::{clip, is_failure_line};
+
+/// The most that is kept of one failure line.
+const FAILURE_BYTES: usize = 300;
+/// Only padding is this sparse, so longer text is cut without being counted.
+const MOST_BYTES_PER_TOKEN: usize = 8;
+
+/// The head of `text`, the failure lines from its middle, and its tail, in at most `max_bytes`.
+/// A marker says what each gap held. Lines stay whole unless that would waste half the room.
+pub fn excerpt(text: &str, max_bytes: usize) -> Cow<'_, str> {
+    let marker_bytes = marker(text.len(), "bytes").len() + "\n\n".len();
+    if text.len() <= max_bytes || max_bytes < 2 * marker_bytes {
+        return clip(text, max_bytes);
+    }
+    let mut room = max_bytes - marker_bytes;
+    let middle = head_end(text, room / 6)..tail_start(text, room / 6);
+    let mut kept = failures(text, middle, room * 2 / 3, marker_bytes);
+    room -= kept.iter().map(|line| line.len() + marker_bytes).sum::<usize>();
+    let head = head_end(text, room / 2);
+    kept.extend([0..head, tail_start(text, room - head)..text.len()]);
+    kept.sort_by_key(|range| range.start);
+
+    let (mut short, mut end) = (String::with_capacity(max_bytes), 0);
+    for range in kept {
+        if range.start > end {
+            push_gap(&mut short, &text[end..range.start]);
+        }
+        short.push_str(&text[range.start.max(end)..range.end.max(end)]);
+        end = end.max(range.end);
+    }
+    short.into()
+}
+
+/// An [`excerpt`] of at most `budget` tokens.
+pub fn fit(text: &str, budget: Tokens) -> Cow<'_, str> {
+    let mut max_bytes = usize::try_from(budget.0).unwrap_or(usize::MAX).saturating_mul(MOST_BYTES_PER_TOKEN);
+    loop {
+        let short = excerpt(text, max_bytes);
+        // No token is shorter than a byte.
+        let tokens = if short.len() as u64 <= budget.0 { Tokens::ZERO } else { count(&short) };
+        if tokens <= budget {
+            return short;
+        }
+        max_bytes = (short.len() as f64 * 0.97 * budget.as_f64() / tokens.as_f64()) as usize;
+    }
+}
+
+/// The first failure lines of `middle` that fit in `room`, with a marker each. A repeat adds nothing.
+fn failures(text: &str, middle: Range<usize>, mut room: usize, marker_bytes: usize) -> Vec<Range<usize>> {
+    let mut kept: Vec<Range<usize>> = Vec::new();
+    let mut seen = std::collections::HashSet::new();
+    // The line that the head cuts into is judged whole.
+    let mut start = text[..middle.start].rfind('\n').map_or(0, |at| at + 1);
+    for line in text[start..].split_inclusive('\n') {
+        if start >= middle.end || room < 2 * marker_bytes {
+            break;
+        }
+        if is_failure_line(line) && seen.insert(line) {
+            let length = line.floor_char_boundary(FAILURE_BYTES.min(room - marker_bytes));
+            if length == line.len() || length == line.floor_char_boundary(FAILURE_BYTES) || kept.is_empty() {
+                kept.push(start..start + length);
+                room -= length + marker_bytes;
+            }
+        }
+        start += line.len();
+    }
+    kept
+}
+
+fn head_end(text: &str, room: usize) -> usize {
+    let most = text.floor_char_boundary(room);
+    text[..most].rfind('\n').map(|at| at + 1).filter(|&end| end >= room / 2).unwrap_or(most)
+}
+
+fn tail_start(text: &str, room: usize) -> usize {
+    let least = text.ceil_char_boundary(text.len() - room);
+    if text[..least].ends_with('\n') {
+        return least;
+    }
+    text[least..].find('\n').filter(|&at| at < room / 2).map_or(least, |at| least + at + 1)
+}
+
+fn push_gap(short: &mut String, gap: &str) {
+    let at_line_start = short.is_empty() || short.ends_with('\n');
+    if !at_line_start {
+        short.push('\n');
+    }
+    short.push_str(&match at_line_start && gap.ends_with('\n') {
+        true => marker(memchr::memchr_iter(b'\n', gap.as_bytes()).count(), "lines"),
+        false => marker(gap.len(), "bytes"),
+    });
+    short.push('\n');
+}
+
+fn marker(number: usize, units: &str) -> String {
+    format!("[{number} {} omitted]", if number == 1 { units.trim_end_matches('s') } else { units })
+}

@@ -1,0 +1,39 @@
+use std::ops::Deref;
+use std::sync::OnceLock;
+
+use regex::bytes::{Regex, RegexBuilder};
+
+/// A regex in a `static`, compiled on first use. White space in it is ignored, and its classes are
+/// ASCII: Unicode ones take ten times as long to compile, and first use may be on a hook.
+pub struct Pattern {
+    source: &'static str,
+    compiled: OnceLock<Regex>,
+}
+
+impl Pattern {
+    /// The pattern `source`. If that is not valid, the first use panics.
+    pub const fn new(source: &'static str) -> Self {
+        Self { source, compiled: OnceLock::new() }
+    }
+
+    /// Compiles it now.
+    pub fn preload(&self) {
+        let _: &Regex = self;
+    }
+
+    /// Whether it occurs in `text`.
+    pub fn is_in(&self, text: &str) -> bool {
+        self.is_match(text.as_bytes())
+    }
+}
+
+impl Deref for Pattern {
+    type Target = Regex;
+
+    fn deref(&self) -> &Regex {
+        self.compiled.get_or_init(|| {
+            let regex = RegexBuilder::new(self.source).unicode(false).ignore_whitespace(true).build();
+            regex.expect("the pattern is valid")
+        })
+    }
+}
