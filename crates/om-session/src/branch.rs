@@ -43,6 +43,8 @@ struct Slot {
     /// The entries whose content is shown for this one, and is its source: itself, or an edit.
     shown_from: Pos,
     source_from: Pos,
+    /// For an edit: the entry whose content it replaced.
+    replaced: Pos,
     tokens: OnceLock<Tokens>,
 }
 
@@ -53,8 +55,9 @@ impl Branch {
     /// Adds the next entry.
     pub fn push(&mut self, mut entry: Entry) -> Pos {
         let pos = self.slots.len();
+        let mut replaced = pos;
         match &mut entry.body {
-            Body::Edit(edit) => self.apply(edit, pos),
+            Body::Edit(edit) => replaced = self.apply(edit, pos).unwrap_or(pos),
             Body::Compaction(compaction) => {
                 let kept = compaction.first_kept.as_ref().and_then(|id| self.position(id.as_str()));
                 self.cuts.push((pos, kept.unwrap_or(pos)));
@@ -63,7 +66,7 @@ impl Branch {
             _ => {}
         }
         self.positions.entry(entry.id.clone()).or_insert(pos);
-        self.slots.push(Slot { entry, shown_from: pos, source_from: pos, tokens: OnceLock::new() });
+        self.slots.push(Slot { entry, shown_from: pos, source_from: pos, replaced, tokens: OnceLock::new() });
         pos
     }
 
@@ -81,20 +84,19 @@ impl Branch {
         self.push(self.mint(body, at))
     }
 
-    fn apply(&mut self, edit: &mut Edit, pos: Pos) {
-        let Some(target) = self.positions.get(&edit.target).map(|&target| &mut self.slots[target]) else {
-            return;
-        };
-        let Body::Message(original) = &target.entry.body else { return };
+    /// Points the edit's target at it, and returns what the target pointed at before.
+    fn apply(&mut self, edit: &mut Edit, pos: Pos) -> Option<Pos> {
+        let target = &mut self.slots[*self.positions.get(&edit.target)?];
+        let Body::Message(original) = &target.entry.body else { return None };
         for block in edit.content.iter_mut().flat_map(|content| &mut content.0) {
             if let Block::Kept(index) = *block {
                 *block = original.content.0.get(index).cloned().unwrap_or(Block::Other);
             }
         }
-        target.shown_from = pos;
         if edit.own.is_none() {
             target.source_from = pos;
         }
+        Some(std::mem::replace(&mut target.shown_from, pos))
     }
 
     /// The number of entries.
@@ -130,8 +132,7 @@ impl Branch {
 
     /// What the model is sent for `pos` while it is in view.
     pub fn shown(&self, pos: Pos) -> Option<Item<'_>> {
-        let item = self.item(pos, self.slots[pos].shown_from)?;
-        (!item.reply().is_some_and(|reply| reply.stop.is_failure())).then_some(item)
+        self.item(pos, self.slots[pos].shown_from).filter(Item::is_sent)
     }
 
     /// The [`source`](Self::source) of each message in `range`.
@@ -176,7 +177,16 @@ impl Branch {
 
     /// The tokens of [`shown`](Self::shown), counted once.
     pub fn shown_tokens(&self, pos: Pos) -> Tokens {
-        self.shown(pos).map_or(Tokens::ZERO, |_| self.stored_tokens(self.slots[pos].shown_from))
+        self.shown_tokens_before(pos, self.len())
+    }
+
+    /// The tokens that were shown for `pos` just before the entry at `then` was added.
+    pub fn shown_tokens_before(&self, pos: Pos, then: Pos) -> Tokens {
+        let mut from = self.slots[pos].shown_from;
+        while from >= then && from != pos {
+            from = self.slots[from].replaced;
+        }
+        self.item(pos, from).filter(Item::is_sent).map_or(Tokens::ZERO, |_| self.stored_tokens(from))
     }
 
     /// The tokens of the message, edit or summary stored at `pos`, whatever came later. Counted once.
@@ -242,6 +252,10 @@ impl FromIterator<Entry> for Branch {
 }
 
 impl<'a> Item<'a> {
+    fn is_sent(&self) -> bool {
+        !self.reply().is_some_and(|reply| reply.stop.is_failure())
+    }
+
     /// Its details, if it is a reply.
     pub fn reply(&self) -> Option<&'a Reply> {
         match self.role {

@@ -88,6 +88,15 @@ impl Content {
     pub fn tokens(&self) -> Tokens {
         self.0.iter().map(Block::tokens).sum()
     }
+
+    /// What an edit with these blocks would cost, with the blocks that it keeps of `original`.
+    pub fn tokens_in_place_of(&self, original: &Self) -> Tokens {
+        let tokens = |block: &Block| match block {
+            Block::Kept(index) => original.0.get(*index).map_or(Tokens::ZERO, Block::tokens),
+            _ => block.tokens(),
+        };
+        self.0.iter().map(tokens).sum()
+    }
 }
 
 impl From<String> for Content {

@@ -34,6 +34,8 @@ pub enum Body {
     Record(Record),
     /// A request that was not a turn of the agent.
     Spend(Spend),
+    /// The person chose a model.
+    ModelChange,
     /// The person cleared the conversation; nothing before it counts.
     Reset,
     /// Anything else, system prompts included. It only holds its place on the branch.

@@ -106,6 +106,7 @@ impl<'a> Line<'a> {
                     usage.read::<serde_json::Value>()?["cost"]["total"].as_f64().unwrap_or_default();
                 Body::Spend(Spend { kind: self.kind?, usage: usage.read()?, dollars })
             }
+            "model_change" => Body::ModelChange,
             "reset_boundary" => Body::Reset,
             _ => return None,
         })

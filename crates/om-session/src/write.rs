@@ -50,6 +50,7 @@ impl Serialize for Body {
                 usage["cost"] = json!({"total": spend.dollars});
                 fields!("type": "usage", "kind": spend.kind, "usage": usage);
             }
+            Self::ModelChange => fields!("type": "model_change"),
             Self::Reset => fields!("type": "reset_boundary"),
             Self::Other => fields!("type": "other"),
         }
