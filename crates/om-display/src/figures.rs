@@ -1,0 +1,44 @@
+use std::time::Duration;
+
+use om_tokens::Tokens;
+
+use crate::line::clean;
+
+/// `pcn 12.3k kept out`, then any notes that the person should not miss, such as `passive`.
+pub fn status_line(kept_out: Tokens, notes: &[String]) -> String {
+    notes.iter().fold(format!("pcn {kept_out} kept out"), |line, note| format!("{line} · {}", clean(note)))
+}
+
+/// Money for people: `$12.30`, `-$0.42`, and `$0.004` below a cent. What is not a number is `n/a`.
+pub fn dollars(amount: f64) -> String {
+    if !amount.is_finite() {
+        return "n/a".into();
+    }
+    let sign = if is_loss(amount) { "-" } else { "" };
+    let decimals = if (SMALLEST_SHOWN..0.0095).contains(&amount.abs()) { 3 } else { 2 };
+    format!("{sign}${:.decimals$}", amount.abs())
+}
+
+/// Anything less rounds to zero, which has no sign.
+const SMALLEST_SHOWN: f64 = 0.0005;
+
+pub(crate) fn is_loss(amount: f64) -> bool {
+    amount <= -SMALLEST_SHOWN
+}
+
+pub(crate) fn percent(share: f64) -> String {
+    format!("{}%", (share * 100.0).round() as u64)
+}
+
+pub(crate) fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+pub(crate) fn age(age: Duration) -> String {
+    match age.as_secs() / 60 {
+        0 => "now".into(),
+        minutes @ ..60 => format!("{minutes}m"),
+        minutes @ ..1_440 => format!("{}h", minutes / 60),
+        minutes => format!("{}d", minutes / 1_440),
+    }
+}

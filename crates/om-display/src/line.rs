@@ -1,0 +1,82 @@
+use unicode_truncate::UnicodeTruncateStr;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use crate::Palette;
+use crate::palette::Role;
+
+/// A row of text in roles. Colour is added last, so measuring and clipping never meet an escape code.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Line(Vec<(Role, String)>);
+
+/// More than a row can show of any one given text.
+const MAX_GIVEN_BYTES: usize = 600;
+
+/// Text from outside, made fit for a [`Line`].
+pub(crate) fn clean(text: &str) -> String {
+    let flat = om_text::one_line(text, MAX_GIVEN_BYTES);
+    // A leading mark would join, and might widen, whatever is drawn before it.
+    om_text::printable(&flat).trim_start_matches(|c: char| c.width() == Some(0)).to_owned()
+}
+
+impl Line {
+    pub fn new(role: Role, text: impl ToString) -> Self {
+        Self::default().and(role, text)
+    }
+
+    pub fn and(mut self, role: Role, text: impl ToString) -> Self {
+        let text = text.to_string();
+        match self.0.last_mut() {
+            _ if text.is_empty() => {}
+            Some((last, run)) if *last == role => run.push_str(&text),
+            _ => self.0.push((role, text)),
+        }
+        self
+    }
+
+    pub fn then(self, other: Self) -> Self {
+        other.0.into_iter().fold(self, |line, (role, text)| line.and(role, text))
+    }
+
+    pub fn width(&self) -> usize {
+        self.0.iter().map(|(_, text)| text.width()).sum()
+    }
+
+    /// At most `width` columns, ending in `…` if anything was cut.
+    pub fn clip(self, width: usize) -> Self {
+        if self.width() <= width {
+            return self;
+        }
+        let Some(room) = width.checked_sub(1) else { return Self::default() };
+        let mut kept = Self::default();
+        for (role, text) in self.0 {
+            let (head, _) = text.unicode_truncate(room.saturating_sub(kept.width()));
+            kept = kept.and(role, head);
+            if head.len() < text.len() {
+                return kept.and(role, '…');
+            }
+        }
+        kept
+    }
+
+    /// Exactly `width` columns, filled out with `filler`.
+    pub fn fill(self, width: usize, role: Role, filler: &str) -> Self {
+        let line = self.clip(width);
+        let gap = width.saturating_sub(line.width());
+        line.and(role, filler.repeat(gap))
+    }
+
+    /// Exactly `width` columns.
+    pub fn fit(self, width: usize) -> Self {
+        self.fill(width, Role::Text, " ")
+    }
+
+    /// Exactly `width` columns with `right` at the far end. It is the left that gets clipped.
+    pub fn spread(self, right: Self, width: usize) -> Self {
+        let room = width.saturating_sub(right.width());
+        self.clip(room.saturating_sub(1)).fit(room).then(right).clip(width)
+    }
+
+    pub fn paint(&self, palette: &Palette) -> String {
+        self.0.iter().map(|(role, text)| palette.paint(*role, text)).collect()
+    }
+}

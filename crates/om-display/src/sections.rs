@@ -1,0 +1,159 @@
+//! What each part of the overlay says.
+
+use std::cmp::Reverse;
+
+use om_tokens::Tokens;
+
+use crate::figures::{age, counted, dollars, is_loss, percent};
+use crate::frame::Section;
+use crate::line::{Line, clean};
+use crate::palette::Role;
+use crate::{Dashboard, Impact, Money, Stored};
+
+const LABEL_WIDTH: usize = 10;
+/// As in `123.4k`.
+const FIGURE_WIDTH: usize = 6;
+/// As in `59m` and a space.
+const AGE_WIDTH: usize = 4;
+/// A list narrower than this has no room for bars or ages.
+const ROOMY_WIDTH: usize = 32;
+
+/// The context in figures, and as a gauge of the window.
+pub(crate) fn context(dashboard: &Dashboard, width: usize) -> Vec<Line> {
+    let Dashboard { context, trigger, .. } = *dashboard;
+    let window = dashboard.window.filter(|window| *window > Tokens::ZERO);
+    let mut now = labelled("Context").and(Role::Text, context);
+    if let Some(window) = window {
+        now = now.and(Role::Muted, format!(" of {window} · {}", percent(context.as_f64() / window.as_f64())));
+    }
+    let next = trigger.map(|trigger| Line::new(Role::Muted, "compacts at ").and(Role::Warning, trigger));
+    let mut rows = side_by_side(now, next, width);
+    rows.extend(window.map(|window| gauge(context, trigger, window, width)));
+    rows
+}
+
+fn gauge(context: Tokens, trigger: Option<Tokens>, window: Tokens, width: usize) -> Line {
+    let used = cells(context, window, width);
+    let mark = trigger.filter(|at| *at <= window).map(|at| cells(at, window, width).saturating_sub(1));
+    let role = if context > window { Role::Error } else { Role::Accent };
+    (0..width).fold(Line::default(), |line, cell| match cell {
+        _ if mark == Some(cell) => line.and(Role::Warning, '┃'),
+        _ if cell < used => line.and(role, '━'),
+        _ => line.and(Role::Muted, '┄'),
+    })
+}
+
+/// The workers, the cache, the switches, and why there is no store.
+pub(crate) fn state(dashboard: &Dashboard, width: usize) -> Vec<Line> {
+    let workers = &dashboard.workers;
+    let requests = Line::new(Role::Muted, format!(" · {}", counted(workers.requests, "request")));
+    let doing = Line::new(if workers.troubled { Role::Warning } else { Role::Text }, clean(&workers.state));
+    let doing = labelled("Workers").then(doing).clip(width.saturating_sub(requests.width())).then(requests);
+    let cache = dashboard
+        .cache_hit_rate
+        .map(|rate| Line::new(Role::Muted, "cache hits ").and(Role::Text, percent(rate)));
+    let mut rows = side_by_side(doing, cache, width);
+    if !dashboard.switches.is_empty() {
+        let switches: Vec<String> = dashboard.switches.iter().map(|switch| clean(switch)).collect();
+        rows.push(labelled("Switches").and(Role::Warning, switches.join(" · ")));
+    }
+    if let Stored::Unavailable(reason) = &dashboard.stored {
+        rows.push(labelled("No store").and(Role::Warning, clean(reason)));
+    }
+    rows
+}
+
+pub(crate) fn kept_out(dashboard: &Dashboard, width: usize) -> Section {
+    let mut rows = vec![figure("Session", Line::new(Role::Success, dashboard.kept_out), width)];
+    let stored = |role: Role, [project, lifetime]: [&dyn ToString; 2]| {
+        [("Project", project), ("Lifetime", lifetime)]
+            .map(|(label, total)| figure(label, Line::new(role, total.to_string()), width))
+    };
+    match &dashboard.stored {
+        Stored::Totals { project, lifetime } => rows.extend(stored(Role::Text, [project, lifetime])),
+        Stored::Loading => rows.extend(stored(Role::Muted, [&'…'; 2])),
+        Stored::Unavailable(_) => rows.push(Line::new(Role::Muted, "Live counters only")),
+    }
+    titled("Kept out", rows)
+}
+
+pub(crate) fn money(money: Money, with_parts: bool, width: usize) -> Section {
+    let (label, role) = if is_loss(money.net()) { ("Net loss", Role::Error) } else { ("Net", Role::Success) };
+    let mut rows = vec![figure(label, Line::new(role, dollars(money.net())), width)];
+    if with_parts {
+        let parts = [
+            ("  Less sent", money.gross),
+            ("  Workers", -money.workers),
+            ("  Lost cache", -money.lost_cache),
+        ];
+        rows.extend(
+            parts.map(|(label, amount)| figure(label, Line::new(Role::Text, dollars(amount)), width)),
+        );
+    }
+    titled("Saved at API prices", rows)
+}
+
+/// The largest first. Those beyond `limit` share the last row, so the rows still add up.
+pub(crate) fn strategies(totals: &[(String, Tokens)], limit: usize, width: usize) -> Option<Section> {
+    let mut totals: Vec<(String, Tokens)> = totals
+        .iter()
+        .filter(|(_, tokens)| tokens.0 > 0)
+        .map(|(name, tokens)| (clean(name), *tokens))
+        .collect();
+    totals.sort_by_key(|(_, tokens)| Reverse(*tokens));
+    if totals.len() > limit {
+        let rest = totals.split_off(limit.checked_sub(1)?);
+        totals.push((counted(rest.len() as u64, "other"), rest.iter().map(|(_, tokens)| *tokens).sum()));
+    }
+    let largest = totals.iter().map(|(_, tokens)| *tokens).max()?;
+    let names = totals.iter().map(|(name, _)| Line::new(Role::Muted, name).width()).max()?.min(width / 2);
+    let rows = totals.iter().map(|(name, tokens)| {
+        let mut left = Line::new(Role::Muted, name);
+        if width >= ROOMY_WIDTH {
+            let bar = "━".repeat(cells(*tokens, largest, width - names - FIGURE_WIDTH - 2));
+            left = left.clip(names).fit(names + 1).and(Role::Accent, bar);
+        }
+        left.spread(Line::new(Role::Text, tokens), width)
+    });
+    Some(titled("By strategy", rows.collect()))
+}
+
+pub(crate) fn recent(impacts: &[Impact], limit: usize, width: usize) -> Option<Section> {
+    let shown = &impacts[..limit.min(impacts.len())];
+    let with_ages = width >= ROOMY_WIDTH && shown.iter().any(|impact| impact.age.is_some());
+    let rows = shown.iter().map(|impact| {
+        let when = Line::new(Role::Muted, impact.age.map(age).unwrap_or_default());
+        let mut left = when.fit(if with_ages { AGE_WIDTH } else { 0 }).and(Role::Text, clean(&impact.kind));
+        if let Some(tool) = &impact.tool {
+            left = left.and(Role::Muted, format!(" {}", clean(tool)));
+        }
+        left.spread(Line::new(Role::Text, impact.kept_out), width)
+    });
+    (!shown.is_empty()).then(|| titled("Recent", rows.collect()))
+}
+
+/// How many of `width` cells `part` fills; at least one, unless it is zero.
+fn cells(part: Tokens, whole: Tokens, width: usize) -> usize {
+    ((part.as_f64() / whole.as_f64() * width as f64).ceil() as usize).min(width)
+}
+
+/// One row if both fit, or else one under the other.
+fn side_by_side(left: Line, right: Option<Line>, width: usize) -> Vec<Line> {
+    match right {
+        None => vec![left],
+        Some(right) if left.width() + 2 + right.width() <= width => vec![left.spread(right, width)],
+        Some(right) => vec![left, labelled("").then(right)],
+    }
+}
+
+fn labelled(label: &str) -> Line {
+    Line::new(Role::Muted, label).fit(LABEL_WIDTH)
+}
+
+fn figure(label: &str, value: Line, width: usize) -> Line {
+    Line::new(Role::Muted, label).spread(value, width)
+}
+
+fn titled(title: &str, rows: Vec<Line>) -> Section {
+    Section { title: Line::new(Role::Accent, title), rows }
+}
