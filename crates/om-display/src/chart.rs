@@ -52,9 +52,9 @@ impl Chart<'_> {
         let baseline = self.baseline.unwrap_or_default().samples;
         let requests = self.series.samples.len().max(baseline.len());
         let peak = self.series.samples.iter().chain(baseline).map(|sample| sample.tokens).max();
-        let per_row = round_up(peak.unwrap_or_default().0.div_ceil(rows as u64));
+        // The axis and the ticks run through the middle of their rows, so the plot starts half a row up.
+        let per_row = round_up((peak.unwrap_or_default().as_f64() / (rows as f64 + 0.5)).ceil() as u64);
 
-        // A row's label is the value at its upper edge.
         let labels: Vec<String> = (1..=rows)
             .map(|row| (row, Tokens(per_row.saturating_mul(row as u64))))
             .map(|(row, top)| if (rows - row).is_multiple_of(2) { top.to_string() } else { String::new() })
@@ -64,9 +64,8 @@ impl Chart<'_> {
         let area = resample(self.series.samples, requests, columns);
         let dotted = resample(baseline, requests, columns);
         let steps = |sample: &Option<Sample>| {
-            sample.map(|sample| {
-                (sample.tokens.as_f64() / per_row as f64 * STEPS_PER_ROW as f64).ceil() as usize
-            })
+            let height = sample.as_ref()?.tokens.as_f64() / per_row as f64 - 0.5;
+            Some((height * STEPS_PER_ROW as f64).round().max(1.0) as usize)
         };
 
         let plot = labels.iter().enumerate().rev().map(|(row, label)| {

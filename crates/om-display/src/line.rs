@@ -1,4 +1,4 @@
-use unicode_truncate::UnicodeTruncateStr;
+use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::Palette;
@@ -38,7 +38,7 @@ impl Line {
     }
 
     pub fn width(&self) -> usize {
-        self.0.iter().map(|(_, text)| text.width()).sum()
+        self.graphemes().map(|(_, grapheme)| grapheme.width()).sum()
     }
 
     /// At most `width` columns, ending in `…` if anything was cut.
@@ -46,16 +46,18 @@ impl Line {
         if self.width() <= width {
             return self;
         }
-        let Some(room) = width.checked_sub(1) else { return Self::default() };
+        let Some(mut room) = width.checked_sub(1) else { return Self::default() };
         let mut kept = Self::default();
-        for (role, text) in self.0 {
-            let (head, _) = text.unicode_truncate(room.saturating_sub(kept.width()));
-            kept = kept.and(role, head);
-            if head.len() < text.len() {
-                return kept.and(role, '…');
-            }
+        for (role, grapheme) in self.graphemes() {
+            let Some(left) = room.checked_sub(grapheme.width()) else { return kept.and(role, '…') };
+            (kept, room) = (kept.and(role, grapheme), left);
         }
         kept
+    }
+
+    // Terminals and both hosts measure a grapheme at a time; `str::width` would narrow Arabic ligatures.
+    fn graphemes(&self) -> impl Iterator<Item = (Role, &str)> {
+        self.0.iter().flat_map(|(role, text)| text.graphemes(true).map(|grapheme| (*role, grapheme)))
     }
 
     /// Exactly `width` columns, filled out with `filler`.

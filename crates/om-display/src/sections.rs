@@ -82,7 +82,7 @@ pub(crate) fn money(money: Money, with_parts: bool, width: usize) -> Section {
     let mut rows = vec![figure(label, Line::new(role, dollars(money.net())), width)];
     if with_parts {
         let parts = [
-            ("  Less sent", money.gross),
+            ("  Smaller context", money.gross),
             ("  Workers", -money.workers),
             ("  Lost cache", -money.lost_cache),
         ];

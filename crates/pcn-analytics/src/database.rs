@@ -1,12 +1,14 @@
 //! Finds and opens the SQLite file, and never writes to one that is not ours.
 
+use std::io::ErrorKind;
 use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
+use rusqlite::Error::SqliteFailure;
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior, ffi};
 
 use crate::{Error, Location};
 
@@ -37,10 +39,16 @@ pub(crate) fn find(location: &Location) -> Result<(Location, Contents), Error> {
 
 fn probe(location: &Location) -> Result<Contents, Error> {
     location.refuse_links()?;
-    if !location.path().try_exists().map_err(Error::io(location.path()))? {
-        return Ok(Contents::Nothing);
+    let path = location.path();
+    match path.metadata() {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Contents::Nothing),
+        Err(error) => Err(Error::Io(path.into(), error)),
+        // SQLite takes a file of one byte for an empty one, and would write over it.
+        Ok(file) if file.len() == 1 => {
+            Err(Error::Sqlite(path.into(), SqliteFailure(ffi::Error::new(ffi::SQLITE_NOTADB), None)))
+        }
+        Ok(_) => contents(&open_to_read(location)?, path),
     }
-    contents(&open_to_read(location)?, location.path())
 }
 
 /// Fails unless the database is empty or ours to use.
@@ -93,9 +101,7 @@ fn connect(path: &Path, query: &str, flags: OpenFlags) -> Result<Connection, Err
     };
     // Without its message, which repeats the path in encoded form.
     open().map_err(|error| match error {
-        rusqlite::Error::SqliteFailure(code, _) => {
-            Error::Sqlite(path.into(), rusqlite::Error::SqliteFailure(code, None))
-        }
+        SqliteFailure(code, _) => Error::Sqlite(path.into(), SqliteFailure(code, None)),
         other => Error::Sqlite(path.into(), other),
     })
 }
