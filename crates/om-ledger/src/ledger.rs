@@ -1,0 +1,235 @@
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use foldhash::{HashMap, HashSet};
+use om_session::{Body, Branch, EntryId, Pos, Role, Stop};
+
+use crate::coverage::Coverage;
+use crate::shelf::Shelf;
+use crate::{Folded, MemoryId, Observation, Pin, Projection, Reflection};
+
+/// The fold of one branch's records.
+#[derive(Clone, Debug, Default)]
+pub struct Ledger {
+    /// How many entries are in the fold.
+    pub(crate) folded: usize,
+    pub(crate) observations: Shelf<Observation>,
+    pub(crate) reflections: Shelf<Reflection>,
+    /// The observations that no record has dropped.
+    pub(crate) active: BTreeSet<usize>,
+    /// The others, by the watermark of their drop: a projection visits only those that it still shows.
+    pub(crate) buried: BTreeSet<(Pos, usize)>,
+    pub(crate) tombstones: HashMap<MemoryId, Pos>,
+    /// The reflections that cite each observation.
+    pub(crate) supported: HashMap<MemoryId, Vec<usize>>,
+    pub(crate) coverage: Coverage,
+    /// The reflector's watermark.
+    pub(crate) reflected: Option<Pos>,
+    pub(crate) visible: Option<Folded>,
+    /// The cut of the latest full fold.
+    pub(crate) full_fold: Option<Pos>,
+    pub(crate) pins: Vec<Pin>,
+    pub(crate) forgotten: HashSet<String>,
+    pub(crate) invalid_records: usize,
+}
+
+/// Whether a memory still counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    /// It is in full memory, unless it is [withheld](Ledger::is_withheld).
+    Active,
+    /// It was dropped, or its watermark is on another branch. It can still be recalled.
+    Dropped,
+    /// The person retracted it.
+    Forgotten,
+}
+
+/// How much a ledger has recorded.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counts {
+    /// Observations, dropped ones included.
+    pub observations: usize,
+    /// Reflections.
+    pub reflections: usize,
+    /// Observations that were dropped.
+    pub dropped: usize,
+    /// Records that were ignored because they break the format's rules.
+    pub invalid_records: usize,
+}
+
+impl Ledger {
+    /// The memory at the tip.
+    pub fn full(&self, branch: &Branch) -> Projection<'_> {
+        self.project(branch, branch.len(), true)
+    }
+
+    /// The memory that the latest `om.folded` compaction showed the agent.
+    pub fn visible(&self) -> Projection<'_> {
+        self.visible.as_ref().map(Folded::projection).unwrap_or_default()
+    }
+
+    /// The memory for a compaction whose first kept entry is `cut`. Unless this is a full fold,
+    /// reflections and drops stay as they were at the latest one.
+    pub fn project(&self, branch: &Branch, cut: Pos, full_fold: bool) -> Projection<'_> {
+        let settled = if full_fold { Some(cut) } else { self.full_fold };
+        let unsettled = settled.map_or(0, |boundary| boundary.saturating_add(1));
+        let still_shown = self.buried.range((unsettled, 0)..).map(|(_, index)| index);
+        let mut indices: Vec<usize> = self.active.iter().chain(still_shown).copied().collect();
+        indices.sort_unstable();
+        Projection {
+            observations: (indices.into_iter())
+                .filter(|&index| self.observations.stamps[index].watermark <= Some(cut))
+                .filter_map(|index| self.shown_observation(branch, index))
+                .collect(),
+            reflections: (0..self.reflections.all.len())
+                .filter(|&index| self.reflections.stamps[index].watermark <= settled)
+                .filter_map(|index| self.shown_reflection(branch, index))
+                .collect(),
+        }
+    }
+
+    /// What lies before `cut` and is not covered by its projection, oldest first: the ranges that the
+    /// observer skipped, and the tail after the last watermark at or before `cut`.
+    pub fn uncovered(&self, cut: Pos) -> Vec<Range<Pos>> {
+        self.coverage.uncovered(cut)
+    }
+
+    /// The first position after the observer's watermark.
+    pub fn observed_to(&self) -> Pos {
+        self.coverage.end()
+    }
+
+    /// The first position after the reflector's watermark.
+    pub fn reflected_to(&self) -> Pos {
+        self.reflected.map_or(0, |watermark| watermark + 1)
+    }
+
+    /// Full memory's observations, newest first, back to the first with a watermark before `from`.
+    pub fn newest_observations(&self, branch: &Branch, from: Pos) -> impl Iterator<Item = &Observation> {
+        (self.active.iter().rev())
+            .take_while(move |&&index| self.observations.stamps[index].watermark >= Some(from))
+            .filter_map(move |&index| self.shown_observation(branch, index))
+    }
+
+    /// Full memory's reflections, newest first.
+    pub fn newest_reflections(&self, branch: &Branch) -> impl Iterator<Item = &Reflection> {
+        (0..self.reflections.all.len()).rev().filter_map(move |index| self.shown_reflection(branch, index))
+    }
+
+    /// How many of full memory's reflections rest on this observation.
+    pub fn support(&self, branch: &Branch, id: &MemoryId) -> usize {
+        let citing = self.supported.get(id).into_iter().flatten();
+        citing.filter_map(|&index| self.shown_reflection(branch, index)).count()
+    }
+
+    /// The pins that are not forgotten, oldest first.
+    pub fn pins(&self) -> impl DoubleEndedIterator<Item = &Pin> {
+        self.pins.iter()
+    }
+
+    /// Whether the person retracted this memory, pin or message.
+    pub fn is_forgotten(&self, id: &str) -> bool {
+        self.forgotten.contains(id)
+    }
+
+    /// Any observation that was ever recorded.
+    pub fn observation(&self, id: &MemoryId) -> Option<(&Observation, Standing)> {
+        let index = self.observations.index(id)?;
+        Some((&self.observations.all[index], self.standing(id, self.active.contains(&index))))
+    }
+
+    /// Any reflection that was ever recorded.
+    pub fn reflection(&self, id: &MemoryId) -> Option<(&Reflection, Standing)> {
+        let index = self.reflections.index(id)?;
+        let on_branch = self.reflections.stamps[index].watermark.is_some();
+        Some((&self.reflections.all[index], self.standing(id, on_branch)))
+    }
+
+    /// Every observation, whatever its standing, in order. The list only grows.
+    pub fn observations(&self) -> &[Observation] {
+        &self.observations.all
+    }
+
+    /// Every reflection, whatever its standing, in order. The list only grows.
+    pub fn reflections(&self) -> &[Reflection] {
+        &self.reflections.all
+    }
+
+    /// Whether this memory may repeat something that no model should see: an observation that cites a
+    /// [retracted](Self::is_retracted) entry, or a reflection on a forgotten or withheld observation.
+    pub fn is_withheld(&self, branch: &Branch, id: &MemoryId) -> bool {
+        match self.observations.index(id) {
+            Some(index) => self.cites_retracted(branch, index),
+            None => self.reflections.index(id).is_some_and(|index| self.rests_on_retracted(branch, index)),
+        }
+    }
+
+    /// Whether an entry that was read when the branch ended at `read_at` is forgotten or hidden, or was
+    /// edited by someone else since.
+    pub fn is_retracted(&self, branch: &Branch, entry: &EntryId, read_at: Pos) -> bool {
+        let changed = |pos| {
+            let hidden = matches!(branch.entry(pos).body, Body::Message(_)) && branch.source(pos).is_none();
+            if hidden {
+                !is_failed_attempt(branch, pos)
+            } else {
+                branch.foreign_edit_of(pos) >= Some(read_at)
+            }
+        };
+        self.is_forgotten(entry.as_str()) || branch.position(entry.as_str()).is_some_and(changed)
+    }
+
+    /// How much was recorded.
+    pub fn counts(&self) -> Counts {
+        Counts {
+            observations: self.observations.ids(),
+            reflections: self.reflections.ids(),
+            dropped: self.buried.len(),
+            invalid_records: self.invalid_records,
+        }
+    }
+
+    fn standing(&self, id: &MemoryId, active: bool) -> Standing {
+        match (self.is_forgotten(id.as_str()), active) {
+            (true, _) => Standing::Forgotten,
+            (false, true) => Standing::Active,
+            (false, false) => Standing::Dropped,
+        }
+    }
+
+    fn shown_observation(&self, branch: &Branch, index: usize) -> Option<&Observation> {
+        let observation = &self.observations.all[index];
+        (!self.is_forgotten(observation.id.as_str()) && !self.cites_retracted(branch, index))
+            .then_some(observation)
+    }
+
+    fn shown_reflection(&self, branch: &Branch, index: usize) -> Option<&Reflection> {
+        let reflection = &self.reflections.all[index];
+        self.reflections.stamps[index].watermark?;
+        (!self.is_forgotten(reflection.id.as_str()) && !self.rests_on_retracted(branch, index))
+            .then_some(reflection)
+    }
+
+    fn cites_retracted(&self, branch: &Branch, index: usize) -> bool {
+        let recorded = self.observations.stamps[index].recorded;
+        self.observations.all[index].source_entry_ids.iter().any(|id| self.is_retracted(branch, id, recorded))
+    }
+
+    fn rests_on_retracted(&self, branch: &Branch, index: usize) -> bool {
+        (self.reflections.all[index].supporting_observation_ids.iter())
+            .filter_map(|id| self.observations.index(id))
+            .any(|index| self.shown_observation(branch, index).is_none())
+    }
+}
+
+/// Pi hides an unfinished reply and its tool results before it retries, which takes nothing back.
+fn is_failed_attempt(branch: &Branch, pos: Pos) -> bool {
+    let role = |pos| match &branch.entry(pos).body {
+        Body::Message(message) => Some(&message.role),
+        _ => None,
+    };
+    let reply = match role(pos) {
+        Some(Role::ToolResult(_)) => branch.replies()[..branch.turn_of(pos)].last().and_then(|&at| role(at)),
+        other => other,
+    };
+    matches!(reply, Some(Role::Assistant(reply)) if reply.stop.is_failure() || reply.stop == Stop::Length)
+}

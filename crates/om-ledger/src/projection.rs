@@ -1,0 +1,68 @@
+use om_session::Json;
+use om_tokens::Tokens;
+use serde::{Deserialize, Serialize};
+
+use crate::{Observation, Reflection};
+
+/// The memory at one point of a branch, oldest first.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Projection<'a> {
+    /// What happened.
+    pub observations: Vec<&'a Observation>,
+    /// What holds.
+    pub reflections: Vec<&'a Reflection>,
+}
+
+impl Projection<'_> {
+    /// The size of the observations' lines.
+    pub fn observation_tokens(&self) -> Tokens {
+        self.observations.iter().map(|observation| observation.token_count).sum()
+    }
+
+    /// The size of the reflections' lines.
+    pub fn reflection_tokens(&self) -> Tokens {
+        self.reflections.iter().map(|reflection| reflection.token_count).sum()
+    }
+}
+
+/// The `details` of a compaction: the memory that its summary shows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Folded {
+    r#type: String,
+    version: u8,
+    pub(crate) full_fold: bool,
+    observations: Vec<Observation>,
+    reflections: Vec<Reflection>,
+}
+
+impl Folded {
+    const TYPE: &str = "om.folded";
+    const VERSION: u8 = 1;
+
+    /// The details for a summary that shows `projection`.
+    pub fn new(projection: &Projection<'_>, full_fold: bool) -> Self {
+        Self {
+            r#type: Self::TYPE.into(),
+            version: Self::VERSION,
+            full_fold,
+            observations: projection.observations.iter().copied().cloned().collect(),
+            reflections: projection.reflections.iter().copied().cloned().collect(),
+        }
+    }
+
+    pub(crate) fn read(details: &Json) -> Option<Self> {
+        details.read().filter(|folded: &Self| {
+            (&*folded.r#type, folded.version) == (Self::TYPE, Self::VERSION)
+                && folded.observations.iter().all(Observation::is_valid)
+                && folded.reflections.iter().all(Reflection::is_valid)
+        })
+    }
+
+    pub(crate) fn projection(&self) -> Projection<'_> {
+        Projection {
+            observations: self.observations.iter().collect(),
+            reflections: self.reflections.iter().collect(),
+        }
+    }
+}

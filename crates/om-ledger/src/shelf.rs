@@ -1,0 +1,52 @@
+use foldhash::HashMap;
+use om_session::Pos;
+
+use crate::MemoryId;
+
+/// Every memory of one kind, in the order of recording.
+#[derive(Clone, Debug)]
+pub(crate) struct Shelf<T> {
+    pub(crate) all: Vec<T>,
+    /// One for each of `all`.
+    pub(crate) stamps: Vec<Stamp>,
+    indices: HashMap<MemoryId, usize>,
+}
+
+/// Where a memory's record stands, and what it covers.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Stamp {
+    pub(crate) recorded: Pos,
+    /// `None` if it is not on the branch, which voids the record for everything but look-up.
+    pub(crate) watermark: Option<Pos>,
+}
+
+impl<T> Shelf<T> {
+    /// Of two memories with one id the first wins, unless it is void and the second is not.
+    /// Returns the index of one that joins the fold.
+    pub(crate) fn add(&mut self, id: MemoryId, memory: T, stamp: Stamp) -> Option<usize> {
+        let loses = |first: usize| self.stamps[first].watermark.is_some() || stamp.watermark.is_none();
+        if self.index(&id).is_some_and(loses) {
+            return None;
+        }
+        let index = self.all.len();
+        self.indices.insert(id, index);
+        self.all.push(memory);
+        self.stamps.push(stamp);
+        stamp.watermark.and(Some(index))
+    }
+
+    pub(crate) fn index(&self, id: &MemoryId) -> Option<usize> {
+        self.indices.get(id).copied()
+    }
+
+    /// How many distinct ids it holds.
+    pub(crate) fn ids(&self) -> usize {
+        self.indices.len()
+    }
+}
+
+impl<T> Default for Shelf<T> {
+    fn default() -> Self {
+        Self { all: Vec::new(), stamps: Vec::new(), indices: HashMap::default() }
+    }
+}
