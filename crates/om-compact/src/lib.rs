@@ -1,1 +1,48 @@
-//! When to compact a session, where to cut it, and the summary.
+//! When to compact a session, where to cut it, and what the summary says.
+//!
+//! A compaction is four plain steps. A [`View`] sizes the messages that the model is sent, and a
+//! [`Measure`] turns that into the provider's tokens. [`decide`] says whether to compact, and names
+//! its [`Reason`]. [`Room`] shares out the window and gives the [`Cut`]. A [`Summarizer`] renders what
+//! was cut.
+//!
+//! The summary is rendered from the original entries every time, with no model. A summary of a
+//! summary loses a little at each step, and a model's summary makes the agent wait.
+//!
+//! ```
+//! use om_compact::{Brief, Cut, Summarizer, View};
+//! use om_ledger::Ledger;
+//! use om_session::{Body, Branch, Timestamp};
+//! use om_tokens::Tokens;
+//!
+//! let mut branch = Branch::default();
+//! for body in [Body::user("Never touch prod."), Body::reply("Understood."), Body::user("Go on.")] {
+//!     branch.append(body, Timestamp::UNIX_EPOCH);
+//! }
+//! let cut = Cut::latest(&View::of(&branch, &[])).unwrap();
+//! let brief = Brief { cut, budget: Tokens(2_000), pool: Tokens(20_000), thrift: true };
+//! let summary = Summarizer::default().render(&branch, &Ledger::default(), &brief);
+//! assert!(summary.text.contains("Never touch prod."));
+//! ```
+
+mod action;
+mod cache;
+mod cut;
+mod decide;
+mod meter;
+mod prompt;
+mod recap;
+mod room;
+mod summary;
+mod thrift;
+mod triggers;
+mod view;
+
+pub use cache::Cache;
+pub use cut::Cut;
+pub use decide::{Decision, Limit, Reason, Situation, decide, next_trigger};
+pub use meter::Measure;
+pub use recap::recap;
+pub use room::Room;
+pub use summary::{Brief, Summarizer, Summary, anchors, preload};
+pub use triggers::Triggers;
+pub use view::View;

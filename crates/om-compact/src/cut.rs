@@ -1,0 +1,56 @@
+use om_session::Pos;
+use om_tokens::Tokens;
+
+use crate::View;
+use crate::view::Kind;
+
+/// Where a compaction cuts. One that parts a call from its result cannot be built.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cut {
+    first_kept: Pos,
+    kept: Tokens,
+}
+
+impl Cut {
+    /// The latest cut that keeps at least `least`, or failing that the earliest that keeps at most `most`.
+    /// If the latest turn alone is over `most`, nothing is kept.
+    pub fn keeping(view: &View, least: Tokens, most: Tokens) -> Self {
+        let mut chosen = Self { first_kept: view.end, kept: Tokens::ZERO };
+        for cut in Self::all(view).take_while(|cut| cut.kept <= most) {
+            chosen = cut;
+            if cut.kept >= least {
+                break;
+            }
+        }
+        chosen
+    }
+
+    /// The cut that keeps only the latest turn, or the latest message outside a turn.
+    pub fn latest(view: &View) -> Option<Self> {
+        Self::all(view).next()
+    }
+
+    /// Each place that has no tool result after it whose call is before it, newest first.
+    fn all(view: &View) -> impl Iterator<Item = Self> {
+        let (mut kept, mut awaits_call) = (Tokens::ZERO, false);
+        view.messages.iter().rev().filter_map(move |message| {
+            kept += message.tokens;
+            awaits_call = match message.kind {
+                Kind::Result => true,
+                Kind::Reply => false,
+                Kind::Other => awaits_call,
+            };
+            (!awaits_call).then_some(Self { first_kept: message.pos, kept })
+        })
+    }
+
+    /// The first position that stays in view; the branch's length if none does.
+    pub fn first_kept(self) -> Pos {
+        self.first_kept
+    }
+
+    /// The messages that stay, by our count.
+    pub fn kept(self) -> Tokens {
+        self.kept
+    }
+}

@@ -1,0 +1,173 @@
+//! What no observation covers, told without a model. Older parts get terser.
+
+use std::ops::Range;
+
+use om_session::{Item, Pos, Role};
+use om_text::{fenced, first_failure, fit, mask_secrets, one_line};
+use om_tokens::Tokens;
+
+use super::Past;
+use super::section::Section;
+use crate::action::{Action, actions};
+use crate::prompt;
+
+/// The newest entries get a line each, up to this share of the budget.
+const DETAILED_SHARE: f64 = 0.6;
+/// Held back for the line that names all the rest.
+const LAST_LINE: Tokens = Tokens(45);
+/// The most entries that one terse line stands for.
+const STRETCH: usize = 120;
+const CONCLUSION_BYTES: usize = 500;
+const REMARK_BYTES: usize = 200;
+const SUBJECT_BYTES: usize = 100;
+/// Marks a summary that was rendered from the ledger.
+const FOLDED: &str = r#""om.folded""#;
+/// Masking reads this much beyond what is shown, so that no clip leaves half a key.
+const MASK_MARGIN: usize = 4_000;
+
+/// The latest summary that a model wrote, for as long as observations do not cover its range.
+/// What it covers leaves `uncovered`.
+pub(super) fn host_summary(past: Past, uncovered: &mut Vec<Range<Pos>>, budget: Tokens) -> Section {
+    let mut section = Section::new("An earlier summary", budget);
+    let theirs =
+        past.branch.compactions().rfind(|(_, compaction)| !compaction.details.as_str().contains(FOLDED));
+    let Some((pos, compaction)) = theirs.filter(|(pos, _)| !past.is_forgotten(*pos)) else { return section };
+    let end = past.branch.view_before(pos + 1).1;
+    if uncovered
+        .first()
+        .is_some_and(|range| past.branch.sources(range.start..end.min(range.end)).next().is_some())
+    {
+        let text = fenced(&fit(&compaction.summary, section.left() - LAST_LINE));
+        if section.push(format!("[{}]\n{text}", past.branch.entry(pos).id)) {
+            uncovered.iter_mut().for_each(|range| range.start = range.start.max(end));
+            uncovered.retain(|range| range.start < range.end);
+        }
+    }
+    section
+}
+
+pub(super) fn render(past: Past, uncovered: &[Range<Pos>], budget: Tokens) -> Section {
+    let mut section = Section::new("What happened, oldest first (→ is a tool's output)", budget);
+    let detailed_until = budget.times(1.0 - DETAILED_SHARE).max(LAST_LINE);
+    let mut items =
+        uncovered.iter().rev().flat_map(|range| past.branch.sources(range.clone()).rev()).peekable();
+    let push = |section: &mut Section, line: String, floor: Tokens| {
+        let tokens = super::section::line_tokens(&line);
+        tokens + floor <= section.left() && section.push_counted(line, tokens)
+    };
+
+    while items
+        .next_if(|item| line(past, *item).is_none_or(|line| push(&mut section, line, detailed_until)))
+        .is_some()
+    {}
+    let mut untold = None;
+    while let Some(last) = items.next() {
+        let start = uncovered.iter().find(|range| range.contains(&last.pos)).map_or(0, |range| range.start);
+        let mut first = last;
+        while *first.role != Role::User
+            && let Some(earlier) = items.next_if(|item| item.pos >= start && last.pos - item.pos < STRETCH)
+        {
+            first = earlier;
+        }
+        if !push(&mut section, stretch(past, first, last), LAST_LINE) {
+            untold = Some(last.pos);
+            break;
+        }
+    }
+    if let Some(last) = untold
+        && let Some(first) = uncovered.iter().find_map(|range| past.branch.sources(range.clone()).next())
+    {
+        section.push(format!("[{}] earlier work, not described here", past.span(first.pos, last)));
+    }
+    section.reversed()
+}
+
+fn brief(text: &str, bytes: usize) -> String {
+    let text = text.trim_start();
+    one_line(&mask_secrets(&text[..text.floor_char_boundary(bytes + MASK_MARGIN)]), bytes)
+}
+
+/// One entry in a line; none for a reply that only calls tools, as their results tell of it.
+fn line(past: Past, item: Item) -> Option<String> {
+    if past.is_forgotten(item.pos) {
+        return None;
+    }
+    let text = item.content.text();
+    let told = match item.role {
+        // The words stand whole above; this only places them.
+        Role::User => format!("user: {}", brief(&prompt::words(&item)?, SUBJECT_BYTES / 2)),
+        Role::ToolResult(_) => action_line(Action::of(past.branch, item)?),
+        _ if text.trim().is_empty() => return None,
+        Role::Assistant(_) if item.content.calls().next().is_some() => {
+            format!("you: {}", brief(&text, REMARK_BYTES))
+        }
+        Role::Assistant(_) => format!("you: {}", brief(&text, CONCLUSION_BYTES)),
+        Role::Shell { failed, .. } => {
+            format!("user's shell{}: {}", if *failed { ", FAILED" } else { "" }, brief(&text, REMARK_BYTES))
+        }
+        Role::Injected { kind } if kind.starts_with("om.") => return None,
+        Role::Injected { kind } => format!("note ({}): {}", brief(kind, 40), brief(&text, SUBJECT_BYTES)),
+        Role::BranchSummary => format!("on a branch that was left: {}", brief(&text, CONCLUSION_BYTES)),
+    };
+    Some(format!("[{}] {told}", item.id))
+}
+
+fn action_line(action: Action) -> String {
+    let Action { call, result, failed } = action;
+    let targets = action.targets();
+    let subject = match (call.command(), call.path()) {
+        (Some(command), _) => brief(without_cd(command), SUBJECT_BYTES),
+        (_, Some(path)) => brief(tail_of(path), SUBJECT_BYTES),
+        _ if targets.is_empty() => brief(&call.text(), SUBJECT_BYTES),
+        _ => brief(&targets.join(", "), SUBJECT_BYTES),
+    };
+    let text = result.content.text();
+    let about_a_file = action.read().is_some() || !targets.is_empty();
+    // A pipe or a test runner can exit with zero after a failure, so the text is asked too.
+    let cause = if failed || !about_a_file { first_failure(&text) } else { None };
+    let outcome = match (failed, cause) {
+        (true, cause) => format!(" FAILED → {}", brief(cause.unwrap_or(&text), REMARK_BYTES)),
+        (false, Some(cause)) => format!(" → {}", brief(cause, SUBJECT_BYTES)),
+        (false, None) if about_a_file => String::new(),
+        (false, None) if text.len() <= SUBJECT_BYTES => format!(" → {}", brief(&text, SUBJECT_BYTES)),
+        (false, None) => format!(" → {} lines", text.lines().count()),
+    };
+    format!("{} {subject}{outcome}", brief(&call.name, 40))
+}
+
+/// A prompt's worth of entries in one line: what changed, and the agent's last word on it.
+fn stretch(past: Past, first: Item, last: Item) -> String {
+    let range = first.pos..last.pos + 1;
+    let done: Vec<_> = actions(past.branch, range.clone()).collect();
+    let mut parts = Vec::new();
+    if !done.is_empty() {
+        let failed = done.iter().filter(|action| action.failed).count();
+        let failures = if failed > 0 { format!(", {failed} failed") } else { String::new() };
+        parts.push(format!("{} calls{failures}", done.len()));
+    }
+    let mut changed: Vec<_> =
+        done.iter().flat_map(Action::changed).filter_map(|path| path.rsplit('/').next()).collect();
+    changed.sort_unstable();
+    changed.dedup();
+    if !changed.is_empty() {
+        parts.push(format!("changed {}", brief(&changed.join(", "), SUBJECT_BYTES)));
+    }
+    let replies = past
+        .branch
+        .sources(range)
+        .rev()
+        .filter(|item| item.reply().is_some() && !past.is_forgotten(item.pos));
+    if let Some(said) = replies.map(|item| item.content.text()).find(|text| !text.trim().is_empty()) {
+        parts.push(format!("you: {}", brief(&said, REMARK_BYTES)));
+    }
+    format!("[{}] {}", past.span(first.pos, last.pos), parts.join("; "))
+}
+
+fn without_cd(command: &str) -> &str {
+    command.strip_prefix("cd ").and_then(|rest| rest.split_once(" && ")).map_or(command, |(_, rest)| rest)
+}
+
+/// The last two parts of a path; the state of the work gives it whole.
+fn tail_of(path: &str) -> &str {
+    path.rmatch_indices('/').nth(1).filter(|_| !path.contains("://")).map_or(path, |(at, _)| &path[at + 1..])
+}

@@ -1,0 +1,143 @@
+//! Where the work stands, read from what the tools did: files, commits and open blockers.
+
+use std::sync::LazyLock;
+
+use foldhash::HashSet;
+use om_text::{first_failure, mask_secrets, one_line};
+use om_tokens::{Tokens, count};
+use regex::Regex;
+
+use super::Past;
+use super::section::Section;
+use crate::action::{Action, actions, same_file};
+
+/// How far back files and commits are gathered, in entries.
+const REACH: usize = 4_000;
+/// A failure older than this many turns has been worked around or given up.
+const BLOCKER_TURNS: usize = 30;
+const BLOCKERS: usize = 3;
+const COMMITS: usize = 5;
+const FILES: usize = 60;
+const LINE_BYTES: usize = 160;
+
+/// The line that git prints for a commit that it made.
+static COMMITTED: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?m)^\[[^\]\n]+ ([0-9a-f]{7,40})\] (.+)$").expect("the pattern is valid"));
+
+pub(super) fn preload() {
+    LazyLock::force(&COMMITTED);
+}
+
+pub(super) fn render(past: Past, budget: Tokens) -> Section {
+    let done = actions(past.branch, past.cut.saturating_sub(REACH)..past.cut).rev();
+    let done: Vec<_> = done.filter(|action| !past.is_forgotten(action.result.pos)).collect();
+    let mut section = Section::new("State of the work", budget);
+    for blocker in blockers(past).take(BLOCKERS) {
+        section.push(blocker);
+    }
+    let changed = distinct(done.iter().flat_map(Action::changed), &[]);
+    let read = distinct(done.iter().filter_map(Action::read), &changed);
+    section.push_files("Files changed", &changed, section.left().times(0.55));
+    let mut commits = Section::new("", section.left().times(0.6));
+    for commit in done.iter().filter_map(commit).take(COMMITS) {
+        commits.push(commit);
+    }
+    let commits = commits.reversed();
+    section.push_files("Files read", &read, section.left() - commits.tokens());
+    section.nest(commits);
+    section
+}
+
+fn safe(text: &str) -> String {
+    one_line(&mask_secrets(text), LINE_BYTES)
+}
+
+fn commit(action: &Action) -> Option<String> {
+    action.call.command().filter(|command| command.contains("git") && command.contains("commit"))?;
+    // A chain can commit and then fail, so git's own line decides, not the exit code.
+    let text = action.result.content.text();
+    let found = COMMITTED.captures_iter(&text).last()?;
+    Some(format!("[{}] Committed {}: {}", action.result.id, &found[1], safe(&found[2])))
+}
+
+/// Commands that failed, newest first, unless the same program has run again since.
+fn blockers(past: Past<'_>) -> impl Iterator<Item = String> {
+    let replies = past.branch.replies();
+    let start = replies.get(replies.len().saturating_sub(BLOCKER_TURNS)).copied().unwrap_or_default();
+    let mut run_since = HashSet::default();
+    actions(past.branch, start..past.branch.len()).rev().filter_map(move |action| {
+        let command = action.call.command()?;
+        let superseded = programs(command).filter(|program| !run_since.insert(program.clone())).count() > 0;
+        let pos = action.result.pos;
+        if superseded || !action.failed || pos >= past.cut || past.is_forgotten(pos) {
+            return None;
+        }
+        let text = action.result.content.text();
+        // A search that finds nothing also exits with 1, and says no more than that.
+        let cause = first_failure(&text).filter(|line| !line.contains("exited with code"))?;
+        Some(format!("[{}] Failed when last run: `{}`: {}", action.result.id, safe(command), safe(cause)))
+    })
+}
+
+/// Each program of a command line with its subcommand, such as `cargo test`; not the filters after a pipe.
+fn programs(command: &str) -> impl Iterator<Item = String> {
+    let steps = command.lines().next().unwrap_or_default().split([';', '&']);
+    let programs: HashSet<_> = steps
+        .filter_map(|step| {
+            let mut words = step
+                .split('|')
+                .next()?
+                .split_whitespace()
+                .filter(|word| !word.contains('=') && *word != "run");
+            let program = words.next().filter(|word| !matches!(*word, "cd" | "echo" | "1"))?;
+            let subcommand = words.next().filter(|word| word.bytes().all(|byte| byte.is_ascii_alphabetic()));
+            Some(format!("{program} {}", subcommand.unwrap_or_default()))
+        })
+        .collect();
+    programs.into_iter()
+}
+
+fn distinct<'a>(paths: impl Iterator<Item = &'a str>, except: &[&str]) -> Vec<&'a str> {
+    let mut found: Vec<&str> = Vec::new();
+    for path in paths {
+        if !found.iter().chain(except).any(|known| same_file(known, path)) {
+            found.push(path);
+        }
+        if found.len() == FILES {
+            break;
+        }
+    }
+    found
+}
+
+impl Section {
+    /// The newest of `paths` that fit `budget`, each folder named once: `src/{a.rs, b.rs}`.
+    fn push_files(&mut self, title: &str, paths: &[&str], budget: Tokens) {
+        let mut folders: Vec<(String, Vec<String>)> = Vec::new();
+        let mut used = count(title) + Tokens(12);
+        let mut shown = 0;
+        for path in paths {
+            let path = one_line(&mask_secrets(path), 400);
+            let (folder, file) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
+            let known = folders.iter().position(|(known, _)| known == folder);
+            used +=
+                count(file) + Tokens(1) + known.map_or_else(|| count(folder) + Tokens(2), |_| Tokens::ZERO);
+            if used > budget {
+                break;
+            }
+            shown += 1;
+            match known {
+                Some(index) => folders[index].1.push(file.into()),
+                None => folders.push((folder.into(), vec![file.into()])),
+            }
+        }
+        let list = folders.iter().map(|(folder, files)| match files.len() == 1 || folder.is_empty() {
+            true => format!("{folder}{}", files.join(", ")),
+            false => format!("{folder}{{{}}}", files.join(", ")),
+        });
+        if shown > 0 {
+            let more = if shown < paths.len() { ", and older ones" } else { "" };
+            self.push(format!("{title}: {}{more}", list.collect::<Vec<_>>().join(", ")));
+        }
+    }
+}

@@ -1,0 +1,43 @@
+use om_session::Prices;
+use om_tokens::Tokens;
+
+/// The limits in force. `None` is off.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Triggers {
+    /// The model's window.
+    pub window: Tokens,
+    /// A hard limit on the context, which ignores the growth gate.
+    pub ceiling: Option<Tokens>,
+    /// Room to leave for the reply.
+    pub reserve: Option<Tokens>,
+    /// A limit on the messages in view, by our count.
+    pub source: Option<Tokens>,
+    /// A limit on the context that the provider reports.
+    pub threshold: Option<Tokens>,
+    /// A limit on how full the window is.
+    pub percent: Option<u8>,
+    /// The percentage waits until the context has grown by this much since the last compaction.
+    pub min_growth: Option<Tokens>,
+    /// The prices that thrift weighs.
+    pub thrift: Option<Prices>,
+}
+
+impl Triggers {
+    /// Our counts are estimates, so the last twentieth of a window is never planned for.
+    const USABLE: f64 = 0.95;
+
+    /// The context at which a request may no longer fit.
+    pub fn brim(&self) -> Tokens {
+        self.window.times(Self::USABLE)
+    }
+
+    /// The context at which the reply may no longer fit.
+    pub fn reserve_line(&self) -> Option<Tokens> {
+        self.reserve.map(|reserve| self.window - reserve)
+    }
+
+    /// The context at which the percentage is reached.
+    pub fn percent_line(&self) -> Option<Tokens> {
+        self.percent.map(|percent| self.window.times(f64::from(percent) / 100.0))
+    }
+}
