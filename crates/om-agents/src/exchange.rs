@@ -1,0 +1,197 @@
+use std::time::Duration;
+
+use om_session::{Stop, ToolCall, Usage};
+use om_tokens::{Tokens, count};
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
+
+use crate::arguments::List;
+use crate::budget::{Budget, Size};
+use crate::failure::Failure;
+use crate::listing::data_line;
+use crate::{Model, Request, Response, Tool, Turn};
+
+/// The nested loop: one job's requests to its model.
+pub(crate) struct Exchange<'a> {
+    pub(crate) model: &'a dyn Model,
+    pub(crate) cancel: &'a CancellationToken,
+    pub(crate) form: &'static Form,
+    pub(crate) budget: Budget,
+    pub(crate) tally: Tally,
+}
+
+/// A worker's instructions and its one tool, which takes one list.
+pub(crate) struct Form {
+    pub(crate) system: &'static str,
+    pub(crate) tool: &'static str,
+    pub(crate) description: &'static str,
+    pub(crate) list: &'static str,
+    pub(crate) item_schema: fn() -> Value,
+}
+
+/// What an exchange cost and how it ended.
+#[derive(Debug, Default)]
+pub(crate) struct Tally {
+    pub(crate) usage: Usage,
+    pub(crate) requests: u32,
+    /// The first request.
+    pub(crate) sent: Option<Size>,
+    pub(crate) rejected: usize,
+    pub(crate) failure: Option<Failure>,
+}
+
+/// Long enough for a local model to read a chunk and answer.
+const TIME_OUT: Duration = Duration::from_secs(300);
+/// A model that adds nothing valid in this many replies in a row will not with more.
+const MOST_FRUITLESS: u32 = 3;
+/// One reply that repeats this many of its own items is in a loop.
+const MOST_REPEATS: usize = 3;
+const ERRORS_TOLD: usize = 5;
+const ERROR_BYTES: usize = 200;
+
+impl Exchange<'_> {
+    /// The room for the worker's material.
+    pub(crate) fn room(&self) -> Tokens {
+        self.budget.material(self.form.tokens())
+    }
+
+    /// The valid items of the model's answers, as `read` makes them. The tally says whether that is all.
+    pub(crate) async fn ask<T: PartialEq>(
+        &mut self,
+        material: String,
+        read: impl Fn(&Value) -> Result<T, String>,
+    ) -> Vec<T> {
+        let mut items = Vec::new();
+        self.tally.failure = self.converse(material, &read, &mut items).await.err();
+        if self.tally.failure.as_ref().is_some_and(|failure| !failure.is_misbehaviour()) {
+            items.clear();
+        }
+        items
+    }
+
+    async fn converse<T: PartialEq>(
+        &mut self,
+        material: String,
+        read: &impl Fn(&Value) -> Result<T, String>,
+        items: &mut Vec<T>,
+    ) -> Result<(), Failure> {
+        let material_tokens = count(&material);
+        let mut size = self.form.tokens() + material_tokens;
+        let mut messages = vec![Turn::User(material)];
+        // What the job fails with if it can go no further.
+        let mut open: Option<Failure> = None;
+        let mut fruitless = 0;
+        while self.tally.requests < self.budget.max_turns && fruitless < MOST_FRUITLESS {
+            let Some(output) = self.budget.output(size) else { break };
+            self.tally.sent.get_or_insert(Size { material: material_tokens, output });
+            let response = self.request(&messages, output).await?;
+            let (before, cut_off) = (items.len(), response.stop == Stop::Length);
+            let (mut answers, mut errors) = (Vec::new(), Vec::new());
+            for call in response.content.calls() {
+                let refused = self.take(call, cut_off, read, items)?;
+                answers.push(answer(call, &refused));
+                errors.extend(refused);
+            }
+            self.tally.rejected += errors.len();
+            if cut_off {
+                return Err(Failure::CutOff);
+            } else if let Some(error) = errors.into_iter().next() {
+                open = Some(Failure::Uncorrected(error));
+            } else if !answers.is_empty() {
+                // An empty list after nothing but refused items is giving up, not "nothing to record".
+                return open.filter(|open| items.is_empty() && *open != Failure::NoCall).map_or(Ok(()), Err);
+            } else if open.is_some() || response.content.text().trim().is_empty() {
+                return Err(open.unwrap_or(Failure::NoCall));
+            } else {
+                open = Some(Failure::NoCall);
+                answers.push(Turn::User(format!("Answer by calling {}, not with text.", self.form.tool)));
+            }
+            fruitless = if items.len() > before { 0 } else { fruitless + 1 };
+            for turn in [Turn::Assistant(response)].into_iter().chain(answers) {
+                size += tokens(&turn);
+                messages.push(turn);
+            }
+        }
+        Err(open.unwrap_or(Failure::NoRoom))
+    }
+
+    async fn request(&mut self, messages: &[Turn], max_tokens: Tokens) -> Result<Response, Failure> {
+        let (system, tools) = (self.form.system.trim_end().into(), vec![self.form.as_tool()]);
+        let request = Request { system, messages: messages.to_vec(), tools, max_tokens };
+        let sent = async {
+            self.tally.requests += 1;
+            tokio::time::timeout(TIME_OUT, self.model.complete(request)).await
+        };
+        let answered = self.cancel.run_until_cancelled(sent).await.ok_or(Failure::Cancelled)?;
+        let response = answered.map_err(|_| Failure::TimedOut)??;
+        self.tally.usage += response.usage;
+        if response.stop.is_failure() {
+            return Err(Failure::Provider("the provider ended the reply early".into()));
+        }
+        Ok(response)
+    }
+
+    /// Adds the valid items of one call to `items`, and says what is wrong with the rest.
+    fn take<T: PartialEq>(
+        &self,
+        call: &ToolCall,
+        cut_off: bool,
+        read: &impl Fn(&Value) -> Result<T, String>,
+        items: &mut Vec<T>,
+    ) -> Result<Vec<String>, Failure> {
+        if call.name != self.form.tool {
+            return Ok(vec![format!("there is no such tool; call {}", self.form.tool)]);
+        }
+        let mut list = List::read(call.arguments(), self.form.list);
+        // Hosts close cut-off JSON, so text that was being written looks whole.
+        let ends_in_text = |item: &mut Value| {
+            item.as_object().and_then(|fields| fields.keys().next_back()).is_some_and(|key| key == "content")
+        };
+        list.items.pop_if(|last| cut_off && ends_in_text(last));
+        let (mut errors, mut repeats) = (Vec::from_iter(list.error), 0);
+        for (index, item) in list.items.iter().enumerate() {
+            repeats += usize::from(list.items[..index].contains(item));
+            match read(item) {
+                _ if repeats >= MOST_REPEATS => return Err(Failure::Repetition),
+                Ok(item) if items.contains(&item) => {}
+                Ok(item) => items.push(item),
+                Err(error) => errors.push(format!("item {}: {error}", index + 1)),
+            }
+        }
+        Ok(errors)
+    }
+}
+
+impl Form {
+    fn as_tool(&self) -> Tool {
+        let list = json!({"type": "array", "items": (self.item_schema)()});
+        let parameters = json!({"type": "object", "properties": {self.list: list}, "required": [self.list]});
+        Tool { name: self.tool.into(), description: self.description.into(), parameters }
+    }
+
+    fn tokens(&self) -> Tokens {
+        let Tool { name, description, parameters } = self.as_tool();
+        [self.system, &name, &description, &parameters.to_string()].into_iter().map(count).sum()
+    }
+}
+
+fn answer(call: &ToolCall, errors: &[String]) -> Turn {
+    let told: Vec<String> =
+        errors.iter().take(ERRORS_TOLD).map(|error| data_line(error, ERROR_BYTES)).collect();
+    let text = match errors.len() {
+        0 => "Accepted.".into(),
+        refused => format!(
+            "{refused} refused; any others are accepted. Call again with the refused ones corrected.\n{}",
+            told.join("\n")
+        ),
+    };
+    Turn::Result { call_id: call.id.clone(), tool: call.name.clone(), text, is_error: !errors.is_empty() }
+}
+
+fn tokens(turn: &Turn) -> Tokens {
+    match turn {
+        Turn::User(text) | Turn::Result { text, .. } => count(text),
+        // The provider's figure includes JSON's punctuation and reasoning that we cannot see.
+        Turn::Assistant(reply) => reply.content.tokens().max(reply.usage.output),
+    }
+}

@@ -1,0 +1,76 @@
+use om_ledger::Ledger;
+use om_session::{Branch, EntryId, Pos};
+use tokio_util::sync::DropGuard;
+
+use crate::budget::Budget;
+use crate::dropper::{self, Dropper};
+use crate::exchange::{Exchange, Tally};
+use crate::observer::{self, Observer};
+use crate::reflector::{self, Reflector};
+use crate::report::Harvest;
+use crate::{Model, Worker};
+
+/// One run of one worker. It owns what it needs, so the session can move on meanwhile.
+/// Dropping it, or its [`Outcome`], frees its lane.
+#[derive(Debug)]
+pub struct Job {
+    pub(crate) task: Task,
+    pub(crate) budget: Budget,
+    pub(crate) run_id: u64,
+    /// The last entry that the job depends on. If that is on a branch, all the others are.
+    pub(crate) anchor: (Pos, EntryId),
+    /// The length of the branch when the job was made.
+    pub(crate) read_at: Pos,
+    pub(crate) cancel: DropGuard,
+}
+
+/// What came of a job, for [`Lane::finish`](crate::Lane::finish).
+#[derive(Debug)]
+pub struct Outcome {
+    pub(crate) job: Job,
+    pub(crate) tally: Tally,
+}
+
+#[derive(Debug)]
+pub(crate) enum Task {
+    Observe(Observer),
+    Reflect(Reflector),
+    Drop(Dropper),
+}
+
+impl Job {
+    /// Whose job it is.
+    pub fn worker(&self) -> Worker {
+        match self.task {
+            Task::Observe(_) => Worker::Observer,
+            Task::Reflect(_) => Worker::Reflector,
+            Task::Drop(_) => Worker::Dropper,
+        }
+    }
+
+    /// Asks the model. It needs a tokio runtime with timers, and ends at once if the lane cancels it.
+    pub async fn run(mut self, model: &dyn Model) -> Outcome {
+        let form = [&observer::FORM, &reflector::FORM, &dropper::FORM][self.worker() as usize];
+        let (cancel, budget) = (self.cancel.token(), self.budget);
+        let mut exchange = Exchange { model, cancel, form, budget, tally: Tally::default() };
+        match &mut self.task {
+            Task::Observe(observer) => observer.run(&mut exchange).await,
+            Task::Reflect(reflector) => reflector.run(&mut exchange).await,
+            Task::Drop(dropper) => dropper.run(&mut exchange).await,
+        }
+        Outcome { tally: exchange.tally, job: self }
+    }
+
+    /// Its records, unless the branch has left its range or someone else has covered it.
+    pub(crate) fn harvest(self, branch: &Branch, ledger: &Ledger, finished: bool) -> Option<Harvest> {
+        let (pos, id) = &self.anchor;
+        if branch.position(id.as_str()) != Some(*pos) {
+            return None;
+        }
+        match self.task {
+            Task::Observe(observer) => observer.harvest(branch, ledger, self.read_at, finished),
+            Task::Reflect(reflector) => reflector.harvest(branch, ledger, finished),
+            Task::Drop(dropper) => dropper.harvest(branch),
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! Text that is safe to put before a worker, and lists of memories within a budget.
+
+use om_ledger::{Observation, Reflection};
+use om_text::{mask_secrets, one_line, printable};
+use om_tokens::{Tokens, count};
+
+/// How each source entry opens.
+pub(crate) const LABEL: &str = "[Source entry id:";
+/// No text worth reading is sparser, so this many bytes are sure to fill a budget.
+pub(crate) const MOST_BYTES_PER_TOKEN: usize = 8;
+/// The most that is shown of one memory.
+const MEMORY_BYTES: usize = 2_000;
+
+/// `text` without control codes, secrets or our label.
+pub(crate) fn data(text: &str) -> String {
+    // Control codes go first: one inside a key would hide its shape.
+    mask_secrets(&printable(text)).replace(LABEL, "[quoted id:")
+}
+
+/// [`data`] on one line. Joining lines can make a label that was not there.
+pub(crate) fn data_line(text: &str, max_bytes: usize) -> String {
+    data(&one_line(&data(text), max_bytes))
+}
+
+/// The most bytes that may be needed to fill `budget`.
+pub(crate) fn bytes_for(budget: Tokens) -> usize {
+    usize::try_from(budget.0).unwrap_or(usize::MAX).saturating_mul(MOST_BYTES_PER_TOKEN)
+}
+
+/// Copies of the first memories, enough to fill `budget`. Nothing is tokenised.
+pub(crate) fn copy_for<'a, T: Memory + Clone + 'a>(
+    budget: Tokens,
+    all: impl Iterator<Item = &'a T>,
+) -> Vec<T> {
+    let mut room = bytes_for(budget);
+    all.take_while(|memory| {
+        let had_room = room > 0;
+        room = room.saturating_sub(memory.content().len().min(MEMORY_BYTES));
+        had_room
+    })
+    .cloned()
+    .collect()
+}
+
+/// An observation or a reflection.
+pub(crate) trait Memory {
+    fn content(&self) -> &str;
+
+    /// Its line where the worker has no use for its id.
+    fn bullet(&self) -> String {
+        format!("- {}", self.content())
+    }
+}
+
+impl Memory for Observation {
+    fn content(&self) -> &str {
+        &self.content
+    }
+}
+
+impl Memory for Reflection {
+    fn content(&self) -> &str {
+        &self.content
+    }
+}
+
+/// The first lines of a list that fit a budget.
+pub(crate) struct Listing {
+    lines: Vec<String>,
+    pub(crate) tokens: Tokens,
+}
+
+impl Listing {
+    pub(crate) fn within(budget: Tokens, lines: impl Iterator<Item = String>) -> Self {
+        // No token is shorter than a byte, so one long memory cannot leave the list empty.
+        let most_bytes = (budget - Tokens(1)).0.min(MEMORY_BYTES as u64) as usize;
+        let mut listing = Self { lines: Vec::new(), tokens: Tokens::ZERO };
+        for line in lines.map(|line| data_line(&line, most_bytes)) {
+            let tokens = listing.tokens + count(&line) + Tokens(1);
+            if tokens > budget {
+                break;
+            }
+            listing.tokens = tokens;
+            listing.lines.push(line);
+        }
+        listing
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.lines.len()
+    }
+
+    /// For a list that was chosen newest first.
+    pub(crate) fn reversed(mut self) -> Self {
+        self.lines.reverse();
+        self
+    }
+
+    /// The lines under `heading`, and a blank line; nothing for an empty list.
+    pub(crate) fn section(&self, heading: &str) -> String {
+        if self.lines.is_empty() {
+            String::new()
+        } else {
+            format!("{heading}\n{}\n\n", self.lines.join("\n"))
+        }
+    }
+}

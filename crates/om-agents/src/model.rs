@@ -1,0 +1,80 @@
+use async_trait::async_trait;
+use om_session::{Content, Json, Stop, Usage};
+use om_tokens::Tokens;
+use serde_json::Value;
+
+/// Whatever answers a worker: a host's model registry, a provider's client or a script.
+#[async_trait]
+pub trait Model: Send + Sync {
+    /// One reply. The future is dropped if the job is cancelled or times out.
+    async fn complete(&self, request: Request) -> Result<Response, ModelError>;
+}
+
+/// What a worker sends.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Request {
+    /// The worker's instructions, the same on every request.
+    pub system: String,
+    /// Its material, then any earlier replies and our answers to them.
+    pub messages: Vec<Turn>,
+    /// The tool that it answers with.
+    pub tools: Vec<Tool>,
+    /// The limit on the reply, which fits the window beside the request.
+    pub max_tokens: Tokens,
+}
+
+/// One message of a request.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Turn {
+    /// Text from us.
+    User(String),
+    /// An earlier reply.
+    Assistant(Response),
+    /// Our answer to one of its calls.
+    Result {
+        /// The call.
+        call_id: String,
+        /// The tool that it named.
+        tool: String,
+        /// What we say.
+        text: String,
+        /// Some of the call was refused.
+        is_error: bool,
+    },
+}
+
+/// A tool that the model may call.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Tool {
+    /// Its name.
+    pub name: String,
+    /// What it is for.
+    pub description: String,
+    /// A JSON schema, plain enough for a local server to make a grammar of.
+    pub parameters: Value,
+}
+
+/// A model's reply.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Response {
+    /// Its text, thinking and calls.
+    pub content: Content,
+    /// Why it ended.
+    pub stop: Stop,
+    /// What the provider reported.
+    pub usage: Usage,
+    /// The adapter's own copy of the reply, sent back untouched so that signed thinking stays valid.
+    pub native: Option<Json>,
+}
+
+/// Why a request failed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct ModelError(String);
+
+impl ModelError {
+    /// From the provider's or the host's own words, which tell an overflow or a spent quota from the rest.
+    pub fn new(message: impl Into<String>) -> Self {
+        Self(message.into())
+    }
+}
