@@ -1,0 +1,125 @@
+use std::ops::Range;
+
+use tree_sitter::{Language, Node, Parser};
+
+use crate::CodeFilter;
+
+/// Parsing is far slower than any other strategy, and hosts cut their tools' output long before this.
+const MOST_BYTES: usize = 512 << 10;
+
+/// `source` without its long function bodies. `None` if it has none, or does not parse.
+pub(crate) fn outline(source: &str, path: &str, settings: &CodeFilter) -> Option<String> {
+    if source.len() > MOST_BYTES || source.lines().count() <= settings.max_body_lines {
+        return None;
+    }
+    let mut parser = Parser::new();
+    parser.set_language(&language(path)?).ok()?;
+    let tree =
+        parser.parse(crate::copies::untimed(source), None).filter(|tree| !tree.root_node().has_error())?;
+
+    // Each is a range of rows, and what stood there.
+    let mut cuts: Vec<(Range<usize>, &str)> = Vec::new();
+    let mut pending = vec![tree.root_node()];
+    while let Some(node) = pending.pop() {
+        match body_rows(node, settings.keep_docstrings).filter(|rows| rows.len() > settings.max_body_lines) {
+            Some(body) => {
+                cuts.push((body, "body"));
+                cuts.extend(
+                    comment_rows(node).filter(|_| !settings.keep_docstrings).map(|rows| (rows, "comment")),
+                );
+            }
+            None => {
+                pending.extend(children(node).filter(|&child| rows(child).len() > settings.max_body_lines))
+            }
+        }
+    }
+    cuts.first()?;
+    if !settings.keep_imports {
+        let nodes: Vec<Node> = children(tree.root_node()).collect();
+        for group in nodes.chunk_by(|a, b| is_import(*a) == is_import(*b)).filter(|group| is_import(group[0]))
+        {
+            cuts.push((rows(group[0]).start..rows(group[group.len() - 1]).end, "import"));
+        }
+    }
+    cuts.sort_by_key(|(rows, _)| rows.start);
+
+    let lines: Vec<&str> = source.split_inclusive('\n').collect();
+    let (mut short, mut end) = (String::new(), 0);
+    for (rows, what) in cuts {
+        let Some(kept) = lines.get(end..rows.start) else { continue };
+        let first = lines.get(rows.start)?;
+        let indent = &first[..first.len() - first.trim_start_matches([' ', '\t']).len()];
+        short += &format!("{}{indent}[{} {what} lines omitted]\n", kept.concat(), rows.len());
+        end = rows.end;
+    }
+    Some(short + &lines.get(end..)?.concat())
+}
+
+fn language(path: &str) -> Option<Language> {
+    let grammar = match path.rsplit_once('.')?.1 {
+        "rs" => tree_sitter_rust::LANGUAGE,
+        "ts" | "mts" | "cts" => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
+        // This grammar extends JavaScript's, so one serves both.
+        "tsx" | "js" | "jsx" | "mjs" | "cjs" => tree_sitter_typescript::LANGUAGE_TSX,
+        "py" => tree_sitter_python::LANGUAGE,
+        "go" => tree_sitter_go::LANGUAGE,
+        "java" => tree_sitter_java::LANGUAGE,
+        "c" => tree_sitter_c::LANGUAGE,
+        "h" | "cc" | "cpp" | "cxx" | "hh" | "hpp" => tree_sitter_cpp::LANGUAGE,
+        _ => return None,
+    };
+    Some(grammar.into())
+}
+
+/// The whole rows inside the body of a function that has a name. A callback is searched instead,
+/// since it may wrap a whole module or test suite.
+fn body_rows(node: Node, keep_docstring: bool) -> Option<Range<usize>> {
+    let is_function = match node.kind() {
+        "function_item"
+        | "function_declaration"
+        | "function_definition"
+        | "generator_function_declaration" => true,
+        "method_declaration" | "method_definition" | "constructor_declaration" => true,
+        "arrow_function" | "function_expression" => {
+            !matches!(node.parent()?.kind(), "arguments" | "parenthesized_expression")
+        }
+        _ => false,
+    };
+    let body = node.child_by_field_name("body").filter(|_| is_function)?;
+    let (first, Range { start, end }) = (body.child(0)?, rows(body));
+    if matches!(first.kind(), "{" | "(") {
+        return Some(start + 1..end - 1);
+    }
+    // Python has no braces, and its docstring is the first statement.
+    let is_docstring =
+        first.kind() == "string" || first.child(0).is_some_and(|inner| inner.kind() == "string");
+    let start = if is_docstring && keep_docstring { rows(first).end } else { start };
+    Some(start.max(body.prev_sibling()?.end_position().row + 1)..end)
+}
+
+/// The rows of the comments right above a function, or above the statement that exports it.
+fn comment_rows(function: Node) -> Option<Range<usize>> {
+    let start = rows(function).start;
+    let outer =
+        std::iter::successors(Some(function), |node| node.parent().filter(|up| rows(*up).start == start))
+            .last()?;
+    let above = std::iter::successors(outer.prev_sibling(), Node::prev_sibling);
+    let is_own_line =
+        |node: &Node| node.prev_sibling().is_none_or(|before| rows(before).end <= rows(*node).start);
+    let first = above.take_while(|node| node.kind().ends_with("comment") && is_own_line(node)).last()?;
+    Some(rows(first).start..start).filter(|rows| !rows.is_empty())
+}
+
+fn is_import(node: Node) -> bool {
+    node.kind().starts_with("import_") || matches!(node.kind(), "use_declaration" | "preproc_include")
+}
+
+fn children(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    node.named_children(&mut node.walk()).collect::<Vec<_>>().into_iter()
+}
+
+/// A node that takes in its line break ends at the start of the next row.
+fn rows(node: Node) -> Range<usize> {
+    let end = node.end_position();
+    node.start_position().row..end.row + usize::from(end.column > 0)
+}

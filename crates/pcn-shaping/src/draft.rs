@@ -1,0 +1,91 @@
+use std::borrow::Cow;
+use std::cell::OnceCell;
+
+use om_session::{Body, Content, Edit, EntryId, Handle, Json};
+use om_tokens::{Tokens, count};
+
+use crate::{Credits, Mark, Strategy};
+
+/// What the model is sent in place of a message.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Shaped {
+    /// The new content.
+    pub content: Content,
+    /// What was done.
+    pub mark: Mark,
+}
+
+impl Shaped {
+    /// The entry that applies it to the message `target`.
+    pub fn into_edit(self, target: EntryId) -> Body {
+        Body::Edit(Edit { target, content: Some(self.content), own: Some(Json::of(&self.mark)) })
+    }
+}
+
+/// Below these savings a rewrite is not worth its entry, or the chance that the agent asks again.
+pub(crate) const LEAST_BYTES: usize = 100;
+const LEAST_TOKENS: Tokens = Tokens(25);
+
+/// A result on its way through the strategies. It is the one place that accepts a rewrite, so each
+/// is smaller, carries the handle, and is credited with exactly what it saves.
+pub(crate) struct Draft<'a> {
+    call_id: &'a str,
+    original: &'a str,
+    handle: OnceCell<Handle>,
+    /// The text so far, then its notice from `notice_at`.
+    shown: Cow<'a, str>,
+    notice_at: usize,
+    tokens: Option<Tokens>,
+    credits: Credits,
+}
+
+impl<'a> Draft<'a> {
+    /// Starts from `shown`, which is `original` unless an edit came before.
+    pub(crate) fn new(call_id: &'a str, original: &'a str, shown: &'a str) -> Self {
+        let (handle, credits) = Default::default();
+        Self { call_id, original, handle, shown: shown.into(), notice_at: shown.len(), tokens: None, credits }
+    }
+
+    pub(crate) fn text(&self) -> &str {
+        &self.shown[..self.notice_at]
+    }
+
+    pub(crate) fn is_lossless(&self) -> bool {
+        self.credits.is_lossless()
+    }
+
+    /// Takes `rewrite` if it saves enough. Tokens are counted only once the bytes say that it may.
+    pub(crate) fn offer(&mut self, strategy: Strategy, rewrite: Option<String>) {
+        let saves_bytes = |rewrite: &String| rewrite.len() + LEAST_BYTES <= self.shown.len();
+        let Some(mut rewrite) = rewrite.filter(saves_bytes) else { return };
+        let notice_at = rewrite.len();
+        let handle = self.handle.get_or_init(|| Handle::of(self.call_id, self.original));
+        let is_one_line =
+            matches!(strategy, Strategy::ErrorPurge | Strategy::ShortCircuit | Strategy::Deduplication);
+        if !rewrite.ends_with('\n') {
+            rewrite.push(if is_one_line { ' ' } else { '\n' });
+        }
+        rewrite.push_str(&notice(handle));
+        if !saves_bytes(&rewrite) {
+            return;
+        }
+        let (before, after) = (*self.tokens.get_or_insert_with(|| count(&self.shown)), count(&rewrite));
+        if before - after >= LEAST_TOKENS {
+            self.credits.add(strategy, before - after);
+            (self.shown, self.notice_at, self.tokens) = (rewrite.into(), notice_at, Some(after));
+        }
+    }
+
+    pub(crate) fn finish(self) -> Option<Shaped> {
+        let Cow::Owned(text) = self.shown else { return None };
+        Some(Shaped {
+            content: text.into(),
+            mark: Mark { handle: self.handle.into_inner(), credits: self.credits },
+        })
+    }
+}
+
+/// Ends every rewrite. The session may outlive the tool, so it does not promise that one is there.
+pub(crate) fn notice(handle: &Handle) -> String {
+    format!(r#"[Shortened. If available, recall({{"id": "{handle}"}}) has the original.]"#)
+}

@@ -1,0 +1,106 @@
+use om_session::{Block, Content};
+use om_tokens::Tokens;
+
+use crate::runs::{Run, collapse, runs};
+use crate::{Credits, Mark, Shaped, Strategy};
+
+/// What the model is told, once, after a reply that [`repair`] found degenerate.
+pub const RECOVERY_NOTICE: &str = "Your last reply fell into repeating the same characters. Do not continue \
+    that pattern. Carry on with the task from the last step that made sense.";
+
+const PLACEHOLDER: &str = "[This reply fell into repetition and was removed.]";
+const LEAST_MIN_RUN: usize = 8;
+/// No rule, indentation or row of data that a model means to write is longer.
+const LAYOUT_CHARS: usize = 2_000;
+
+/// A reply with its endless repetition collapsed, or `None` if it has none. `min_run` is how many
+/// of one character count as that. Untouched blocks, tool calls among them, are [`Block::Kept`].
+///
+/// A signed block cannot be edited, and cannot always be dropped: Anthropic wants the thinking
+/// that led to a tool call, and OpenAI pairs reasoning by id with the call or message after it.
+/// So beside a tool call signed blocks stay, and the repair may change nothing; the notice is
+/// still due. In any other reply they all go together, and its words stay as plain text.
+pub fn repair(content: &Content, min_run: usize) -> Option<Shaped> {
+    let mended: Vec<Option<String>> =
+        content.0.iter().map(|block| mend(text_of(block)?, min_run.max(LEAST_MIN_RUN))).collect();
+    mended.iter().flatten().next()?;
+    let has_calls = content.calls().next().is_some();
+    let unsign =
+        !has_calls && content.0.iter().zip(&mended).any(|(block, new)| is_signed(block) && new.is_some());
+
+    let (mut blocks, mut speaks) = (Vec::new(), has_calls);
+    let (mut before, mut after) = (Tokens::ZERO, Tokens::ZERO);
+    for (index, (block, mended)) in content.0.iter().zip(mended).enumerate() {
+        let new = match (block, mended) {
+            _ if is_signed(block) && !unsign => Some(Block::Kept(index)),
+            (Block::Thinking { signed: true, .. }, _) => None,
+            (Block::Thinking { .. }, Some(text)) => Some(Block::Thinking { text, signed: false }),
+            (Block::Text { .. }, Some(text)) => Some(Block::text(text)),
+            (Block::Text { text, .. }, None) if text.trim().is_empty() => None,
+            (Block::Text { text, signed: true }, None) => Some(Block::text(text)),
+            _ => Some(Block::Kept(index)),
+        };
+        if new != Some(Block::Kept(index)) {
+            before += block.tokens();
+            after += new.as_ref().map_or(Tokens::ZERO, Block::tokens);
+        }
+        speaks |= new.is_some() && matches!(block, Block::Text { text, .. } if !text.trim().is_empty());
+        blocks.extend(new);
+    }
+    // Hosts skip a reply that has only thinking, which would put two user turns side by side.
+    if !speaks {
+        blocks.push(Block::text(PLACEHOLDER));
+        after += Block::text(PLACEHOLDER).tokens();
+    }
+    let credits = Credits::from_iter([(Strategy::Guard, before - after)]);
+    Some(Shaped { content: Content(blocks), mark: Mark { handle: None, credits } })
+}
+
+fn text_of(block: &Block) -> Option<&str> {
+    match block {
+        Block::Text { text, .. } | Block::Thinking { text, .. } => Some(text),
+        _ => None,
+    }
+}
+
+fn is_signed(block: &Block) -> bool {
+    matches!(block, Block::Text { signed: true, .. } | Block::Thinking { signed: true, .. })
+}
+
+fn mend(text: &str, min_run: usize) -> Option<String> {
+    let mut found = runs(text, min_run);
+    found.retain(|run| is_degenerate(run, &text[run.range.end..], min_run));
+    if found.is_empty() {
+        return None;
+    }
+    // A model that closed its code block meant what it wrote there.
+    let fences: Vec<usize> = text.match_indices("```").map(|(at, _)| at).collect();
+    found.retain(|run| {
+        let opened = fences.partition_point(|&fence| fence < run.range.start);
+        opened % 2 == 0 || opened == fences.len() || run.unit.contains('`')
+    });
+    Some(collapse(text, &found)).filter(|short| short.len() < text.len())
+}
+
+fn is_degenerate(run: &Run, after: &str, min_run: usize) -> bool {
+    let unit_chars = run.unit.chars().count();
+    let chars = unit_chars * run.repeats();
+    let is_long = match unit_chars {
+        1 => chars >= min_run,
+        _ => chars >= min_run.saturating_mul(2) && run.repeats() >= (min_run / 4).max(LEAST_MIN_RUN),
+    };
+    // Such as the zeros of an image in base64.
+    let is_inside_word = run.unit.bytes().all(|byte| byte.is_ascii_alphanumeric())
+        && after.starts_with(|next: char| {
+            next.is_ascii_alphanumeric() && !run.unit.contains(next) || "=\"'`".contains(next)
+        });
+    let may_be_meant = is_inside_word || run.unit.replace("0x", "").chars().all(is_layout_or_data);
+    is_long && (!may_be_meant || chars >= LAYOUT_CHARS)
+}
+
+fn is_layout_or_data(character: char) -> bool {
+    character.is_whitespace()
+        || character.is_ascii_digit()
+        || "-=_*#~.,|+:/—–·".contains(character)
+        || ('─'..='▟').contains(&character)
+}

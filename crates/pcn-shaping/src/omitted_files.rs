@@ -1,0 +1,62 @@
+use foldhash::HashMap;
+use om_text::Pattern;
+
+const MOST_BYTES: usize = 2_000;
+const LINE_BYTES: usize = 400;
+
+/// A file's name at the start of a hit (`src/a.rs:12:`), alone on its line, or in a diff's header.
+pub(crate) static FILE: Pattern = Pattern::new(
+    r"^(?:diff\x20--git\x20a/)? (?: (?:[A-Z]:)? [^\s:]*\.[[:alpha:]]\w* (?::|\x20b/|\s*$) | [^\s:]*/[^\s:]+ (?::\d|\s*$) )",
+);
+
+/// Which files `lines` belong to, so that the agent knows where else to look. When they are too
+/// many to name, their folders are named.
+pub(crate) fn omitted_files<'a>(lines: impl Iterator<Item = &'a str>) -> Option<String> {
+    let files = tally(lines.filter_map(file_of));
+    if files.is_empty() {
+        return None;
+    }
+    let bytes =
+        |names: &[(&str, usize)]| names.iter().map(|(name, _)| name.len() + ", ".len()).sum::<usize>();
+    let (unit, names) = match bytes(&files) <= MOST_BYTES {
+        true => ("lines", files),
+        false => ("files", tally(files.iter().map(|(file, _)| folder_of(file)))),
+    };
+    let mut list = "[Omitted lines are in:".to_owned();
+    let mut line_start = 0;
+    for (index, (name, count)) in names.iter().enumerate() {
+        if list.len() + name.len() > MOST_BYTES + LINE_BYTES {
+            list += &format!(" and {} more,", names.len() - index);
+            break;
+        }
+        let wraps = list.len() - line_start > LINE_BYTES;
+        line_start = if wraps { list.len() } else { line_start };
+        list.extend([if wraps { "\n" } else { " " }, name]);
+        list += &if *count > 1 { format!(" ({count} {unit}),") } else { ",".to_owned() };
+    }
+    list.pop();
+    Some(list + "]\n")
+}
+
+fn file_of(line: &str) -> Option<&str> {
+    let found = line.get(FILE.find(line.as_bytes())?.range())?;
+    let name = found.trim_start_matches("diff --git a/").trim_end_matches(" b/").trim_end();
+    Some(name.rsplit_once(':').filter(|(drive, _)| drive.len() > 1).map_or(name, |(name, _)| name))
+}
+
+fn folder_of(file: &str) -> &str {
+    file.rfind(['/', '\\']).map_or("./", |slash| &file[..=slash])
+}
+
+/// Each name and how often it occurs, in order of first appearance.
+fn tally<'a>(names: impl Iterator<Item = &'a str>) -> Vec<(&'a str, usize)> {
+    let (mut places, mut counts) = (HashMap::default(), Vec::new());
+    for name in names {
+        let place = *places.entry(name).or_insert(counts.len());
+        if place == counts.len() {
+            counts.push((name, 0));
+        }
+        counts[place].1 += 1;
+    }
+    counts
+}
