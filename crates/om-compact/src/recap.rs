@@ -1,16 +1,15 @@
-use om_session::Branch;
+use om_session::{Branch, Pos};
 use om_text::{excerpt, printable};
 
-use crate::{Cut, prompt};
+use crate::prompt;
 
 const MESSAGES: usize = 4;
 const MESSAGE_BYTES: usize = 1_200;
 /// How far back a prompt still counts as recent, in entries.
 const REACH: usize = 2_000;
 
-/// The latest prompts and final replies that `cut` takes off the person's screen, for display only.
-pub fn recap(branch: &Branch, cut: Cut) -> Option<String> {
-    let cut = cut.first_kept();
+/// The latest prompts and final replies that a cut at `cut` takes off the person's screen, for display only.
+pub fn recap(branch: &Branch, cut: Pos) -> Option<String> {
     let said = branch.sources(cut.saturating_sub(REACH)..cut).rev().filter_map(|item| {
         let answer =
             || (item.reply().is_some() && item.content.calls().next().is_none()).then(|| item.content.text());

@@ -49,18 +49,13 @@ impl View {
         Self { messages: messages.collect(), summary, end: branch.len() }
     }
 
-    /// The messages, without the summary.
-    pub fn message_tokens(&self) -> Tokens {
-        self.tokens_from(0)
+    /// The summary that stands before the messages.
+    pub fn summary(&self) -> Tokens {
+        self.summary
     }
 
-    /// The messages at or after `pos`.
-    pub fn tokens_from(&self, pos: Pos) -> Tokens {
-        self.messages
-            .iter()
-            .rev()
-            .take_while(|message| message.pos >= pos)
-            .map(|message| message.tokens)
-            .sum()
+    /// The messages, without the summary.
+    pub fn message_tokens(&self) -> Tokens {
+        self.messages.iter().map(|message| message.tokens).sum()
     }
 }

@@ -1,1 +1,64 @@
-//! Memory, compaction and shaping for one agent session.
+//! Memory, compaction and shaping for one agent session. This is the crate that another agent links.
+//!
+//! An [`Engine`] is synchronous and does no I/O: entries and the time go in, and entries to append come
+//! out. It learns only from entries that are read back to it, because a host mints the ids and may
+//! discard a batch. So the session is its only state, and resume, fork and a restart need no care.
+//! Model calls leave it as owned [`Job`]s, to run on any [`Model`] while the agent goes on.
+//!
+//! An agent with no session store of its own uses a [`Session`], which mints the ids and does the
+//! appending.
+//!
+//! ```
+//! use om_engine::{Body, ModelInfo, Session, Settings, Timestamp, Tokens};
+//!
+//! let model = ModelInfo { window: Tokens(16_000), ..ModelInfo::default() };
+//! let mut session = Session::new(Settings::default(), model);
+//! let now = Timestamp::UNIX_EPOCH;
+//!
+//! session.prompt("Read the logs. Never delete them.", now);
+//! for day in 0..40 {
+//!     let (id, log) = (format!("call{day}"), format!("day {day} was quiet. ").repeat(100));
+//!     session.push(Body::call(&id, "read", serde_json::json!({"path": format!("{day}.log")})), now);
+//!     session.push(Body::result(&id, "read", log, false), now);
+//!     session.end_turn(now);
+//! }
+//!
+//! let request = session.messages();
+//! assert!(request.len() < 40);
+//! assert!(request[0].content.text().contains("Never delete them."));
+//! ```
+
+mod compaction;
+mod engine;
+mod host;
+mod memory;
+mod notice;
+mod policy;
+mod savings;
+mod session;
+mod status;
+mod turn;
+mod workers;
+
+pub use compaction::{Answer, CompactionNote, Due};
+pub use engine::{Engine, preload};
+pub use host::{Host, ModelInfo};
+pub use memory::ForgetError;
+pub use notice::{Level, Notice};
+pub use om_agents::{Job, LaneStatus, Model, ModelError, Outcome, Request, Response, Tool, Turn, Worker};
+pub use om_compact::{Cache, Limit, Reason};
+pub use om_ledger::{Counts, Ledger, Projection};
+pub use om_recall::{Query, RecallError};
+pub use om_session::{
+    Block, Body, Branch, Content, Entry, EntryId, Json, Message, Prices, Role, Stop, Timestamp, ToolCall,
+    Usage,
+};
+pub use om_settings::Settings;
+pub use om_tokens::Tokens;
+pub use pcn_shaping::{Arrival, Shaped};
+pub use policy::Pause;
+pub use savings::{Saving, Savings};
+pub use session::Session;
+pub use status::Status;
+pub use turn::RECAP;
+pub use workers::Finished;

@@ -1,0 +1,129 @@
+use om_agents::Lane;
+use om_compact::Summarizer;
+use om_ledger::Ledger;
+use om_recall::Recall;
+use om_session::{Body, Branch, Entry};
+use om_settings::Settings;
+use pcn_shaping::Shaper;
+
+use crate::savings::Account;
+use crate::{Host, ModelInfo, Notice, policy};
+
+/// One session's memory, compaction and shaping.
+///
+/// The adapter calls [`append`](Self::append) with each stored entry, [`turn_end`](Self::turn_end)
+/// after each reply and its results, [`before_prompt`](Self::before_prompt) when the person speaks,
+/// and [`next_job`](Self::next_job) whenever it likes.
+pub struct Engine {
+    /// May be changed at any time.
+    pub host: Host,
+    /// The agent's model. May be changed at any time.
+    pub model: ModelInfo,
+    /// The workers' model, if it is another. May be changed at any time.
+    pub worker_model: Option<ModelInfo>,
+    pub(crate) settings: Settings,
+    pub(crate) derived: Derived,
+    pub(crate) lane: Lane,
+    pub(crate) notices: Vec<Notice>,
+    pub(crate) running: bool,
+    pub(crate) warned_futile: bool,
+}
+
+/// All that follows from the branch.
+pub(crate) struct Derived {
+    pub(crate) branch: Branch,
+    pub(crate) ledger: Ledger,
+    pub(crate) shaper: Shaper,
+    pub(crate) summarizer: Summarizer,
+    pub(crate) recall: Recall,
+    pub(crate) account: Account,
+    pub(crate) autocompact: Option<bool>,
+}
+
+impl Derived {
+    fn new(settings: &Settings) -> Self {
+        Self {
+            branch: Branch::default(),
+            ledger: Ledger::default(),
+            shaper: Shaper::new(settings.pcn.shaping.clone()),
+            summarizer: Summarizer::default(),
+            recall: Recall::default(),
+            account: Account::default(),
+            autocompact: None,
+        }
+    }
+}
+
+impl Engine {
+    /// An engine at the start of an empty branch.
+    pub fn new(settings: Settings, model: ModelInfo) -> Self {
+        Self {
+            host: Host::default(),
+            model,
+            worker_model: None,
+            derived: Derived::new(&settings),
+            settings,
+            lane: Lane::default(),
+            notices: Vec::new(),
+            running: false,
+            warned_futile: false,
+        }
+    }
+
+    /// Takes the next entries of the branch, as they were stored.
+    pub fn append(&mut self, entries: impl IntoIterator<Item = Entry>) {
+        for entry in entries {
+            match &entry.body {
+                Body::Reset => self.clear(),
+                Body::Record(record) if record.kind == policy::AUTOCOMPACT => {
+                    self.derived.autocompact =
+                        record.data.read::<policy::Autocompact>().map(|switch| switch.on);
+                }
+                _ => {}
+            }
+            self.derived.branch.push(entry);
+        }
+        let Derived { branch, ledger, shaper, .. } = &mut self.derived;
+        ledger.advance(branch);
+        shaper.advance(branch);
+    }
+
+    /// Forgets the branch and cancels the workers, before another branch is appended from its root.
+    pub fn clear(&mut self) {
+        self.derived = Derived::new(&self.settings);
+        self.lane = Lane::default();
+    }
+
+    /// The branch so far.
+    pub fn branch(&self) -> &Branch {
+        &self.derived.branch
+    }
+
+    /// The memory on it.
+    pub fn ledger(&self) -> &Ledger {
+        &self.derived.ledger
+    }
+
+    /// The settings that it was made with.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// What the person should be told, once each.
+    pub fn take_notices(&mut self) -> Vec<Notice> {
+        std::mem::take(&mut self.notices)
+    }
+}
+
+/// Loads the tokenizer and compiles the patterns on other threads, so that the first turn need not.
+pub fn preload() {
+    static STARTED: std::sync::Once = std::sync::Once::new();
+    om_tokens::preload();
+    let compile = || {
+        om_text::preload();
+        pcn_shaping::preload();
+        om_compact::preload();
+    };
+    // Without a thread, first use compiles them.
+    STARTED.call_once(|| drop(std::thread::Builder::new().spawn(compile)));
+}

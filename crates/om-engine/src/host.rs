@@ -1,0 +1,59 @@
+use jiff::SignedDuration;
+use jiff::tz::TimeZone;
+use om_session::Prices;
+use om_tokens::Tokens;
+
+/// What the engine must know of the program that it runs in.
+#[derive(Clone, Debug)]
+pub struct Host {
+    /// It compacts by itself near the end of the window.
+    pub compacts: bool,
+    /// The room that the person wants left for a reply.
+    pub reserve: Option<Tokens>,
+    /// What the person wants kept word for word.
+    pub keep_recent: Option<Tokens>,
+    /// The session is a subagent's or is not stored, so it will not live to use a memory.
+    pub ephemeral: bool,
+    /// Another extension keeps the ledger.
+    pub other_memory: bool,
+    /// New tool results are shaped.
+    pub shaping: bool,
+    /// A compaction clears a screen, so the latest prompts and replies should be shown again.
+    pub screen: bool,
+    /// The zone of the times in observations.
+    pub time_zone: TimeZone,
+}
+
+impl Default for Host {
+    fn default() -> Self {
+        Self {
+            compacts: false,
+            reserve: None,
+            keep_recent: None,
+            ephemeral: false,
+            other_memory: false,
+            shaping: true,
+            screen: false,
+            time_zone: TimeZone::UTC,
+        }
+    }
+}
+
+/// What a model declares about itself. Zero is unknown.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ModelInfo {
+    /// Its provider.
+    pub provider: String,
+    /// Its id, as its replies give it.
+    pub id: String,
+    /// Its context window.
+    pub window: Tokens,
+    /// Its longest reply.
+    pub max_output: Tokens,
+    /// Without prices, thrift is off.
+    pub prices: Prices,
+    /// How long its prompt cache lasts unused.
+    pub cache_lifetime: Option<SignedDuration>,
+    /// It is served from this machine.
+    pub loopback: bool,
+}

@@ -1,0 +1,64 @@
+//! Bringing things back, and the person's say in what is remembered.
+
+use om_agents::Tool;
+use om_ledger::MemoryId;
+use om_recall::{MIN_PAGE_SIZE, Query, RecallError, TOOL_DESCRIPTION, TOOL_NAME, tool_parameters};
+use om_session::Body;
+use om_text::{mask_secrets, one_line};
+use om_tokens::Tokens;
+
+use crate::Engine;
+use crate::engine::Derived;
+
+/// A page of `recall`, unless the window is small.
+const PAGE: Tokens = Tokens(4_000);
+const PAGE_SHARE: f64 = 0.08;
+
+/// Why nothing was forgotten.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum ForgetError {
+    /// No memory or entry on this branch has the id.
+    #[error(
+        "nothing on this branch has the id {0:?}; the ids stand in brackets in /om:view and in the summary"
+    )]
+    Unknown(String),
+    /// It was forgotten before.
+    #[error("{0} is already forgotten")]
+    Already(String),
+}
+
+impl Engine {
+    /// The tool to offer the agent. Its calls go to [`recall`](Self::recall).
+    pub fn recall_tool() -> Tool {
+        Tool { name: TOOL_NAME.into(), description: TOOL_DESCRIPTION.into(), parameters: tool_parameters() }
+    }
+
+    /// One page of what `query` asks for.
+    pub fn recall(&mut self, query: &Query) -> Result<String, RecallError> {
+        let page = PAGE.min(self.window().times(PAGE_SHARE)).max(MIN_PAGE_SIZE);
+        let Derived { branch, ledger, recall, .. } = &mut self.derived;
+        recall.answer(branch, ledger, query, page)
+    }
+
+    /// The entry that keeps `text` word for word in every later summary. Keys in it are masked.
+    pub fn pin(text: &str) -> Body {
+        om_ledger::pin(mask_secrets(text))
+    }
+
+    /// The entry that retracts an observation, a reflection, a pin or a message from later summaries.
+    pub fn forget(&self, id: &str) -> Result<Body, ForgetError> {
+        let (id, ledger) = (id.trim().trim_matches(['[', ']']), self.ledger());
+        let is_memory = |id: MemoryId| {
+            ledger.observation(&id).is_some()
+                || ledger.reflection(&id).is_some()
+                || ledger.pins().any(|pin| pin.id == id)
+        };
+        if ledger.is_forgotten(id) {
+            Err(ForgetError::Already(id.into()))
+        } else if self.branch().position(id).is_some() || MemoryId::parse(id).is_some_and(is_memory) {
+            Ok(om_ledger::forget(id))
+        } else {
+            Err(ForgetError::Unknown(one_line(id, 80)))
+        }
+    }
+}

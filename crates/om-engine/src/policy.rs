@@ -1,0 +1,166 @@
+//! From the settings, the host and the model to the limits in force.
+
+use std::fmt;
+
+use om_agents::Options;
+use om_compact::Triggers;
+use om_session::Body;
+use om_settings::{COMPACT_AFTER, OBSERVE_AFTER, REFLECT_AFTER, THRESHOLD_PERCENT, THRESHOLD_TOKENS};
+use om_tokens::Tokens;
+use serde::{Deserialize, Serialize};
+
+use crate::Engine;
+
+/// The record of `/autocompact on` or `off`.
+pub(crate) const AUTOCOMPACT: &str = "om.autocompact";
+/// The hosts' own default.
+const RESERVE: Tokens = Tokens(16_384);
+/// Stands in for an undeclared window, and leaves the decision to the other triggers.
+const UNKNOWN_WINDOW: Tokens = Tokens(1_000_000);
+/// Memory is first read at a compaction, so under thrift the observer runs about once between two.
+const THRIFTY_OBSERVE_AFTER: Tokens = Tokens(30_000);
+const THRIFTY_REFLECT_AFTER: Tokens = Tokens(120_000);
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Autocompact {
+    pub(crate) on: bool,
+}
+
+/// Why workers or triggers do not run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pause {
+    /// The `passive` setting.
+    Passive,
+    /// `workers: false`.
+    WorkersOff,
+    /// `enabled: false` in `compact.json`.
+    Disabled,
+    /// `/autocompact off`.
+    AutocompactOff,
+    /// Another extension keeps the ledger.
+    OtherMemory,
+    /// A subagent's or an in-memory session.
+    Ephemeral,
+    /// The agent is using the one local server.
+    SharedServer,
+}
+
+impl fmt::Display for Pause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Passive => "passive",
+            Self::WorkersOff => "workers: false",
+            Self::Disabled => "enabled: false in compact.json",
+            Self::AutocompactOff => "/autocompact off",
+            Self::OtherMemory => "another extension keeps the memory",
+            Self::Ephemeral => "subagent or in-memory session",
+            Self::SharedServer => "the agent is using the local server",
+        })
+    }
+}
+
+impl Engine {
+    /// The entry that turns our triggers on or off for the rest of this branch.
+    pub fn autocompact(on: bool) -> Body {
+        Body::record(AUTOCOMPACT, &Autocompact { on })
+    }
+
+    /// Why our triggers are off, if they are.
+    pub fn triggers_paused(&self) -> Option<Pause> {
+        match self.derived.autocompact {
+            _ if self.settings.memory.passive => Some(Pause::Passive),
+            Some(on) => (!on).then_some(Pause::AutocompactOff),
+            None => (!self.settings.compact.enabled).then_some(Pause::Disabled),
+        }
+    }
+
+    /// Why no worker may start now, if none may.
+    pub fn workers_paused(&self) -> Option<Pause> {
+        let memory = &self.settings.memory;
+        match memory.workers {
+            _ if memory.passive => Some(Pause::Passive),
+            Some(false) => Some(Pause::WorkersOff),
+            _ if self.host.other_memory => Some(Pause::OtherMemory),
+            None if self.host.ephemeral => Some(Pause::Ephemeral),
+            None if self.running && self.shares_a_local_server() => Some(Pause::SharedServer),
+            _ => None,
+        }
+    }
+
+    /// Such a server often has one slot, and a worker's request would evict the agent's cache.
+    fn shares_a_local_server(&self) -> bool {
+        let shared = self.worker_model.as_ref().is_none_or(|worker| worker.provider == self.model.provider);
+        shared && self.model.loopback && !self.model.prices.are_known()
+    }
+
+    /// Without prices there is nothing to weigh, and a local model pays for each compaction in time.
+    pub(crate) fn is_thrifty(&self) -> bool {
+        self.settings.memory.thrift && self.model.prices.are_known()
+    }
+
+    /// A threshold of the person's own replaces our defaults and thrift.
+    pub(crate) fn has_own_threshold(&self) -> bool {
+        let (memory, compact) = (&self.settings.memory, &self.settings.compact);
+        [memory.compact_after_tokens, compact.threshold_tokens, compact.max_tokens]
+            .iter()
+            .any(Option::is_some)
+            || memory.compact_after_ratio.is_some()
+            || compact.threshold_percent.is_some()
+    }
+
+    pub(crate) fn window(&self) -> Tokens {
+        known(self.model.window).unwrap_or(UNKNOWN_WINDOW)
+    }
+
+    pub(crate) fn triggers(&self) -> Triggers {
+        let (memory, compact, window) = (&self.settings.memory, &self.settings.compact, self.window());
+        let defaults = !self.has_own_threshold();
+        let by_ratio =
+            memory.compact_after_ratio.zip(known(self.model.window)).map(|(ratio, all)| all.times(ratio));
+        let by_default = (defaults || memory.compact_after_ratio.is_some()).then_some(COMPACT_AFTER);
+        // A reserve made for a large window would leave a small one no room for work.
+        let reserve =
+            self.host.reserve.map_or(RESERVE.min(window.times(0.2)), |own| own.min(window.times(0.75)));
+        Triggers {
+            window,
+            ceiling: compact.max_tokens,
+            reserve: compact.reserve_aware.then_some(reserve),
+            source: by_ratio.or(memory.compact_after_tokens).or(by_default),
+            threshold: compact.threshold_tokens.or(defaults.then_some(THRESHOLD_TOKENS)),
+            percent: compact
+                .threshold_percent
+                .or((defaults && !self.host.compacts).then_some(THRESHOLD_PERCENT)),
+            min_growth: compact.min_growth_tokens,
+            thrift: (defaults && self.is_thrifty()).then_some(self.model.prices),
+        }
+    }
+
+    pub(crate) fn worker_options(&self) -> Options {
+        let memory = &self.settings.memory;
+        let model = self.worker_model.as_ref().unwrap_or(&self.model);
+        let (observe_after, reflect_after) = match self.is_thrifty() {
+            true => (
+                THRIFTY_OBSERVE_AFTER.min(self.window().times(0.4)).max(OBSERVE_AFTER),
+                THRIFTY_REFLECT_AFTER,
+            ),
+            false => (OBSERVE_AFTER, REFLECT_AFTER),
+        };
+        Options {
+            observe_after: memory.observe_after_tokens.unwrap_or(observe_after),
+            reflect_after: memory.reflect_after_tokens.unwrap_or(reflect_after),
+            pool_target: memory.observations_pool_target_tokens,
+            chunk_max: memory.observer_chunk_max_tokens,
+            max_turns: memory.agent_max_turns,
+            max_output: memory
+                .agent_max_tokens
+                .min(known(model.max_output).unwrap_or(memory.agent_max_tokens)),
+            window: known(model.window),
+            clip: self.is_thrifty(),
+            time_zone: self.host.time_zone.clone(),
+        }
+    }
+}
+
+fn known(limit: Tokens) -> Option<Tokens> {
+    (limit > Tokens::ZERO).then_some(limit)
+}

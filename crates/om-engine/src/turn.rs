@@ -1,0 +1,118 @@
+//! What happens after each reply and its tool results.
+
+use om_compact::{Decision, View, decide};
+use om_session::{Block, Body, Content, EntryId, Message, Pos, Role, Timestamp};
+use om_tokens::Tokens;
+use pcn_shaping::{Arrival, RECOVERY_NOTICE, Shaped, repair};
+
+use crate::engine::Derived;
+use crate::{Due, Engine};
+
+/// The kind of the record that shows recent messages again after a compaction. Its data is the text.
+pub const RECAP: &str = "om.recap";
+/// The kind of the hidden message that follows a repaired reply.
+const RECOVERY: &str = "om.recovery";
+
+impl Engine {
+    /// The entries to append now that the latest reply and its results are stored: repairs, shaped
+    /// results, and a compaction if one is due. `edited` names the messages that someone else is
+    /// editing at this same moment.
+    pub fn turn_end(&mut self, edited: &[EntryId], now: Timestamp) -> Vec<Body> {
+        let branch = self.branch();
+        let Some(reply) = branch.replies().last().and_then(|&pos| branch.shown(pos)) else {
+            return Vec::new();
+        };
+        let untouched = |pos: Pos| branch.edit_of(pos).is_none() && !edited.contains(&branch.entry(pos).id);
+        let mut entries = Vec::new();
+        if let Some(repaired) = self.repair(reply.content).filter(|_| untouched(reply.pos)) {
+            entries.extend([repaired.into_edit(reply.id.clone()), Self::recovery_notice()]);
+        }
+        // The person is reading a final reply, and a compaction would clear it from the screen.
+        if reply.content.calls().next().is_none() {
+            return entries;
+        }
+        for result in branch.sources(reply.pos..branch.len()).filter(|result| untouched(result.pos)) {
+            let Some(outcome) = result.outcome() else { continue };
+            let arrival = Arrival { call: branch.call_of(result.pos), outcome, content: result.content };
+            entries
+                .extend(self.shape_at(arrival, result.pos).map(|shaped| shaped.into_edit(result.id.clone())));
+        }
+        if self.derived.shaper.purges_at_once() {
+            entries.extend(self.purges(branch.view_start()));
+        }
+        self.compact_at_boundary(&mut entries, None, now);
+        entries.retain(|entry| !matches!(entry, Body::Edit(edit) if edited.contains(&edit.target)));
+        entries
+    }
+
+    /// Whether [`turn_end`](Self::turn_end) may have anything to append once `message` is stored.
+    /// For a host whose turn boundary costs time, or disturbs its cache warming.
+    pub fn needs_turn_end(&self, message: &Message, now: Timestamp) -> bool {
+        match &message.role {
+            Role::Assistant(reply) => !reply.stop.is_failure() && self.repair(&message.content).is_some(),
+            Role::ToolResult(outcome) => {
+                let branch = self.branch();
+                let reply = branch.replies().last().and_then(|&pos| branch.source(pos));
+                let call =
+                    reply.and_then(|reply| reply.content.calls().find(|call| call.id == outcome.call_id));
+                self.derived.shaper.purges_at_once()
+                    || self.due_mid_run(&message.content, now).is_some()
+                    || self.shape(Arrival { call, outcome, content: &message.content }).is_some()
+            }
+            _ => false,
+        }
+    }
+
+    /// The limit that may be passed once a result with `content` is stored. It errs on the early side.
+    fn due_mid_run(&self, content: &Content, now: Timestamp) -> Option<Decision> {
+        let at_most = |block: &Block| match block {
+            Block::Text { text, .. } => Tokens(text.len() as u64 + 16),
+            _ => Tokens::IMAGE.times(3.0),
+        };
+        let growth: Tokens = content.0.iter().map(at_most).sum();
+        let triggers = self.triggers_paused().is_none().then(|| self.triggers())?;
+        let mut situation =
+            self.survey(&triggers, &View::of(self.branch(), &[]), Tokens::ZERO, now).situation;
+        situation.measure.context += growth;
+        situation.source += growth;
+        // The cut can move by a whole turn, so assume that it takes everything.
+        situation.removable =
+            situation.measure.calibration.to_provider(situation.source).max(situation.source);
+        Some(decide(&triggers, &situation)).filter(|decision| *decision != Decision::Wait)
+    }
+
+    /// Whether a compaction is due between two turns, for a host that has no turn boundary and must be
+    /// made to ask for one.
+    pub fn due_between_turns(&mut self, now: Timestamp) -> Option<Due> {
+        self.due(&View::of(self.branch(), &[]), None, now)
+    }
+
+    /// Shapes a result that is not stored yet, for a host that stores what it is given.
+    pub fn shape(&self, arrival: Arrival) -> Option<Shaped> {
+        self.shape_at(arrival, self.branch().len())
+    }
+
+    fn shape_at(&self, arrival: Arrival, pos: Pos) -> Option<Shaped> {
+        self.host.shaping.then(|| self.derived.shaper.shape(self.branch(), arrival, pos))?
+    }
+
+    /// The degeneration guard's repair of a reply, if it needs one.
+    pub fn repair(&self, reply: &Content) -> Option<Shaped> {
+        let compact = &self.settings.compact;
+        compact.degeneration_guard.then(|| repair(reply, compact.degeneration_min_run))?
+    }
+
+    /// The hidden message that tells the model that its reply was repaired.
+    pub fn recovery_notice() -> Body {
+        hidden(RECOVERY, RECOVERY_NOTICE)
+    }
+
+    pub(crate) fn purges(&self, from: Pos) -> Vec<Body> {
+        let Derived { shaper, branch, .. } = &self.derived;
+        if self.host.shaping { shaper.purge_errors(branch, from) } else { Vec::new() }
+    }
+}
+
+pub(crate) fn hidden(kind: &str, text: &str) -> Body {
+    Body::Message(Message { role: Role::Injected { kind: kind.into() }, content: text.into() })
+}
