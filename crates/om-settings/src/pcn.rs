@@ -26,7 +26,7 @@ pub struct Analytics {
     pub enabled: bool,
     /// Where, if not in the project's `pcn` folder.
     pub db_path: Option<String>,
-    /// How many days events are kept.
+    /// How many days events are kept; 0 is for ever.
     pub retention_days: u32,
 }
 
@@ -61,7 +61,7 @@ impl Pcn {
                 db_path: keys
                     .optional("analytics.dbPath", text, "in the project")
                     .filter(|path| !path.trim().is_empty()),
-                retention_days: keys.get("analytics.retentionDays", whole(1), 30),
+                retention_days: keys.get("analytics.retentionDays", whole(0), 30),
             },
             dashboard: Dashboard {
                 enabled: keys.get("dashboard.enabled", flag, true),
