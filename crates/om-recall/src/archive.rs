@@ -1,0 +1,147 @@
+use om_ledger::{Ledger, MemoryId, Observation, Reflection, Standing};
+use om_session::{Block, Body, Branch, Compaction, Item, Pos};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use crate::section::{Kind, Section};
+use crate::{RecallError, TOOL_NAME};
+
+/// What may be recalled. Every text in an answer comes through here, so this alone decides what is withheld.
+pub(crate) struct Archive<'a> {
+    pub(crate) branch: &'a Branch,
+    pub(crate) ledger: &'a Ledger,
+    /// A summary or an answer of ours from before here may repeat what was then hidden or forgotten.
+    last_retraction: Pos,
+    /// The host's summariser reads forgotten messages too.
+    first_forgotten: Pos,
+}
+
+impl<'a> Archive<'a> {
+    pub(crate) fn new(branch: &'a Branch, ledger: &'a Ledger) -> Self {
+        let retracts = |&pos: &Pos| match &branch.entry(pos).body {
+            Body::Edit(edit) => edit.own.is_none() && ledger.is_retracted(branch, &edit.target, pos),
+            Body::Record(record) => record.kind == "om.forgotten",
+            _ => false,
+        };
+        let last_retraction = (0..branch.len()).rfind(retracts).unwrap_or_default();
+        let first_forgotten =
+            (0..last_retraction).find(|&pos| ledger.is_forgotten(branch.entry(pos).id.as_str()));
+        Self { branch, ledger, last_retraction, first_forgotten: first_forgotten.unwrap_or(branch.len()) }
+    }
+
+    /// The texts of the entry at `pos`: at least one.
+    pub(crate) fn entry(&self, pos: Pos) -> Result<Vec<Section<'a>>, RecallError> {
+        let entry = self.branch.entry(pos);
+        match &entry.body {
+            Body::Message(_) => self.message(pos).map(sections),
+            Body::Compaction(_) if pos < self.last_retraction || pos > self.first_forgotten => {
+                Err(RecallError::Outdated)
+            }
+            Body::Compaction(cut) => Ok(vec![Section::new(entry.id.as_str(), Kind::Summary, &cut.summary)]),
+            _ => Err(RecallError::NotAMessage),
+        }
+    }
+
+    fn message(&self, pos: Pos) -> Result<Item<'a>, RecallError> {
+        let item = self.branch.source(pos).filter(|item| !self.ledger.is_forgotten(item.id.as_str()));
+        let item = item.ok_or(RecallError::Withheld)?;
+        if pos < self.last_retraction && item.outcome().is_some_and(|outcome| outcome.tool == TOOL_NAME) {
+            return Err(RecallError::Outdated);
+        }
+        Ok(item)
+    }
+
+    /// The call that the result at `pos` answers.
+    pub(crate) fn call_of(&self, pos: Pos) -> Option<Section<'a>> {
+        let call = self.branch.call_of(pos)?;
+        let reply = self.message(self.branch.replies()[self.branch.turn_of(pos) - 1]).ok()?;
+        Some(Section::new(reply.id.as_str(), Kind::Call(reply, call), call.text()))
+    }
+
+    /// The result of a call in the reply at `pos`.
+    pub(crate) fn result_of(&self, pos: Pos, call_id: &str) -> Option<Item<'a>> {
+        let next_reply = self.branch.replies().get(self.branch.turn_of(pos)).copied();
+        let mut turn = self.branch.sources(pos..next_reply.unwrap_or(self.branch.len()));
+        turn.find(|item| item.outcome().is_some_and(|outcome| outcome.call_id == call_id))
+    }
+
+    /// The observation, reflection or pin with this id, if there is one.
+    pub(crate) fn memory(&self, id: &MemoryId) -> Result<Option<Section<'a>>, RecallError> {
+        let ledger = self.ledger;
+        if ledger.is_forgotten(id.as_str()) || ledger.is_withheld(self.branch, id) {
+            return Err(RecallError::Withheld);
+        }
+        let observation = |(it, standing): (&'a Observation, Standing)| {
+            Section::new(it.id.as_str(), Kind::Observation(it, standing), &it.content)
+        };
+        let reflection = |(it, standing): (&'a Reflection, Standing)| {
+            Section::new(it.id.as_str(), Kind::Reflection(it, standing), &it.content)
+        };
+        let pin = || {
+            ledger
+                .pins()
+                .find(|pin| pin.id == *id)
+                .map(|pin| Section::new(pin.id.as_str(), Kind::Pin, &pin.text))
+        };
+        Ok(ledger
+            .observation(id)
+            .map(observation)
+            .or_else(|| ledger.reflection(id).map(reflection))
+            .or_else(pin))
+    }
+
+    /// What a search reads of these entries. Our own summaries and answers would only repeat other hits.
+    pub(crate) fn searchable(
+        &self,
+        positions: impl Iterator<Item = Pos>,
+    ) -> impl Iterator<Item = Section<'a>> {
+        positions
+            .filter(|&pos| !matches!(&self.branch.entry(pos).body, Body::Compaction(cut) if is_rendered(cut)))
+            .flat_map(|pos| self.entry(pos).unwrap_or_default())
+            .filter(|section| section.tool() != Some(TOOL_NAME))
+    }
+
+    /// What the model cannot see whole, oldest first, and then memory.
+    pub(crate) fn out_of_view(&self) -> impl Iterator<Item = Section<'a>> {
+        let (branch, ledger) = (self.branch, self.ledger);
+        let (summary, view_start) = branch.view_before(branch.len());
+        let unseen = (0..branch.len()).filter(move |&pos| match branch.entry(pos).body {
+            Body::Compaction(_) => Some(pos) != summary,
+            _ => pos < view_start || branch.edit_of(pos).is_some_and(|(_, edit)| edit.own.is_some()),
+        });
+        let memories = (ledger.observations().iter().map(|observation| &observation.id))
+            .chain(ledger.reflections().iter().map(|reflection| &reflection.id))
+            .chain(ledger.pins().map(|pin| &pin.id));
+        self.searchable(unseen).chain(memories.filter_map(|id| self.memory(id).ok()?))
+    }
+}
+
+fn sections(item: Item<'_>) -> Vec<Section<'_>> {
+    let id = item.id.as_str();
+    let mut sections: Vec<Section<'_>> = (item.content.0.iter())
+        .filter_map(|block| match block {
+            Block::Thinking { text, .. } if !text.is_empty() => {
+                Some(Section::new(id, Kind::Thinking(item), text))
+            }
+            _ => None,
+        })
+        .collect();
+    let text = item.content.text();
+    if !text.is_empty() || item.content.calls().next().is_none() {
+        sections.push(Section::new(id, Kind::Text(item), text));
+    }
+    sections.extend(item.content.calls().map(|call| Section::new(id, Kind::Call(item, call), call.text())));
+    sections
+}
+
+/// Whether the summary was rendered from entries and memory, and not written by a model.
+fn is_rendered(compaction: &Compaction) -> bool {
+    #[derive(Deserialize)]
+    struct Details {
+        r#type: Option<String>,
+        throughline: Option<IgnoredAny>,
+    }
+    (compaction.details.read::<Details>()).is_some_and(|details| {
+        details.throughline.is_some() || details.r#type.as_deref() == Some("om.folded")
+    })
+}

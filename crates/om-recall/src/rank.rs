@@ -1,0 +1,61 @@
+use crate::section::Section;
+use crate::terms::{Fit, Terms, WHOLE};
+
+/// The sections that match, best first: those that hold the whole query, then by BM25, then the later.
+pub(crate) fn rank<'a>(sections: impl Iterator<Item = Section<'a>>, terms: &Terms) -> Vec<Hit<'a>> {
+    let (mut total, mut total_bytes): (f32, f32) = (0.0, 0.0);
+    let mut holders: Vec<f32> = vec![0.0; terms.len()];
+    let mut frequencies: Vec<f32> = vec![0.0; terms.len()];
+    let mut found: Vec<(Hit<'a>, Vec<(usize, f32)>)> = Vec::new();
+    for section in sections {
+        total += 1.0;
+        total_bytes += section.text.len() as f32;
+        let mut whole = None;
+        for occurrence in terms.matches(&section.text) {
+            frequencies[occurrence.term] += occurrence.fit.worth();
+            if occurrence.term == WHOLE && occurrence.fit >= Fit::Part {
+                whole = whole.max(Some(occurrence.fit));
+            }
+        }
+        let held: Vec<(usize, f32)> = frequencies
+            .iter_mut()
+            .map(std::mem::take)
+            .enumerate()
+            .filter(|&(_, frequency)| frequency > 0.0)
+            .collect();
+        held.iter().for_each(|&(term, _)| holders[term] += 1.0);
+        if !held.is_empty() {
+            found.push((Hit { section, whole, score: 0.0 }, held));
+        }
+    }
+
+    let rarity = |holders: f32| (1.0 + (total - holders + 0.5) / (holders + 0.5)).ln();
+    let scored = found.into_iter().rev().map(|(hit, held)| {
+        let length =
+            1.0 - LENGTH_PENALTY + LENGTH_PENALTY * hit.section.text.len() as f32 * total / total_bytes;
+        let score = held.into_iter().map(|(term, frequency)| {
+            let frequency = frequency * hit.section.weight();
+            terms.weight(term) * rarity(holders[term]) * frequency / (frequency + SATURATION * length)
+        });
+        Hit { score: score.sum(), ..hit }
+    });
+    let mut hits: Vec<Hit<'a>> = scored.collect();
+    let best = hits.iter().map(|hit| hit.score).fold(0.0, f32::max);
+    hits.retain(|hit| hit.whole.is_some() || hit.score >= best * LEAST_SHARE_OF_BEST);
+    hits.sort_by(|a, b| b.whole.cmp(&a.whole).then(b.score.total_cmp(&a.score)));
+    hits
+}
+
+pub(crate) struct Hit<'a> {
+    pub(crate) section: Section<'a>,
+    /// How it holds the whole query, if it does.
+    pub(crate) whole: Option<Fit>,
+    score: f32,
+}
+
+/// BM25's `k1`.
+const SATURATION: f32 = 1.2;
+/// BM25's `b`, below the usual 0.75: a file is not about less for being a hundred times as long as a call.
+const LENGTH_PENALTY: f32 = 0.4;
+/// What scores less shares only a common word with the query, and is not worth its tokens.
+pub(crate) const LEAST_SHARE_OF_BEST: f32 = 0.25;

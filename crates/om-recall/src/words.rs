@@ -1,0 +1,48 @@
+//! Where words, and the parts of names, begin and end.
+
+/// Whether a word begins or ends at byte `at`. An underscore joins.
+pub(crate) fn is_word_edge(text: &str, at: usize) -> bool {
+    let joins = |c: char| c == '_' || is_spelled(c);
+    !(text[..at].ends_with(joins) && text[at..].starts_with(joins))
+}
+
+/// Whether a word, or a part of `snake_case`, `camelCase` or `HTTPServer`, begins or ends at byte `at`.
+pub(crate) fn is_part_edge(text: &str, at: usize) -> bool {
+    let mut after = text[at..].chars();
+    let (Some(before), Some(next)) = (text[..at].chars().next_back(), after.next()) else { return true };
+    !is_spelled(before)
+        || !is_spelled(next)
+        || next.is_uppercase() && (!before.is_uppercase() || after.next().is_some_and(char::is_lowercase))
+}
+
+/// The parts of a name or a path. A script without spaces gives each pair of neighbours.
+pub(crate) fn parts(text: &str) -> Vec<&str> {
+    let mut edges: Vec<usize> =
+        text.char_indices().map(|(at, _)| at).filter(|&at| is_part_edge(text, at)).collect();
+    edges.push(text.len());
+    let unspaced_at = |at: usize| text[at..].starts_with(is_unspaced);
+    let part = |(index, edge): (usize, &[usize])| match (unspaced_at(edge[0]), unspaced_at(edge[1])) {
+        (true, true) => Some(&text[edge[0]..edges[index + 2]]),
+        (true, false) if text[..edge[0]].ends_with(is_unspaced) => None,
+        _ => Some(&text[edge[0]..edge[1]]).filter(|part| part.starts_with(char::is_alphanumeric)),
+    };
+    edges.windows(2).enumerate().filter_map(part).collect()
+}
+
+/// An English word without its ending, if enough is left to search for.
+pub(crate) fn stem(word: &str) -> Option<&str> {
+    ["ing", "ies", "ed", "es", "s", "y"]
+        .iter()
+        .find_map(|ending| word.strip_suffix(ending))
+        .filter(|stem| stem.len() >= 4)
+}
+
+fn is_spelled(c: char) -> bool {
+    c.is_alphanumeric() && !is_unspaced(c)
+}
+
+/// Thai, Lao, Burmese, Khmer, kana and Han; and Hangul, whose words take particles without a space.
+fn is_unspaced(c: char) -> bool {
+    matches!(c, '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}' | '\u{3040}'..='\u{9fff}'
+        | '\u{ac00}'..='\u{d7ff}' | '\u{f900}'..='\u{faff}' | '\u{ff66}'..='\u{ff9f}' | '\u{20000}'..='\u{3ffff}')
+}
