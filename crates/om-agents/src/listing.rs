@@ -1,7 +1,7 @@
 //! Text that is safe to put before a worker, and lists of memories within a budget.
 
 use om_ledger::{Observation, Reflection};
-use om_text::{mask_secrets, one_line, printable};
+use om_text::{clip, mask_secrets, one_line, printable};
 use om_tokens::{Tokens, count};
 
 /// How each source entry opens.
@@ -72,10 +72,12 @@ pub(crate) struct Listing {
 
 impl Listing {
     pub(crate) fn within(budget: Tokens, lines: impl Iterator<Item = String>) -> Self {
-        // No token is shorter than a byte, so one long memory cannot leave the list empty.
-        let most_bytes = (budget - Tokens(1)).0.min(MEMORY_BYTES as u64) as usize;
         let mut listing = Self { lines: Vec::new(), tokens: Tokens::ZERO };
-        for line in lines.map(|line| data_line(&line, most_bytes)) {
+        for line in lines.map(|line| data_line(&line, MEMORY_BYTES)) {
+            // One long memory must not leave the list empty.
+            let too_long = listing.lines.is_empty() && count(&line) >= budget;
+            let line =
+                if too_long { clip(&line, (budget - Tokens(1)).0 as usize).into_owned() } else { line };
             let tokens = listing.tokens + count(&line) + Tokens(1);
             if tokens > budget {
                 break;

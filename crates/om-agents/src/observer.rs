@@ -106,7 +106,7 @@ impl Observer {
         let finished = exchange.tally.failure.is_none();
         let observed = (0..shown.len()).take_while(|index| finished || is_cited(index)).count();
         if observed < self.sources.len() {
-            self.observed_to = shown[..observed].last().map_or(self.range.start, |source| source.pos + 1);
+            self.observed_to = shown[..observed].last().map_or(shown[0].start(), |source| source.pos + 1);
         }
         self.found = notes.into_iter().map(|note| note.observation(shown, &self.time_zone)).collect();
     }

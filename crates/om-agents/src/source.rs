@@ -51,6 +51,11 @@ impl Source {
         sources
     }
 
+    /// Where the first entry that it shows stands.
+    pub(crate) fn start(&self) -> Pos {
+        self.preface.as_ref().map_or(self.pos, |reply| reply.pos)
+    }
+
     /// The entries that it shows.
     pub(crate) fn entry_ids(&self) -> impl Iterator<Item = EntryId> {
         self.preface.iter().map(|reply| reply.id.clone()).chain([self.id.clone()])

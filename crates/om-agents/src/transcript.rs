@@ -22,7 +22,7 @@ pub(crate) struct Transcript {
 const USER_BYTES: usize = 8_000;
 const AGENT_BYTES: usize = 4_000;
 const NOTICE_BYTES: usize = 600;
-const CALL_BYTES: usize = 160;
+const CALL_BYTES: usize = 200;
 const RESULT_BYTES: usize = 240;
 const FAILURE_BYTES: usize = 600;
 const NAME_BYTES: usize = 60;

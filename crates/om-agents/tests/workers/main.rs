@@ -1,0 +1,8 @@
+//! The three workers against a scripted model, with the clock in the test's hands.
+
+mod answers;
+mod failures;
+mod lane;
+mod limits;
+mod requests;
+mod support;
