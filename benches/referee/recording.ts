@@ -47,7 +47,7 @@ interface Recorded {
 const PIXEL =
   "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
 /** Pi's system prompt and the played-back tools, roughly. */
-const PREAMBLE_TOKENS = 900;
+const PREAMBLE_TOKENS = 660;
 
 /** With `cutAt`, the script ends before the first request that bare Pi, not compacting, would send larger. */
 export function readScript(file: string, cutAt = Infinity): Script {

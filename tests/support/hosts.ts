@@ -32,7 +32,8 @@ export const HOSTS: Record<HostName, Host> = {
     settings: () => ({ retry: { enabled: false } }),
     env: { PI_OFFLINE: "1" },
     flags: [],
-    provider: {},
+    // With a thinking budget in its place, Pi would not warm the cache.
+    provider: { compat: { forceAdaptiveThinking: true } },
     resumeFlag: "--session",
   },
   omp: {

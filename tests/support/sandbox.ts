@@ -17,7 +17,10 @@ export interface SandboxOptions extends StartOptions {
   window?: number;
   /** Dollars per million tokens. `FREE` makes it a local model. */
   prices?: Usage;
-  /** The cache lifetime that the model declares. With none, Pi does not warm the cache. */
+  /**
+   * The cache lifetime that the model declares. Pi warms ten seconds before it ends, and only if that should
+   * save five cents: to see it warm, give 11 and a hundred times the usual prices.
+   */
   cacheSeconds?: number;
   /** The host's global and project settings, written to wherever it keeps them. Retries are off unless set. */
   settings?: object;
