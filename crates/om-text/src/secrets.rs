@@ -8,6 +8,9 @@ use crate::Pattern;
 const MASK: &str = "[masked]";
 
 /// `text` with `[masked]` in place of each key, token and password that its shape gives away.
+///
+/// A general scanner knows more providers, but takes source code such as `AccessToken: raw.Token`
+/// for a secret, and most of what a coding agent reads is source code.
 pub fn mask_secrets(text: &str) -> Cow<'_, str> {
     let mut secrets: Vec<Range<usize>> = Vec::new();
     for (pattern, secret_in) in SHAPES {
@@ -39,7 +42,7 @@ static SHAPES: [(&Pattern, Judge); 2] = [(&MARKED, marked), (&ASSIGNED, assigned
 /// Secrets that a prefix or a frame marks as such. In each branch the one group is the secret.
 static MARKED: Pattern = Pattern::new(
     r#"
-      (?:\b|\\[nt]) (?<key>
+      (?:\b|\\[nt]) (
           sk-[\w-]{20,}                                              # Anthropic, OpenAI, OpenRouter, DeepSeek
         | (?:gh[pousr]|npm|hf|gsk|r8|whsec|[sr]k_live|[sr]k_test|shpat|dop_v1|sbp)_[[:alnum:]]{20,}
         | (?:github_pat_|glpat-|glrt-|gldt-|xai-|pplx-|pypi-AgE|GOCSPX-|AIza|ya29\.|SG\.|hvs\.)[\w.-]{19,}\w
@@ -74,9 +77,10 @@ fn marked(text: &str, found: &Captures) -> Option<Range<usize>> {
 static ASSIGNED: Pattern = Pattern::new(
     r#"
     (?: (?<password> (?i:passw(?:or)?d|passphrase) | _PASS | _PWD )
-      | (?i:secret|token|credentials?|(?:api|access|secret|private|auth|account|signing|encryption)[_-]?key) | _KEY )
-    \\?["']? (?<sign> [\x20\t]* (?::=|=>|[:=]) [\x20\t]* ) (?<quote> \\?["'] )?
-    (?<value> [\w+!@\#^&*-] [\w+/=.~!@\#$%^&*?:-]{5,} ) (?<call> [(\[<] )?
+      | (?i:secret|token|credentials?|(?:api|access|secret|private|auth|account|signing|encryption)[_-]?key)
+      | _KEY(?:_BASE)? )
+    (?: \\?["']? (?<sign> [\x20\t]* (?::=|=>|[:=]) [\x20\t]* ) | \x20 )
+    (?<quote> \\?["'] )? (?<value> [\w+!@\#^*-] [\w+/=.~!@\#$%^*?:-]{5,} ) (?<call> [(\[<] )?
     "#,
 );
 
@@ -90,13 +94,18 @@ fn assigned(text: &str, found: &Captures) -> Option<Range<usize>> {
     {
         return None;
     }
+    // With only a space between them, it is an option of a command, or else prose.
+    let Some(sign) = found.name("sign") else {
+        let is_option = before.trim_end_matches(|next: char| next.is_ascii_alphabetic()).ends_with('-');
+        return (is_option && is_random(value)).then_some(range);
+    };
     // A person chose a password, so it need not look random; it is enough that it cannot be code.
     let is_chosen = found.name("password").is_some_and(|name| {
-        let in_environment = &found["sign"] == b"=" && !name.as_bytes().iter().any(u8::is_ascii_lowercase);
-        let is_name = value.bytes().all(|byte| byte.is_ascii_alphabetic() || b"_.-*".contains(&byte));
-        let is_literal = found.name("quote").is_some()
-            || !value.contains(['.', '_']) && !value.starts_with(['&', '*', '!']);
-        in_environment || is_literal && !is_name
+        let in_environment = sign.as_bytes() == b"=" && !name.as_bytes().iter().any(u8::is_ascii_lowercase);
+        let is_word = value.bytes().all(|byte| byte.is_ascii_alphabetic() || b"_.-*".contains(&byte));
+        let may_be_code =
+            value.contains(['.', '_']) || value.starts_with(['*', '!']) || sign.as_bytes().starts_with(b" ");
+        in_environment || !is_word && (found.name("quote").is_some() || !may_be_code)
     });
     (is_chosen || is_random(value)).then_some(range)
 }

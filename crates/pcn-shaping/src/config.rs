@@ -83,8 +83,9 @@ pub struct Truncation {
     /// `maxBytes` (new), default 24,000: output of more bytes than this is truncated too, however
     /// few its lines, to about half as many. 0 turns this limit off.
     pub max_bytes: usize,
-    /// `maxLineBytes` (new), default 1,000: in output of many lines, a longer line, such as a search
-    /// hit in a minified file, keeps about half as many bytes. 0 turns this limit off.
+    /// `maxLineBytes` (new), default 1,000: a longer search hit, such as one in a minified file,
+    /// keeps about half as many bytes around its match. Other long lines are cut only in output
+    /// that is over `minLines` or `maxBytes`. 0 turns this limit off.
     pub max_line_bytes: usize,
     /// `fileFactor` (new), default 4: the limits above are this many times higher for a file or diff
     /// that the agent asked to see (`cat`, `sed -n`, `git diff`), since it would only ask again.

@@ -54,6 +54,14 @@ impl<'a> Draft<'a> {
         self.credits.is_lossless()
     }
 
+    pub(crate) fn is_within(&mut self, most: Tokens) -> bool {
+        self.shown.len() as u64 <= most.0 || self.tokens() <= most
+    }
+
+    fn tokens(&mut self) -> Tokens {
+        *self.tokens.get_or_insert_with(|| count(&self.shown))
+    }
+
     /// Takes `rewrite` if it saves enough. Tokens are counted only once the bytes say that it may.
     pub(crate) fn offer(&mut self, strategy: Strategy, rewrite: Option<String>) {
         let saves_bytes = |rewrite: &String| rewrite.len() + LEAST_BYTES <= self.shown.len();
@@ -69,7 +77,7 @@ impl<'a> Draft<'a> {
         if !saves_bytes(&rewrite) {
             return;
         }
-        let (before, after) = (*self.tokens.get_or_insert_with(|| count(&self.shown)), count(&rewrite));
+        let (before, after) = (self.tokens(), count(&rewrite));
         if before - after >= LEAST_TOKENS {
             self.credits.add(strategy, before - after);
             (self.shown, self.notice_at, self.tokens) = (rewrite.into(), notice_at, Some(after));

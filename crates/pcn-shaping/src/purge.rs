@@ -18,14 +18,15 @@ pub(crate) fn purge(branch: &Branch, pos: Pos, config: &Config) -> Option<Body> 
 }
 
 /// Both hosts end a failed command's output with a line such as `Command exited with code 1`.
-/// Without a failure line, a command's last words tell the most, and any other tool's first.
+/// Where no line reports a failure, the start and the end tell the most.
 fn cause(text: &str) -> String {
-    match text.trim_end().rsplit_once('\n').filter(|(_, last)| last.starts_with("Command ")) {
-        Some((output, status)) => {
-            let output = untimed(output.trim_end());
-            let cause = first_failure(output).or(output.trim_end().lines().next_back()).unwrap_or_default();
-            format!("{} ({})", one_line(cause, CAUSE_BYTES), one_line(status, CAUSE_BYTES))
-        }
-        None => one_line(first_failure(text).unwrap_or(text), CAUSE_BYTES),
-    }
+    let (output, status) = match text.trim_end().rsplit_once('\n') {
+        Some((output, last)) if last.starts_with("Command ") => (untimed(output.trim_end()), Some(last)),
+        _ => (text, None),
+    };
+    let cause = match (first_failure(output), output.trim().rsplit_once('\n')) {
+        (None, Some((start, end))) => [start, end].map(|part| one_line(part, CAUSE_BYTES / 2)).join(" "),
+        (failure, _) => one_line(failure.unwrap_or(output), CAUSE_BYTES),
+    };
+    cause + &status.map(|status| format!(" ({})", one_line(status, CAUSE_BYTES))).unwrap_or_default()
 }

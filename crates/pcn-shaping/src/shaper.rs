@@ -79,7 +79,9 @@ impl Shaper {
             return draft.finish();
         }
         if on.short_circuit.enabled && !intent.is_file() {
-            draft.offer(Strategy::ShortCircuit, short_circuit::verdict(draft.text(), &on.short_circuit));
+            let verdict =
+                short_circuit::verdict(draft.text()).filter(|_| draft.is_within(on.short_circuit.max_tokens));
+            draft.offer(Strategy::ShortCircuit, verdict);
         }
         #[cfg(feature = "code-filter")]
         if let (true, Intent::File(Some(path))) = (on.code_filter.enabled, &intent) {

@@ -1,12 +1,10 @@
 use om_text::{Pattern, is_failure_line, one_line, without_escapes};
-use om_tokens::count;
 
-use crate::ShortCircuit;
 use crate::copies::untimed;
 
 /// The verdicts of `text` on one line, if it is wholly a known success. One unknown line, which
 /// may be a warning or the answer, leaves all of it alone.
-pub(crate) fn verdict(text: &str, settings: &ShortCircuit) -> Option<String> {
+pub(crate) fn verdict(text: &str) -> Option<String> {
     let text = without_escapes(untimed(text));
     let mut verdicts = Vec::new();
     let mut script_follows = false;
@@ -22,8 +20,7 @@ pub(crate) fn verdict(text: &str, settings: &ShortCircuit) -> Option<String> {
             return None;
         }
     }
-    let is_small = || text.len() as u64 <= settings.max_tokens.0 || count(&text) <= settings.max_tokens;
-    (!verdicts.is_empty() && is_small()).then(|| verdicts.join(" | "))
+    (!verdicts.is_empty()).then(|| verdicts.join(" | "))
 }
 
 /// A whole line that sums up a success. It stays, word for word.
