@@ -91,7 +91,9 @@ pub enum Reason {
     ColdCache,
     /// The provider refused a request as too large.
     Overflow,
-    /// The host or the person asked.
+    /// The person asked us.
+    Manual,
+    /// The host asked, for itself or for the person.
     Requested,
 }
 
@@ -108,7 +110,8 @@ impl fmt::Display for Reason {
             Self::Thrift => "thrift",
             Self::ColdCache => "cold cache",
             Self::Overflow => "overflow",
-            Self::Requested => "requested",
+            Self::Manual => "on request",
+            Self::Requested => "asked by the host",
         })
     }
 }

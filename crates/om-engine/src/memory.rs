@@ -40,6 +40,24 @@ impl Engine {
         recall.answer(branch, ledger, query, page)
     }
 
+    /// For the person to read: the memory that the latest summary shows, or the `full` fold. With ids.
+    pub fn memory_text(&self, full: bool) -> String {
+        let ledger = self.ledger();
+        let memory = if full { ledger.full(self.branch()) } else { ledger.visible() };
+        let sections: [(_, Vec<_>); 3] = [
+            ("Pins", ledger.pins().map(|pin| format!("[{}] {}", pin.id, pin.text)).collect()),
+            ("Reflections", memory.reflections.iter().map(|reflection| reflection.line()).collect()),
+            ("Observations", memory.observations.iter().map(|observation| observation.line()).collect()),
+        ];
+        let shown = sections.iter().filter(|(_, lines)| !lines.is_empty());
+        let shown: Vec<_> = shown.map(|(title, lines)| format!("{title}\n{}", lines.join("\n"))).collect();
+        match (shown.is_empty(), full) {
+            (false, _) => shown.join("\n\n"),
+            (true, true) => "No memory has been recorded yet.".into(),
+            (true, false) => "No memory is visible yet: it shows from the next compaction on.".into(),
+        }
+    }
+
     /// The entry that keeps `text` word for word in every later summary. Keys in it are masked.
     pub fn pin(text: &str) -> Body {
         om_ledger::pin(mask_secrets(text))

@@ -53,6 +53,11 @@ impl Engine {
         self.lane.cancel();
     }
 
+    /// Whether the agent is at work.
+    pub fn is_running(&self) -> bool {
+        self.running
+    }
+
     /// Says whether the agent is at work. Workers that share its local server give way to it.
     pub fn set_running(&mut self, running: bool) {
         self.running = running;

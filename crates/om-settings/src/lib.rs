@@ -26,6 +26,7 @@ mod kinds;
 mod load;
 mod memory;
 mod pcn;
+mod providers;
 mod report;
 mod source;
 

@@ -1,0 +1,138 @@
+//! `/om:status`, `/om:view`, `/om:recall`, `/om:pin` and `/om:forget`.
+
+use std::collections::HashSet;
+
+use jiff::Timestamp;
+use om_display::dollars;
+use om_engine::{Engine, Projection, Query, Savings, Tokens};
+use om_text::printable;
+
+use super::{Output, autocompact, list_or_none, table, usage};
+use crate::Extension;
+use crate::protocol::Action;
+
+/// The most that a pin may hold, so that it fits its part of the summary.
+const PIN_TOKENS: Tokens = Tokens(2_000);
+
+pub(super) fn status(extension: &mut Extension, _: &str, now: Timestamp) -> Output {
+    let status = extension.engine.status(now);
+    let Savings { workers, worker_requests, .. } = *extension.engine.savings();
+    let engine = &extension.engine;
+    let (ledger, memory) = (engine.ledger(), &engine.settings().memory);
+    let (counts, full, visible) = (ledger.counts(), ledger.full(engine.branch()), ledger.visible());
+    let [observations, reflections] = drift(&full, &visible);
+    let cost = if engine.model.prices.are_known() {
+        format!(", {} at API prices", dollars(workers))
+    } else {
+        String::new()
+    };
+    let mut rows = vec![
+        (
+            "Observations",
+            format!(
+                "{} recorded, {} dropped, {} active, {} visible (drift {observations})",
+                counts.observations,
+                counts.dropped,
+                full.observations.len(),
+                visible.observations.len(),
+            ),
+        ),
+        (
+            "Reflections",
+            format!(
+                "{} recorded, {} visible (drift {reflections})",
+                counts.reflections,
+                visible.reflections.len()
+            ),
+        ),
+        ("Pins", ledger.pins().count().to_string()),
+        ("Visible pool", progress(visible.observation_tokens(), memory.observations_pool_max_tokens)),
+        (
+            "Active pool",
+            format!(
+                "{} (the dropper's target)",
+                progress(full.observation_tokens(), memory.observations_pool_target_tokens)
+            ),
+        ),
+        ("Next observation", progress(status.lane.to_observe, status.observe_after)),
+        ("Next reflection", progress(status.lane.to_reflect, status.reflect_after)),
+        ("Next compaction", autocompact::next(&status)),
+        ("Dropper", status.lane.dropper.clone()),
+        ("Workers", format!("{}; {worker_requests} requests{cost}", extension.worker_state(&status))),
+        ("Switches", list_or_none(&extension.switches())),
+    ];
+    rows.extend(
+        status.lane.last_errors.iter().map(|(worker, error)| ("Last error", format!("{worker}: {error}"))),
+    );
+    Ok(table("Throughline memory", &rows))
+}
+
+fn progress(now: Tokens, limit: Tokens) -> String {
+    format!("{now} of {limit} tokens")
+}
+
+/// For observations and reflections: how many the next full fold would add and remove.
+fn drift(full: &Projection, visible: &Projection) -> [String; 2] {
+    let ids = |memory: &Projection| -> [HashSet<String>; 2] {
+        [
+            memory.observations.iter().map(|observation| observation.id.to_string()).collect(),
+            memory.reflections.iter().map(|reflection| reflection.id.to_string()).collect(),
+        ]
+    };
+    let (full, visible) = (ids(full), ids(visible));
+    [0, 1].map(|kind| {
+        format!(
+            "+{} -{}",
+            full[kind].difference(&visible[kind]).count(),
+            visible[kind].difference(&full[kind]).count()
+        )
+    })
+}
+
+pub(super) fn view(extension: &mut Extension, args: &str, _: Timestamp) -> Output {
+    let full = match args {
+        "" | "visible" => false,
+        "full" => true,
+        _ => return Err(usage("om:view")),
+    };
+    let text = printable(&extension.engine.memory_text(full)).into_owned();
+    extension.actions.push(Action::Copy { text: text.clone() });
+    Ok(text)
+}
+
+pub(super) fn recall(extension: &mut Extension, args: &str, _: Timestamp) -> Output {
+    let paged =
+        args.rsplit_once(" --page ").and_then(|(wanted, page)| Some((wanted, page.trim().parse().ok()?)));
+    let wanted = paged.map_or(args, |(wanted, _)| wanted);
+    if wanted.is_empty() {
+        return Err("Usage: /om:recall <search or id> [--page N]".into());
+    }
+    // An id that is none is taken for a search.
+    let query = Query { id: Some(wanted.into()), page: paged.map(|(_, page)| page), ..Query::default() };
+    extension.engine.recall(&query).map_err(|error| error.to_string())
+}
+
+pub(super) fn pin(extension: &mut Extension, args: &str, _: Timestamp) -> Output {
+    if args.is_empty() {
+        return Err("Usage: /om:pin <text>".into());
+    }
+    let size = om_tokens::count(args);
+    if size > PIN_TOKENS {
+        return Err(format!(
+            "Not pinned: it is {size} tokens, and a pin holds {PIN_TOKENS}. Put it in a file, and pin the path."
+        ));
+    }
+    extension.append(Engine::pin(args));
+    Ok("Pinned. It will stand word for word in every summary from the next compaction on. /om:view shows its id.".into())
+}
+
+pub(super) fn forget(extension: &mut Extension, args: &str, _: Timestamp) -> Output {
+    if args.is_empty() {
+        return Err("Usage: /om:forget <id>".into());
+    }
+    let entry = extension.engine.forget(args).map_err(|error| format!("Not forgotten: {error}."))?;
+    extension.append(entry);
+    Ok("Forgotten, with any memory that rests on it. It leaves the agent's view at the next compaction \
+        (/autocompact now)."
+        .into())
+}

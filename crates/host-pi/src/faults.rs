@@ -1,0 +1,64 @@
+//! Our own failures: kept from the host, and shown by the doctor.
+
+use std::any::Any;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::LazyLock;
+
+use om_text::{mask_secrets, one_line};
+
+/// After this many panics, rebuilding the engine is plainly not helping.
+const MOST_PANICS: usize = 5;
+const KEPT: usize = 10;
+
+/// Stops panics from printing over the host's screen. It affects only this library.
+pub fn silence_panics() {
+    panic::set_hook(Box::new(|_| {}));
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Faults {
+    latest: Vec<String>,
+    panics: usize,
+}
+
+impl Faults {
+    pub(crate) fn note(&mut self, fault: &str) {
+        let fault = one_line(&mask_secrets(fault), 400);
+        self.latest.retain(|known| *known != fault);
+        self.latest.push(fault);
+        self.latest.drain(..self.latest.len().saturating_sub(KEPT));
+    }
+
+    pub(crate) fn note_panic(&mut self, place: &str, message: &str) {
+        self.panics += 1;
+        self.note(&format!("panic in {place}: {message}"));
+    }
+
+    pub(crate) fn latest(&self) -> &[String] {
+        &self.latest
+    }
+
+    pub(crate) fn gave_up(&self) -> bool {
+        self.panics >= MOST_PANICS
+    }
+}
+
+/// Runs `work`, and turns a panic into its message.
+pub(crate) fn contain<T>(place: &str, work: impl FnOnce() -> T) -> Result<T, String> {
+    panic::catch_unwind(AssertUnwindSafe(|| {
+        drill(place);
+        work()
+    }))
+    .map_err(|payload| message(&*payload))
+}
+
+pub(crate) fn message(payload: &dyn Any) -> String {
+    let literal = || payload.downcast_ref::<&str>().map(|&text| text.to_owned());
+    payload.downcast_ref::<String>().cloned().or_else(literal).unwrap_or_default()
+}
+
+/// Panics if `THROUGHLINE_PANIC_IN` names `place`, so that the shipped addon can be shown to survive it.
+pub(crate) fn drill(place: &str) {
+    static PLACE: LazyLock<Option<String>> = LazyLock::new(|| std::env::var("THROUGHLINE_PANIC_IN").ok());
+    assert!(PLACE.as_deref() != Some(place), "forced by THROUGHLINE_PANIC_IN");
+}

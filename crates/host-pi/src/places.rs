@@ -1,0 +1,123 @@
+//! Where each host keeps its files, and the reading of the settings among them.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use om_settings::{Loaded, MAX_FILE_BYTES, Problem, Settings, Source, Sources};
+use pcn_analytics::{Location, ProjectFolder};
+use serde::Deserialize;
+
+/// Which host we run in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum HostKind {
+    /// Pi.
+    Pi,
+    /// oh-my-pi.
+    Omp,
+}
+
+impl HostKind {
+    /// Its folder in a home or a project.
+    pub fn folder(self) -> &'static str {
+        match self {
+            Self::Pi => ".pi",
+            Self::Omp => ".omp",
+        }
+    }
+
+    /// Its name.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Pi => "Pi",
+            Self::Omp => "oh-my-pi",
+        }
+    }
+
+    fn settings_file(self) -> &'static str {
+        match self {
+            Self::Pi => "settings.json",
+            Self::Omp => "config.yml",
+        }
+    }
+}
+
+/// The folders of one host and one project.
+#[derive(Clone, Debug)]
+pub struct Places {
+    /// The host.
+    pub host: HostKind,
+    /// Its global folder, such as `~/.pi/agent`.
+    pub agent_dir: PathBuf,
+    /// The folder that the agent works in.
+    pub project: PathBuf,
+    /// Whether the project's own settings apply.
+    pub trusted: bool,
+}
+
+impl Places {
+    /// Reads every settings file. One that cannot be read is a problem, and its defaults apply.
+    pub fn load_settings(&self) -> Loaded {
+        let mut unread = Vec::new();
+        let mut source = |path: PathBuf| {
+            let name = path.display().to_string();
+            match read(&path) {
+                Ok(text) => return Some(Source { name, text }),
+                Err(error)
+                    if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {}
+                Err(error) => {
+                    unread.push(Problem { source: name, key: String::new(), cause: error.to_string() })
+                }
+            }
+            None
+        };
+        let in_project = |file| self.trusted.then(|| self.project.join(self.host.folder()).join(file));
+        let sources = Sources {
+            global_host: source(self.agent_dir.join(self.host.settings_file())),
+            project_host: in_project(self.host.settings_file()).and_then(&mut source),
+            global_compact: source(self.agent_dir.join("compact.json")),
+            project_compact: in_project("compact.json").and_then(&mut source),
+            pcn: source(self.pcn_config()),
+            env: std::env::vars_os()
+                .filter_map(|(key, value)| key.into_string().ok().zip(value.into_string().ok()))
+                .collect(),
+        };
+        let mut loaded = om_settings::load(&sources);
+        loaded.problems.extend(unread);
+        loaded
+    }
+
+    /// The YAML file of shaping, analytics and the dashboard.
+    pub fn pcn_config(&self) -> PathBuf {
+        let chosen = std::env::var_os("PCN_CONFIG_PATH").filter(|path| !path.is_empty());
+        chosen.map_or_else(|| self.agent_dir.join("pcn").join("config.yaml"), |path| with_home(path.as_ref()))
+    }
+
+    /// Our folder in the project.
+    pub fn project_folder(&self) -> ProjectFolder {
+        ProjectFolder::new(&self.project, self.host.folder())
+    }
+
+    /// The analytics store.
+    pub fn store(&self, settings: &Settings) -> Location {
+        let chosen = settings.pcn.analytics.db_path.as_ref().map(|path| with_home(path.as_ref()));
+        self.project_folder().store(chosen.as_deref())
+    }
+}
+
+fn with_home(path: &Path) -> PathBuf {
+    path.strip_prefix("~")
+        .ok()
+        .zip(std::env::home_dir())
+        .map_or_else(|| path.into(), |(rest, home)| home.join(rest))
+}
+
+/// At most just over the limit, so that a huge file is refused unread.
+fn read(path: &Path) -> io::Result<String> {
+    // Opening a pipe would block the host for good.
+    if !path.metadata()?.is_file() {
+        return Err(io::Error::other("not a regular file"));
+    }
+    io::read_to_string(File::open(path)?.take(MAX_FILE_BYTES as u64 + 1))
+}

@@ -1,0 +1,146 @@
+//! What the shim and the adapter say to each other. `extension/protocol.ts` has the other side.
+
+use std::path::PathBuf;
+
+use om_display::Palette;
+use om_engine::{Body, EntryId, Json, Message, Notice, Query};
+use serde::{Deserialize, Serialize};
+
+use crate::environment::Environment;
+use crate::rivals::Neighbours;
+
+/// A hook, or another reason to call.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub(crate) enum Event {
+    /// What to register with the host.
+    Describe {},
+    Start(Start),
+    Environment(Environment),
+    /// The person sent a prompt while the agent was idle.
+    Prompt {
+        text: String,
+        images: usize,
+    },
+    RunStart {},
+    /// A message is complete, and about to be stored.
+    Message {
+        message: Message,
+    },
+    TurnEnd {
+        drafts: Vec<Draft>,
+    },
+    /// The run is about to end because the provider refused a request as too large.
+    Overflow {},
+    RunEnd {},
+    BeforeCompact {
+        overflow: bool,
+        has_instructions: bool,
+    },
+    Compacted {
+        from_extension: bool,
+    },
+    /// A compaction that we asked for is over, one way or another.
+    CompactionEnded {},
+    JobEnded {},
+    /// Only the new entries.
+    Sync {},
+    Command {
+        name: String,
+        args: String,
+    },
+    Complete {
+        name: String,
+        prefix: String,
+    },
+    Recall(Query),
+    Render {
+        width: usize,
+        height: usize,
+        palette: Palette,
+    },
+    /// The shim caught an error.
+    Fault {
+        message: String,
+    },
+    Shutdown {},
+}
+
+/// A session was opened.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Start {
+    pub(crate) cwd: PathBuf,
+    pub(crate) session_id: String,
+    pub(crate) session_file: Option<String>,
+    pub(crate) subagent: bool,
+    pub(crate) trusted: bool,
+    pub(crate) has_ui: bool,
+    pub(crate) mode: String,
+    pub(crate) neighbours: Neighbours,
+}
+
+/// What another extension is appending at the same turn boundary.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Draft {
+    pub(crate) r#type: String,
+    pub(crate) target_id: Option<EntryId>,
+}
+
+/// The answer to an event.
+#[derive(Debug, Default, Serialize)]
+pub(crate) struct Reply {
+    /// Its shape depends on the event; `null` passes the event through.
+    pub(crate) result: Json,
+    pub(crate) actions: Vec<Action>,
+}
+
+/// Something for the shim to do.
+#[derive(Debug, Serialize)]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub(crate) enum Action {
+    Notify(Notice),
+    /// A command's answer, which must be seen even without a UI.
+    Show(Notice),
+    Status {
+        text: Option<String>,
+    },
+    Copy {
+        text: String,
+    },
+    Append {
+        entry: Body,
+    },
+    /// A worker's request, for the host's own totals.
+    Spend {
+        entry: Body,
+        model: ModelRef,
+    },
+    RunJob {
+        model: ModelRef,
+        thinking: Option<String>,
+    },
+    /// Have the host start a compaction, and wait for it.
+    Compact,
+    Dashboard,
+    /// Send the whole branch with the next event.
+    Resync,
+}
+
+/// A model in the host's registry.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct ModelRef {
+    pub(crate) provider: String,
+    pub(crate) id: String,
+}
+
+impl Event {
+    /// Looking at a session spends nothing: workers start only when the conversation moves.
+    pub(crate) fn may_start_work(&self) -> bool {
+        matches!(
+            self,
+            Self::Message { .. } | Self::TurnEnd { .. } | Self::RunEnd {} | Self::JobEnded {} | Self::Sync {}
+        )
+    }
+}

@@ -1,0 +1,159 @@
+// Sends events to the addon with the session's new entries, and carries out the actions that come back.
+import type { Api, AssistantMessage, Model, SimpleStreamOptions } from "@earendil-works/pi-ai";
+import type { ExtensionAPI, ExtensionContext, SessionManager } from "@earendil-works/pi-coding-agent";
+import { openDashboard } from "./dashboard.ts";
+import type { Action, Event, ModelRef, Native, NewEntry, Result, WorkerRequest } from "./protocol.ts";
+
+/** What each host does in its own way. */
+export interface Host {
+  kind: "pi" | "omp";
+  agentDir: string;
+  /** Subscribes to the host's hooks. */
+  listen(bridge: Bridge, registerTool: () => void): void;
+  /** The host's own `compaction` settings. */
+  compaction(): unknown;
+  compact(ctx: ExtensionContext): Promise<unknown>;
+  complete(
+    ctx: ExtensionContext,
+    model: Model<Api>,
+    request: WorkerRequest,
+    options: SimpleStreamOptions,
+  ): Promise<AssistantMessage>;
+  spend(ctx: ExtensionContext, action: Extract<Action, { type: "spend" }>): void;
+  copy(text: string): Promise<unknown>;
+}
+
+export class Bridge {
+  /** Settles when the host has finished a compaction that we asked for. */
+  compacting: Promise<unknown> | undefined;
+  #pi: ExtensionAPI;
+  #host: Host;
+  #native: Native;
+  /** The last entry that the addon has; undefined when it needs the whole branch. */
+  #sent: string | null | undefined;
+  #workerModels: ModelRef[] = [];
+
+  constructor(pi: ExtensionAPI, host: Host, native: Native) {
+    this.#pi = pi;
+    this.#host = host;
+    this.#native = native;
+  }
+
+  /** Never throws: a fault goes to the doctor, and null passes the event through. */
+  send<E extends Event>(ctx: ExtensionContext | undefined, event: E, data: object = {}): Result<E> {
+    try {
+      const [entries, fromRoot] = ctx ? this.#newEntries(ctx) : [[], false];
+      const reply = this.#native.dispatch(JSON.stringify({ [event]: data }), entries, fromRoot, Date.now());
+      const { result, actions } = JSON.parse(reply) as { result: Result<E>; actions: Action[] };
+      if (ctx) for (const action of actions) this.#perform(ctx, action);
+      if (actions.some(({ type }) => type === "append" || type === "spend")) this.send(ctx, "sync");
+      return result;
+    } catch (error) {
+      if (event !== "fault") this.send(undefined, "fault", { message: `${event}: ${error}` });
+      return null;
+    }
+  }
+
+  start(ctx: ExtensionContext, session: object): void {
+    const { cwd, mode, hasUI: hasUi, sessionManager } = ctx;
+    const ids = { sessionId: sessionManager.getSessionId(), sessionFile: sessionManager.getSessionFile() };
+    this.#sent = undefined;
+    this.#workerModels = this.send(ctx, "start", { cwd, mode, hasUi, ...ids, ...session }) ?? [];
+    this.refresh(ctx);
+  }
+
+  /** Tells the addon of the models and the host's settings as they are now. */
+  refresh(ctx: ExtensionContext, model: Model<Api> | undefined = ctx.model): void {
+    const found = this.#workerModels.flatMap(
+      ({ provider, id }) => ctx.modelRegistry.find(provider, id) ?? [],
+    );
+    const models = { model: model && withoutKeys(model), workerModels: found.map(withoutKeys) };
+    this.send(ctx, "environment", { ...models, compaction: this.#host.compaction() });
+  }
+
+  #newEntries({ sessionManager }: ExtensionContext): [string[], boolean] {
+    const [entries, leaf] = [[] as string[], sessionManager.getLeafId()];
+    let id = leaf;
+    for (let entry; id && id !== this.#sent && (entry = sessionManager.getEntry(id)); id = entry.parentId) {
+      entries.push(JSON.stringify(entry));
+    }
+    const fromRoot = id !== this.#sent;
+    this.#sent = leaf;
+    return [entries.reverse(), fromRoot];
+  }
+
+  #perform(ctx: ExtensionContext, action: Action): void {
+    switch (action.type) {
+      case "show":
+        return ctx.hasUI ? ctx.ui.notify(action.text, action.level) : console.error(action.text);
+      case "notify":
+        return ctx.ui.notify(action.text, action.level);
+      case "status":
+        return ctx.ui.setStatus("pcn", action.text ?? undefined);
+      case "copy":
+        return void (ctx.mode === "tui" && this.#host.copy(action.text).catch(() => {}));
+      case "append":
+        return this.#append(ctx, action.entry);
+      case "spend":
+        return this.#host.spend(ctx, action);
+      case "runJob":
+        return this.#runJob(ctx, action);
+      case "compact":
+        this.compacting = this.#then(ctx, this.#host.compact(ctx), "compactionEnded");
+        return;
+      case "dashboard":
+        return void this.#then(ctx, openDashboard(ctx, this), "sync");
+      case "resync":
+        this.#sent = undefined;
+    }
+  }
+
+  #append(ctx: ExtensionContext, entry: NewEntry): void {
+    if (entry.type === "custom") return this.#pi.appendEntry(entry.customType, entry.data);
+    const { summary, firstKeptEntryId, tokensBefore, details } = entry;
+    (ctx.sessionManager as SessionManager).appendCompaction(
+      summary,
+      firstKeptEntryId,
+      tokensBefore,
+      details,
+      true,
+    );
+  }
+
+  #runJob(ctx: ExtensionContext, { model: ref, thinking }: Extract<Action, { type: "runJob" }>): void {
+    const abort = new AbortController();
+    const job = this.#native.runJob(async (json) => {
+      const request = JSON.parse(json) as WorkerRequest;
+      const model = ctx.modelRegistry.find(ref.provider, ref.id) ?? ctx.model;
+      if (!model) throw new Error("there is no model");
+      // No worker's request is sent twice, so writing it to a cache would only cost more.
+      const options = { maxTokens: request.maxTokens, signal: abort.signal, cacheRetention: "none" as const };
+      const reasoning = (model.reasoning && thinking) || undefined;
+      return JSON.stringify(await this.#host.complete(ctx, model, request, { ...options, reasoning }));
+    });
+    void this.#then(
+      ctx,
+      job.finally(() => abort.abort()),
+      "jobEnded",
+    );
+  }
+
+  /** Sends `event` when `work` settles. An unhandled rejection would kill the host. */
+  async #then(ctx: ExtensionContext, work: Promise<unknown>, event: Event): Promise<void> {
+    await work.catch((error) => this.send(undefined, "fault", { message: `before ${event}: ${error}` }));
+    this.send(ctx, event);
+  }
+}
+
+/** A model's record may hold headers with keys. */
+function withoutKeys({
+  provider,
+  id,
+  baseUrl,
+  contextWindow,
+  maxTokens,
+  cost,
+  promptCache,
+}: Model<Api>): object {
+  return { provider, id, baseUrl, contextWindow, maxTokens, cost, promptCache };
+}

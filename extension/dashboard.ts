@@ -1,0 +1,25 @@
+// The overlay's shell. The addon draws every line.
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { matchesKey } from "@earendil-works/pi-tui";
+import type { Bridge } from "./bridge.ts";
+
+const COLOURS = ["accent", "muted", "success", "warning", "error", "border"] as const;
+const REFRESH_MS = 1000;
+
+export function openDashboard(ctx: ExtensionContext, bridge: Bridge): Promise<void> {
+  return ctx.ui.custom<void>(
+    (tui, theme, _keys, close) => {
+      const timer = setInterval(() => tui.requestRender(), REFRESH_MS).unref();
+      return {
+        render(width: number): string[] {
+          const palette = Object.fromEntries(COLOURS.map((name) => [name, theme.getFgAnsi(name)]));
+          return bridge.send(ctx, "render", { width, height: tui.terminal.rows, palette }) ?? [];
+        },
+        handleInput: (key: string) => void ((matchesKey(key, "escape") || matchesKey(key, "q")) && close()),
+        invalidate: () => {},
+        dispose: () => clearInterval(timer),
+      };
+    },
+    { overlay: true },
+  );
+}

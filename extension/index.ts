@@ -1,0 +1,58 @@
+// Throughline's entry point in Pi and oh-my-pi. It only forwards: the logic is in the Rust addon.
+import type { ExtensionAPI, ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
+import { type KeyId, Text } from "@earendil-works/pi-tui";
+import { loadAddon } from "./addon.ts";
+import { Bridge } from "./bridge.ts";
+import type { Addon } from "./protocol.ts";
+
+export default async function throughline(pi: ExtensionAPI): Promise<void> {
+  const loaded = loadAddon();
+  if (!("addon" in loaded)) return explain(pi, loaded.problem, loaded.building);
+  const host = (await import("./pi.ts")).piHost(pi);
+  const bridge = new Bridge(pi, host, new (loaded.addon as Addon).Extension(host.kind, host.agentDir));
+  const described = bridge.send(undefined, "describe");
+  if (!described) return explain(pi, "Throughline is off: its addon failed as it started. Install it again.");
+
+  const run = async (name: string, args: string, ctx: ExtensionContext): Promise<void> => {
+    bridge.send(ctx, "command", { name, args });
+    await bridge.compacting;
+  };
+  for (const { name, description } of described.commands) {
+    pi.registerCommand(name, {
+      description,
+      getArgumentCompletions: (prefix) => bridge.send(undefined, "complete", { name, prefix }),
+      handler: (args, ctx) => run(name, args, ctx),
+    });
+  }
+  if (described.shortcut) {
+    const handler = (ctx: ExtensionContext): Promise<void> => run("pcn", "dashboard", ctx);
+    pi.registerShortcut(described.shortcut as KeyId, { description: "Throughline's dashboard", handler });
+  }
+  pi.registerEntryRenderer?.<string>(
+    described.recap,
+    ({ data }, _options, theme) => new Text(theme.fg("muted", `${data}`), 1, 0),
+  );
+
+  const execute: ToolDefinition["execute"] = async (_id, query, _signal, _onUpdate, ctx) => {
+    const found = bridge.send(ctx, "recall", query as object);
+    if (!found || found.isError) throw new Error(found?.text ?? "recall failed");
+    return { content: [{ type: "text", text: found.text }], details: {} };
+  };
+  const tool = { ...described.tool, label: described.tool.name, loadMode: "essential", execute };
+  host.listen(bridge, () => pi.registerTool(tool as ToolDefinition));
+}
+
+/** With no addon, the host still starts and `/pcn` still answers. */
+function explain(pi: ExtensionAPI, problem: string, building?: Promise<string>): void {
+  let latest: ExtensionContext | undefined;
+  const say = (ctx: ExtensionContext): void => {
+    latest = ctx;
+    return ctx.hasUI ? ctx.ui.notify(problem, "warning") : console.error(problem);
+  };
+  pi.on("session_start", (_event, ctx) => say(ctx));
+  pi.registerCommand("pcn", {
+    description: "Why Throughline is off",
+    handler: async (_args, ctx) => say(ctx),
+  });
+  building?.then((outcome) => ((problem = outcome), latest && say(latest))).catch(() => {});
+}
