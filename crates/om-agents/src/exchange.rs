@@ -32,7 +32,7 @@ pub(crate) struct Form {
 /// What an exchange cost and how it ended.
 #[derive(Debug, Default)]
 pub(crate) struct Tally {
-    pub(crate) usage: Usage,
+    pub(crate) usage: Vec<Usage>,
     pub(crate) requests: u32,
     /// The first request.
     pub(crate) sent: Option<Size>,
@@ -124,7 +124,7 @@ impl Exchange<'_> {
         };
         let answered = self.cancel.run_until_cancelled(sent).await.ok_or(Failure::Cancelled)?;
         let response = answered.map_err(|_| Failure::TimedOut)??;
-        self.tally.usage += response.usage;
+        self.tally.usage.push(response.usage);
         if response.stop.is_failure() {
             return Err(Failure::Provider("the provider ended the reply early".into()));
         }

@@ -13,8 +13,8 @@ pub struct Report {
     pub worker: Worker,
     /// To append, in order.
     pub records: Vec<Body>,
-    /// What the job cost, even if nothing came of it.
-    pub usage: Usage,
+    /// What each answered request used.
+    pub usage: Vec<Usage>,
     /// How many requests it made.
     pub requests: u32,
     /// Routine news.
@@ -100,7 +100,7 @@ impl Report {
                 .filter(|_| tally.failure.is_none())
                 .map(|harvest| harvest.news(worker)),
             records: harvest.map(|harvest| harvest.records).unwrap_or_default(),
-            usage: tally.usage,
+            usage: tally.usage.clone(),
             requests: tally.requests,
             warning: None,
             run_id,

@@ -3,7 +3,7 @@
 //! Every line that starts in the first column is ours. All else is quoted, so no text can pass for a
 //! label, a speaker or a memory.
 
-use om_session::{Block, Role, ToolCall, ToolOutcome};
+use om_session::{Block, Role, Skill, ToolCall, ToolOutcome};
 use om_text::{excerpt, first_failure};
 use om_tokens::{Tokens, count};
 
@@ -153,24 +153,6 @@ impl Passage {
             }
             part_bytes = (part_bytes as f64 * 0.95 * budget.as_f64() / tokens.as_f64()) as usize;
         }
-    }
-}
-
-/// A skill that Pi expanded into a user message.
-struct Skill<'a> {
-    /// The opening tag, with its name and location.
-    tag: &'a str,
-    whole: &'a str,
-    /// What the person typed after the skill's name.
-    words: &'a str,
-}
-
-impl<'a> Skill<'a> {
-    fn read(text: &'a str) -> Option<Self> {
-        let tag = text.lines().next().filter(|tag| tag.starts_with("<skill name=\""))?;
-        // The last closing tag, or a skill could put words in the person's mouth.
-        let (whole, words) = text.rsplit_once("\n</skill>")?;
-        Some(Self { tag, whole, words: words.trim() })
     }
 }
 

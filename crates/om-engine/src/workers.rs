@@ -1,6 +1,6 @@
 //! When the background workers run, and what becomes of their results.
 
-use om_agents::{Job, Outcome};
+use om_agents::{Job, Lane, Outcome};
 use om_session::{Body, Spend, Timestamp};
 use serde_json::Value;
 
@@ -25,6 +25,11 @@ impl Engine {
     /// The job that is due, if any and none is running. Run it in the background.
     pub fn next_job(&mut self, now: Timestamp) -> Option<Job> {
         let options = self.workers_paused().is_none().then(|| self.worker_options())?;
+        let model = self.worker_model.as_ref().unwrap_or(&self.model);
+        if self.lane_model != *model {
+            // One model's failures and quota say nothing of another's.
+            (self.lane, self.lane_model) = (Lane::default(), model.clone());
+        }
         self.lane.next_job(&self.derived.branch, &self.derived.ledger, &options, now)
     }
 
@@ -37,10 +42,8 @@ impl Engine {
         self.notices.extend(report.warning.map(|text| Notice::warning(format!("Throughline: {text}"))));
         let prices = self.worker_model.as_ref().unwrap_or(&self.model).prices;
         let kind = format!("{WORKER_SPEND}{}", report.worker);
-        let spent = [report.usage]
-            .into_iter()
-            .filter(|usage| usage.prompt().0 > 0)
-            .map(|usage| Body::Spend(Spend { kind: kind.clone(), usage, dollars: prices.of(&usage) }));
+        let spend = |usage| Body::Spend(Spend { kind: kind.clone(), usage, dollars: prices.of(&usage) });
+        let spent = report.usage.into_iter().map(spend);
         Finished {
             entries: spent.chain(report.records).collect(),
             run_id: report.run_id,

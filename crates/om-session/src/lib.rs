@@ -31,6 +31,7 @@ mod handle;
 mod json;
 mod message;
 mod read;
+mod skill;
 mod usage;
 mod write;
 
@@ -43,4 +44,5 @@ pub use handle::{Handle, short_hash};
 pub use jiff::Timestamp;
 pub use json::{Json, well_formed};
 pub use message::{Message, Reply, Role, Stop, ToolOutcome};
+pub use skill::Skill;
 pub use usage::{Prices, Usage};

@@ -49,7 +49,8 @@ impl Serialize for Body {
                 let mut usage = json!(spend.usage);
                 usage["totalTokens"] = json!(spend.usage.prompt() + spend.usage.output);
                 // The hosts add up every field, but show only the total.
-                usage["cost"] = json!({"input": 0, "output": 0, "cacheRead": 0, "cacheWrite": 0, "total": spend.dollars});
+                usage["cost"] =
+                    json!({"input": 0, "output": 0, "cacheRead": 0, "cacheWrite": 0, "total": spend.dollars});
                 fields!("type": "usage", "kind": spend.kind, "usage": usage);
             }
             Self::ModelChange => fields!("type": "model_change"),

@@ -20,7 +20,7 @@ async fn a_valid_answer_ends_the_job_and_is_dated_by_its_sources() {
     let observation = &session.ledger.observations()[0];
     assert_eq!(observation.line(), format!("[{}] 2026-01-05 18:32 [medium] It is done", observation.id));
     assert_eq!(observation.source_entry_ids, ids);
-    assert_eq!((report.requests, report.usage.input), (1, size(&session.last_request())));
+    assert_eq!((report.requests, report.usage[0].input), (1, size(&session.last_request())));
     assert_eq!(report.progress.unwrap(), "The observer recorded 1 observation.");
     assert!(!format!("{:?}", report.events).contains("done"));
     assert!(session.job().is_none());

@@ -1,14 +1,13 @@
 //! What steers the work without being the person's words: the plan they answered, and skills.
 
 use foldhash::HashSet;
-use om_session::{Item, Role};
+use om_session::{Item, Role, Skill};
 use om_text::{fenced, fit, one_line};
 use om_tokens::Tokens;
 
 use super::Past;
 use super::section::Section;
 use crate::action::actions;
-use crate::prompt::Skill;
 
 /// A prompt this short may mean nothing without the reply before it: "do option 2".
 const SHORT_PROMPT: Tokens = Tokens(120);
@@ -83,12 +82,8 @@ fn skill(item: Item<'_>) -> Option<(Item<'_>, String, String)> {
     match item.role {
         Role::User => {
             let text = item.content.text();
-            let (skill, _) = Skill::split(&text)?;
-            Some((
-                item,
-                one_line(&format!("{} ({})", skill.name, skill.location), 300),
-                skill.text.to_owned(),
-            ))
+            let skill = Skill::read(&text)?;
+            Some((item, one_line(skill.tag, 300), skill.whole[skill.tag.len()..].trim().to_owned()))
         }
         Role::Injected { kind } if kind == SKILL_MESSAGE => {
             let text = item.content.text().into_owned();
