@@ -43,6 +43,11 @@ pub(crate) enum Format {
 }
 
 impl Source {
+    /// What the file holds, as YAML or JSON by its name: for keys that are not ours, or to change one.
+    pub fn document(&self) -> Result<Json, String> {
+        self.parse(Format::ByExtension)
+    }
+
     /// The file's content, `null` if it has none, or why it cannot be read.
     pub(crate) fn parse(&self, format: Format) -> Result<Json, String> {
         if self.text.len() > MAX_FILE_BYTES {
