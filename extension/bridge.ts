@@ -1,17 +1,35 @@
 // Sends events to the addon with the session's new entries, and carries out the actions that come back.
 import type { Api, AssistantMessage, Model, SimpleStreamOptions } from "@earendil-works/pi-ai";
-import type { ExtensionAPI, ExtensionContext, SessionManager } from "@earendil-works/pi-coding-agent";
+import type {
+  ExtensionAPI,
+  ExtensionContext,
+  SessionBeforeCompactEvent,
+  SessionManager,
+} from "@earendil-works/pi-coding-agent";
 import { openDashboard } from "./dashboard.ts";
-import type { Action, Event, ModelRef, Native, NewEntry, Result, WorkerRequest } from "./protocol.ts";
+import type {
+  Action,
+  Change,
+  Event,
+  ModelRef,
+  Native,
+  NewEntry,
+  OmpAction,
+  Result,
+  WorkerRequest,
+} from "./protocol.ts";
 
 /** What each host does in its own way. */
 export interface Host {
   kind: "pi" | "omp";
   agentDir: string;
   /** Subscribes to the host's hooks. */
-  listen(bridge: Bridge, registerTool: () => void): void;
+  listen(bridge: Bridge, registerTool: () => void, originalKind: string): void;
   /** The host's own `compaction` settings. */
   compaction(): unknown;
+  /** What else the addon should know of it. */
+  environment?(ctx: ExtensionContext): object;
+  perform?(action: OmpAction, ctx: ExtensionContext): void;
   compact(ctx: ExtensionContext): Promise<unknown>;
   complete(
     ctx: ExtensionContext,
@@ -32,6 +50,7 @@ export class Bridge {
   /** The last entry that the addon has; undefined when it needs the whole branch. */
   #sent: string | null | undefined;
   #workerModels: ModelRef[] = [];
+  #session: { sessionId: string } | undefined;
 
   constructor(pi: ExtensionAPI, host: Host, native: Native) {
     this.#pi = pi;
@@ -42,6 +61,10 @@ export class Bridge {
   /** Never throws: a fault goes to the doctor, and null passes the event through. */
   send<E extends Event>(ctx: ExtensionContext | undefined, event: E, data: object = {}): Result<E> {
     try {
+      // omp changes the session before it says so, and nothing of the old one may land in the new.
+      if (ctx && this.#session && this.#session.sessionId !== ctx.sessionManager.getSessionId()) {
+        this.start(ctx, this.#session);
+      }
       const [entries, fromRoot] = ctx ? this.#newEntries(ctx) : [[], false];
       const reply = this.#native.dispatch(JSON.stringify({ [event]: data }), entries, fromRoot, Date.now());
       const { result, actions } = JSON.parse(reply) as { result: Result<E>; actions: Action[] };
@@ -57,8 +80,8 @@ export class Bridge {
   start(ctx: ExtensionContext, session: object): void {
     const { cwd, mode, hasUI: hasUi, sessionManager } = ctx;
     const ids = { sessionId: sessionManager.getSessionId(), sessionFile: sessionManager.getSessionFile() };
-    this.#sent = undefined;
-    this.#workerModels = this.send(ctx, "start", { cwd, mode, hasUi, ...ids, ...session }) ?? [];
+    [this.#sent, this.#session] = [undefined, { ...session, ...ids }];
+    this.#workerModels = this.send(ctx, "start", { ...this.#session, cwd, mode, hasUi }) ?? [];
     this.refresh(ctx);
   }
 
@@ -68,7 +91,18 @@ export class Bridge {
       ({ provider, id }) => ctx.modelRegistry.find(provider, id) ?? [],
     );
     const models = { model: model && withoutKeys(model), workerModels: found.map(withoutKeys) };
-    this.send(ctx, "environment", { ...models, compaction: this.#host.compaction() });
+    const settings = { compaction: this.#host.compaction(), ...this.#host.environment?.(ctx) };
+    this.send(ctx, "environment", { ...models, ...settings });
+  }
+
+  /** The answer to `session_before_compact`. If the host is to summarise, it is given the anchors. */
+  beforeCompact(ctx: ExtensionContext, event: SessionBeforeCompactEvent, why: object): object {
+    const asked = { ...why, hasInstructions: !!event.customInstructions };
+    const { anchors, ...answer } = this.send(ctx, "beforeCompact", asked) ?? {};
+    const { messagesToSummarize: history, turnPrefixMessages: prefix } = event.preparation;
+    const messages = history.length ? history : prefix;
+    if (anchors) messages.push({ role: "user", content: anchors, timestamp: Date.now() });
+    return answer;
   }
 
   #newEntries({ sessionManager }: ExtensionContext): [string[], boolean] {
@@ -104,7 +138,9 @@ export class Bridge {
       case "dashboard":
         return void this.#then(ctx, openDashboard(ctx, this), "sync");
       case "resync":
-        this.#sent = undefined;
+        return void (this.#sent = undefined);
+      default:
+        return this.#host.perform?.(action, ctx);
     }
   }
 
@@ -145,15 +181,13 @@ export class Bridge {
   }
 }
 
+/** The content that `blocks` describe, with the blocks that they keep of `original`. */
+export function withKept<Block>(blocks: Change["content"], original: ArrayLike<Block>): Block[] {
+  return blocks.map((block) => (block.type === "kept" ? original[block.index!] : (block as Block)));
+}
+
 /** A model's record may hold headers with keys. */
-function withoutKeys({
-  provider,
-  id,
-  baseUrl,
-  contextWindow,
-  maxTokens,
-  cost,
-  promptCache,
-}: Model<Api>): object {
-  return { provider, id, baseUrl, contextWindow, maxTokens, cost, promptCache };
+function withoutKeys(model: Model<Api>): object {
+  const { provider, id, api, baseUrl, contextWindow, maxTokens, cost, promptCache } = model;
+  return { provider, id, api, baseUrl, contextWindow, maxTokens, cost, promptCache };
 }

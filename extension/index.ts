@@ -8,7 +8,8 @@ import type { Addon } from "./protocol.ts";
 export default async function throughline(pi: ExtensionAPI): Promise<void> {
   const loaded = loadAddon();
   if (!("addon" in loaded)) return explain(pi, loaded.problem, loaded.building);
-  const host = (await import("./pi.ts")).piHost(pi);
+  // Only omp hands over its own exports. Each file imports what the other host lacks.
+  const host = "pi" in pi ? (await import("./omp.ts")).ompHost(pi) : (await import("./pi.ts")).piHost(pi);
   const bridge = new Bridge(pi, host, new (loaded.addon as Addon).Extension(host.kind, host.agentDir));
   const described = bridge.send(undefined, "describe");
   if (!described) return explain(pi, "Throughline is off: its addon failed as it started. Install it again.");
@@ -39,7 +40,7 @@ export default async function throughline(pi: ExtensionAPI): Promise<void> {
     return { content: [{ type: "text", text: found.text }], details: {} };
   };
   const tool = { ...described.tool, label: described.tool.name, loadMode: "essential", execute };
-  host.listen(bridge, () => pi.registerTool(tool as ToolDefinition));
+  host.listen(bridge, () => pi.registerTool(tool as ToolDefinition), described.original);
 }
 
 /** With no addon, the host still starts and `/pcn` still answers. */

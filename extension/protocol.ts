@@ -16,7 +16,9 @@ export interface Results {
   describe: Description;
   start: ModelRef[];
   runStart: string;
+  request: string;
   message: boolean;
+  arrival: Change;
   turnEnd: SessionBoundaryDraft[];
   overflow: SessionBoundaryDraft[];
   beforeCompact: { compaction?: CompactionResult; cancel?: boolean; anchors?: string | null };
@@ -36,7 +38,15 @@ export interface Description {
   commands: { name: string; description: string }[];
   tool: { name: string; description: string; parameters: object };
   shortcut: string | null;
+  /** The kinds of two of our entries. */
   recap: string;
+  original: string;
+}
+
+/** What a message should hold. A `kept` block stands for one of its own. */
+export interface Change {
+  target: { entry?: string };
+  content: { type: string; index?: number }[];
 }
 
 export interface ModelRef {
@@ -56,4 +66,10 @@ export type Action =
   | { type: "append"; entry: NewEntry }
   | { type: "spend"; entry: { kind: string; usage: Usage }; model: ModelRef }
   | { type: "runJob"; model: ModelRef; thinking: ThinkingLevel | null }
-  | { type: "compact" | "dashboard" | "resync" };
+  | { type: "compact" | "dashboard" | "resync" }
+  | OmpAction;
+
+export type OmpAction =
+  | { type: "steer"; settings: Record<string, object> | null }
+  | { type: "rewrite"; change: Change }
+  | { type: "tell"; message: object; deliverAs: "aside" | "nextTurn" };

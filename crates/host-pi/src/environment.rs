@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use jiff::SignedDuration;
-use om_engine::{ModelInfo, Prices, Tokens};
+use om_engine::{Json, ModelInfo, Prices, Tokens};
 use om_settings::WorkerModel;
 use om_text::one_line;
 use serde::Deserialize;
@@ -21,7 +21,11 @@ pub(crate) struct Environment {
     model: Option<HostModel>,
     /// Those of the configured worker models that the registry knows.
     worker_models: Vec<HostModel>,
-    compaction: HostCompaction,
+    /// Only what the person has set.
+    compaction: Json,
+    /// oh-my-pi's `providers.cacheRetention`, and whether the session's login is a subscription.
+    cache_retention: Option<String>,
+    subscription: bool,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -29,6 +33,7 @@ pub(crate) struct Environment {
 struct HostModel {
     provider: String,
     id: String,
+    api: String,
     base_url: Option<String>,
     context_window: Option<f64>,
     max_tokens: Option<f64>,
@@ -48,7 +53,7 @@ struct HostCompaction {
 
 impl HostModel {
     fn info(&self) -> ModelInfo {
-        let long = std::env::var("PI_CACHE_RETENTION").is_ok_and(|retention| retention == "long");
+        let long = retention_variable().as_deref() == Some("long");
         let seconds =
             self.prompt_cache.as_ref().and_then(|cache| cache.get(if long { "long" } else { "short" }));
         let url = self.base_url.as_deref().and_then(|url| Url::parse(url).ok());
@@ -68,10 +73,31 @@ impl HostModel {
     }
 }
 
+impl Environment {
+    /// oh-my-pi's models declare no lifetime, but on Anthropic's API its requests choose one.
+    fn omp_cache_lifetime(&self) -> Option<SignedDuration> {
+        let model = self.model.as_ref().filter(|model| model.api == "anthropic-messages")?;
+        let chosen = Some(self.cache_retention.clone()?).filter(|retention| retention != "auto");
+        let long = chosen.or_else(retention_variable).map_or(self.subscription, |chosen| chosen == "long");
+        Some(SignedDuration::from_mins(match model.provider.as_str() {
+            _ if long => 60,
+            // There it also refreshes an idle cache three times, and stores no trace of that.
+            "anthropic" => 20,
+            _ => 5,
+        }))
+    }
+}
+
+fn retention_variable() -> Option<String> {
+    std::env::var("PI_CACHE_RETENTION").ok()
+}
+
 impl Extension {
     pub(crate) fn set_environment(&mut self, environment: &Environment) {
-        let model = environment.model.as_ref().map(HostModel::info).unwrap_or_default();
-        let all = &environment.compaction;
+        let mut model = environment.model.as_ref().map(HostModel::info).unwrap_or_default();
+        model.cache_lifetime = model.cache_lifetime.or_else(|| environment.omp_cache_lifetime());
+        let all: HostCompaction = environment.compaction.read().unwrap_or_default();
+        self.omp.chosen = environment.compaction.read().unwrap_or_default();
         let own = all.model_overrides.get(&format!("{}/{}", model.provider, model.id));
         let host = &mut self.engine.host;
         host.compacts = all.enabled != Some(false);

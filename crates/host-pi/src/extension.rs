@@ -10,8 +10,9 @@ use om_text::printable;
 
 use crate::analytics::Analytics;
 use crate::faults::{Faults, contain};
+use crate::omp::{Omp, Steering};
 use crate::protocol::{Action, Event, Reply, Start};
-use crate::{HostKind, PendingJob, Places, rivals};
+use crate::{HostKind, PendingJob, Places, hooks, rivals};
 
 /// Throughline in one host, for one session at a time. It holds no global state, because oh-my-pi
 /// runs one for each subagent in the same process.
@@ -30,6 +31,8 @@ pub struct Extension {
     pub(crate) faults: Faults,
     /// The compaction that we asked the host to start.
     pub(crate) asked: Option<Due>,
+    pub(crate) omp: Omp,
+    steered: Steering,
     pub(crate) closed: bool,
     pub(crate) actions: Vec<Action>,
     pub(crate) outcomes: Receiver<Result<Outcome, String>>,
@@ -55,6 +58,8 @@ impl Extension {
             warned: Vec::new(),
             faults: Faults::default(),
             asked: None,
+            omp: Omp::default(),
+            steered: Steering::default(),
             closed: true,
             actions: Vec::new(),
             outcomes,
@@ -67,6 +72,7 @@ impl Extension {
     /// they are the whole branch. It never fails: on any fault the reply passes the event through.
     pub fn dispatch(&mut self, event: &str, entries: &[String], from_root: bool, now: Timestamp) -> String {
         let place = event.split('"').nth(1).unwrap_or_default();
+        let answers_us = place == "beforeCompact" && (self.asked.is_some() || self.is_armed());
         let result =
             contain(place, || self.handle(event, entries, from_root, now)).unwrap_or_else(|message| {
                 self.faults.note_panic(place, &message);
@@ -78,10 +84,16 @@ impl Extension {
                 self.engine.clear();
                 self.analytics.skip_history();
                 (self.asked, self.job) = (None, None);
+                self.disarm();
                 self.actions.retain(|action| matches!(action, Action::Notify(_)));
                 self.actions.extend((!self.faults.gave_up()).then_some(Action::Resync));
-                Json::default()
+                if answers_us { hooks::cancel() } else { Json::default() }
             });
+        let settings = self.steering();
+        if settings != self.steered {
+            self.steered = settings.clone();
+            self.actions.insert(0, Action::Steer { settings });
+        }
         Json::of(&Reply { result, actions: std::mem::take(&mut self.actions) }).as_str().into()
     }
 
@@ -121,6 +133,9 @@ impl Extension {
 
     fn start(&mut self, start: Start) {
         self.analytics.close();
+        // A job of the last session is cancelled with its engine, and its outcome goes nowhere.
+        (self.done, self.outcomes) = mpsc::channel();
+        self.omp = Omp::default();
         (self.places.project, self.places.trusted) = (start.cwd.clone(), start.trusted);
         let loaded = self.places.load_settings();
         self.engine = Engine::new(loaded.settings, ModelInfo::default());
@@ -152,13 +167,15 @@ impl Extension {
         if from_root {
             self.engine.clear();
             self.analytics.skip_history();
+            self.omp.originals = Default::default();
         }
         let faults = &mut self.faults;
-        self.engine.append(entries.iter().filter_map(|json| {
+        let entries = entries.iter().filter_map(|json| {
             Entry::from_json(json)
                 .map_err(|error| faults.note(&format!("an entry could not be read: {error}")))
                 .ok()
-        }));
+        });
+        self.engine.append(self.omp.originals.restore(entries.collect()));
     }
 
     fn start_job(&mut self, now: Timestamp) {

@@ -18,27 +18,38 @@ const UNKNOWN_RIVAL: &str = "another extension that compacts";
 
 impl Extension {
     pub(crate) fn answer(&mut self, event: Event, now: Timestamp) -> Json {
+        let is_omp = self.places.host == HostKind::Omp;
         match event {
             Event::Start(_) => return Json::of(&self.configured_worker_models()),
             Event::Environment(environment) => self.set_environment(&environment),
             Event::Prompt { text, images } => {
                 let prompt =
                     Content([Block::text(text)].into_iter().chain(vec![Block::Image; images]).collect());
-                if let Some(due) = self.engine.before_prompt(&prompt, now) {
-                    self.ask_to_compact(due, now);
+                match self.engine.before_prompt(&prompt, now) {
+                    Some(due) if is_omp => self.arm_before_prompt(due),
+                    Some(due) => drop(self.ask_to_compact(due, now)),
+                    None => {}
                 }
             }
-            Event::RunStart {} => {
+            Event::Request {} if self.engine.is_running() => return self.before_request(),
+            Event::Request {} | Event::RunStart {} => {
                 self.read_markers();
                 self.engine.set_running(true);
-                let hint = &self.engine.settings().pcn.system_hint;
-                return Json::of(&(hint.enabled && self.engine.host.shaping).then_some(&hint.text));
+                return self.before_request();
             }
+            Event::Arrival { message } => return Json::of(&self.arrival(&message, now)),
             Event::Message { message } => return Json::of(&self.engine.needs_turn_end(&message, now)),
             Event::TurnEnd { drafts } => return Json::of(&self.turn_end(drafts, now)),
+            Event::Overflow {} if is_omp => self.arm_after_overflow(),
             Event::Overflow {} => return Json::of(&self.engine.after_overflow(now)),
-            Event::RunEnd {} => self.engine.set_running(false),
-            Event::BeforeCompact { overflow, has_instructions } => {
+            Event::RunEnd {} => {
+                self.disarm();
+                self.engine.set_running(false);
+            }
+            Event::BeforeCompact { overflow, has_instructions, automatic } => {
+                if !automatic {
+                    self.disarm();
+                }
                 return self.before_compact(overflow, has_instructions, now);
             }
             Event::Compacted { from_extension } => self.compacted(from_extension),
@@ -76,6 +87,13 @@ impl Extension {
         Json::default()
     }
 
+    /// Returns the hint.
+    fn before_request(&mut self) -> Json {
+        self.disarm();
+        let hint = &self.engine.settings().pcn.system_hint;
+        Json::of(&(hint.enabled && self.engine.host.shaping).then_some(&hint.text))
+    }
+
     fn describe(&self) -> Json {
         let (tool, dashboard) = (Engine::recall_tool(), self.places.load_settings().settings.pcn.dashboard);
         Json::of(&json!({
@@ -83,6 +101,7 @@ impl Extension {
             "tool": {"name": tool.name, "description": tool.description, "parameters": tool.parameters},
             "shortcut": dashboard.enabled.then_some(dashboard.shortcut),
             "recap": om_engine::RECAP,
+            "original": crate::omp::ORIGINAL,
         }))
     }
 
@@ -100,30 +119,32 @@ impl Extension {
     /// While the agent is idle, only the host can start a compaction.
     pub(crate) fn ask_to_compact(&mut self, due: Due, now: Timestamp) -> bool {
         let keeps = self.engine.host.keep_recent.unwrap_or(HOST_KEEPS);
-        if self.places.host == HostKind::Omp || pi_would_compact(self.engine.branch(), keeps) {
+        let would_compact = match self.places.host {
+            HostKind::Pi => pi_would_compact(self.engine.branch(), keeps),
+            HostKind::Omp => self.omp_would_compact(),
+        };
+        if would_compact {
             if self.asked.replace(due).is_none() {
                 self.actions.push(Action::Compact);
             }
             return true;
         }
         // Pi refuses a context under `keepRecentTokens`, even one that fills a small window.
-        let worth_it = due.reason != Reason::ColdCache;
+        let worth_it = self.places.host == HostKind::Pi && due.reason != Reason::ColdCache;
         let compaction = worth_it.then(|| self.engine.compact(due, now)).flatten();
         compaction.map(|compaction| self.append(Body::Compaction(compaction))).is_some()
     }
 
     fn before_compact(&mut self, overflow: bool, has_instructions: bool, now: Timestamp) -> Json {
         let answer = match self.asked.take() {
-            Some(due) => match self.engine.compact(due, now) {
-                Some(compaction) => Answer::Ours(compaction),
-                None => return Json::of(&json!({"cancel": true})),
-            },
-            None => self.engine.answer(
-                if overflow { Reason::Overflow } else { Reason::Requested },
-                has_instructions,
-                now,
-            ),
+            Some(due) => self.engine.compact(due, now).map(Answer::Ours),
+            None if self.is_armed() => self.armed_compaction(now).map(Answer::Ours),
+            None => {
+                let reason = if overflow { Reason::Overflow } else { Reason::Requested };
+                Some(self.engine.answer(reason, has_instructions, now))
+            }
         };
+        let Some(answer) = answer else { return cancel() };
         Json::of(&match answer {
             Answer::Theirs(anchors) => json!({"anchors": anchors}),
             Answer::Ours(Compaction { summary, first_kept, tokens_before, details }) => {
@@ -141,8 +162,12 @@ impl Extension {
         let branch = self.engine.branch();
         let ours =
             branch.compactions().next_back().and_then(|(_, compaction)| CompactionNote::of(compaction));
-        if let Some(recap) = self.engine.recap(branch.view_start()) {
-            self.append(recap);
+        match self.engine.recap(branch.view_start()) {
+            // oh-my-pi draws no entry of ours that it does not also send.
+            Some(Body::Record(recap)) if self.places.host == HostKind::Omp => {
+                self.notify(Notice::info(recap.data.read::<String>().unwrap_or_default()));
+            }
+            recap => recap.into_iter().for_each(|recap| self.append(recap)),
         }
         if from_extension && ours.is_none() {
             self.note_rival();
@@ -178,6 +203,11 @@ impl Extension {
     pub(crate) fn show(&mut self, notice: Notice) {
         self.actions.push(Action::Show(Notice { text: om_text::printable(&notice.text).into(), ..notice }));
     }
+}
+
+/// The answer that stops a compaction. With no answer the host would call a model.
+pub(crate) fn cancel() -> Json {
+    Json::of(&json!({"cancel": true}))
 }
 
 /// Whether Pi, which counts four characters a token, will find anything to cut. It errs towards no.

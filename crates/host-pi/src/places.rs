@@ -59,6 +59,14 @@ pub struct Places {
 impl Places {
     /// Reads every settings file. One that cannot be read is a problem, and its defaults apply.
     pub fn load_settings(&self) -> Loaded {
+        let (sources, unread) = self.sources();
+        let mut loaded = om_settings::load(&sources);
+        loaded.problems.extend(unread);
+        loaded
+    }
+
+    /// The settings files as they are, and those that could not be read.
+    pub fn sources(&self) -> (Sources, Vec<Problem>) {
         let mut unread = Vec::new();
         let mut source = |path: PathBuf| {
             let name = path.display().to_string();
@@ -83,9 +91,7 @@ impl Places {
                 .filter_map(|(key, value)| key.into_string().ok().zip(value.into_string().ok()))
                 .collect(),
         };
-        let mut loaded = om_settings::load(&sources);
-        loaded.problems.extend(unread);
-        loaded
+        (sources, unread)
     }
 
     /// The YAML file of shaping, analytics and the dashboard.

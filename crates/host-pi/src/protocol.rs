@@ -7,6 +7,7 @@ use om_engine::{Body, EntryId, Json, Message, Notice, Query};
 use serde::{Deserialize, Serialize};
 
 use crate::environment::Environment;
+use crate::omp::{Change, Steering};
 use crate::rivals::Neighbours;
 
 /// A hook, or another reason to call.
@@ -23,6 +24,12 @@ pub(crate) enum Event {
         images: usize,
     },
     RunStart {},
+    /// oh-my-pi is about to send a request.
+    Request {},
+    /// oh-my-pi will store this message as we leave it.
+    Arrival {
+        message: Message,
+    },
     /// A message is complete, and about to be stored.
     Message {
         message: Message,
@@ -36,6 +43,9 @@ pub(crate) enum Event {
     BeforeCompact {
         overflow: bool,
         has_instructions: bool,
+        /// oh-my-pi's own check asks, not a command.
+        #[serde(default)]
+        automatic: bool,
     },
     Compacted {
         from_extension: bool,
@@ -123,9 +133,32 @@ pub(crate) enum Action {
     },
     /// Have the host start a compaction, and wait for it.
     Compact,
+    /// Lay these values over oh-my-pi's settings.
+    Steer {
+        settings: Steering,
+    },
+    /// Change a message that oh-my-pi has stored.
+    Rewrite {
+        change: Change,
+    },
+    /// Queue a hidden message in oh-my-pi.
+    Tell {
+        message: Body,
+        deliver_as: Delivery,
+    },
     Dashboard,
     /// Send the whole branch with the next event.
     Resync,
+}
+
+/// When oh-my-pi sends a queued message.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Delivery {
+    /// With the next request of this run.
+    Aside,
+    /// With the next prompt.
+    NextTurn,
 }
 
 /// A model in the host's registry.
@@ -140,7 +173,12 @@ impl Event {
     pub(crate) fn may_start_work(&self) -> bool {
         matches!(
             self,
-            Self::Message { .. } | Self::TurnEnd { .. } | Self::RunEnd {} | Self::JobEnded {} | Self::Sync {}
+            Self::Message { .. }
+                | Self::Request {}
+                | Self::TurnEnd { .. }
+                | Self::RunEnd {}
+                | Self::JobEnded {}
+                | Self::Sync {}
         )
     }
 }
