@@ -18,8 +18,10 @@ const RESERVE: Tokens = Tokens(16_384);
 /// Stands in for an undeclared window, and leaves the decision to the other triggers.
 const UNKNOWN_WINDOW: Tokens = Tokens(1_000_000);
 /// Memory is first read at a compaction, so under thrift the observer runs about once between two.
-const THRIFTY_OBSERVE_AFTER: Tokens = Tokens(30_000);
-const THRIFTY_REFLECT_AFTER: Tokens = Tokens(120_000);
+const THRIFTY_OBSERVE_AFTER: Tokens = Tokens(40_000);
+const THRIFTY_REFLECT_AFTER: Tokens = Tokens(80_000);
+/// Each observation is paid for on every request, so under thrift the dropper is asked sooner.
+const THRIFTY_POOL_TARGET: f64 = 0.25;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Autocompact {
@@ -135,6 +137,15 @@ impl Engine {
         }
     }
 
+    /// The size of the active observations above which the dropper has work.
+    pub fn pool_target(&self) -> Tokens {
+        let memory = &self.settings.memory;
+        match self.is_thrifty() && !memory.pool_target_is_set {
+            true => memory.observations_pool_max_tokens.times(THRIFTY_POOL_TARGET),
+            false => memory.observations_pool_target_tokens,
+        }
+    }
+
     pub(crate) fn worker_options(&self) -> Options {
         let memory = &self.settings.memory;
         let model = self.worker_model.as_ref().unwrap_or(&self.model);
@@ -148,7 +159,7 @@ impl Engine {
         Options {
             observe_after: memory.observe_after_tokens.unwrap_or(observe_after),
             reflect_after: memory.reflect_after_tokens.unwrap_or(reflect_after),
-            pool_target: memory.observations_pool_target_tokens,
+            pool_target: self.pool_target(),
             chunk_max: memory.observer_chunk_max_tokens,
             max_turns: memory.agent_max_turns,
             max_output: memory

@@ -24,6 +24,8 @@ pub struct Memory {
     pub observations_pool_max_tokens: Tokens,
     /// Observation tokens that the dropper aims for; below the maximum.
     pub observations_pool_target_tokens: Tokens,
+    /// Whether the person chose that target; thrift may lower one that they did not.
+    pub pool_target_is_set: bool,
     /// The most replies in one run of a worker.
     pub agent_max_turns: u32,
     /// The most output that a worker asks for.
@@ -74,7 +76,8 @@ impl Memory {
         keys.add_variable(&sources.env, "PI_OBSERVATIONAL_MEMORY_PASSIVE", "passive", switch);
 
         let pool_max = keys.get("observationsPoolMaxTokens", tokens, Tokens(20_000));
-        let pool_target = keys.get("observationsPoolTargetTokens", below(pool_max), pool_max.times(0.5));
+        let half = pool_max.times(0.5);
+        let pool_target = keys.optional("observationsPoolTargetTokens", below(pool_max), half.0);
         let models = models(&mut keys, project);
         let mode = keys.get("compactAfterTokensMode", one_of(&["calibrated", "ratio"]), "calibrated");
         let ratio = keys.get("compactAfterTokensRatio", share, 0.68);
@@ -89,7 +92,8 @@ impl Memory {
                 "automatic",
             ),
             observations_pool_max_tokens: pool_max,
-            observations_pool_target_tokens: pool_target,
+            observations_pool_target_tokens: pool_target.unwrap_or(half),
+            pool_target_is_set: pool_target.is_some(),
             agent_max_turns: keys.get("agentMaxTurns", whole(1), 16),
             agent_max_tokens: keys.get("agentMaxTokens", tokens, Tokens(32_000)),
             model: models.last().cloned(),

@@ -1,28 +1,19 @@
 //! What the agent knows of a file: the text that it read or wrote, with its later edits applied.
-//! Whenever the session gives reason to doubt a copy, the copy is dropped.
+//! Whenever the session gives reason to doubt a passage, the passage is dropped.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
+use memchr::memmem;
 use om_session::Pos;
-use regex::Regex;
 use serde_json::Value;
 
+use super::shell::{Effect, Step};
 use crate::action::{Action, same_file};
 
-/// Commands that may rewrite any file, those that may rewrite a file that they name, and formatters.
-static COMMANDS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
-    [
-        r"(?-u)\b(?:git|jj|hg)\b[ -~]*?\s(?:checkout|switch|stash|reset|restore|pull|merge|rebase|apply|am|cherry-pick|revert)\b|\bpatch\s+[-<]|\b(?:sed|perl)\b[ -~]*\s-[a-z]*i[ -~]*(?:\*|\{\}|\$)|xargs\s[ -~]*(?:sed|perl)\b",
-        r"(?-u)\b(?:sed|perl)\b[ -~]*\s-[a-z]*i|(?:^|\s)>>?\s*[\w./~$'\x22]|\b(?:tee|mv|rm|cp|dd|truncate|ed|python3?|node|ruby)\s",
-        r"(?-u)fmt\b|\bformat\b|prettier|\bblack\b|--fix\b|--write\b",
-    ]
-    .map(|pattern| Regex::new(pattern).expect("the pattern is valid"))
-});
-
-pub(super) fn preload() {
-    LazyLock::force(&COMMANDS);
-}
+/// How much of a passage's start must recur in another for the two to overlap.
+const HEAD_BYTES: usize = 160;
+const WHOLE: Range<u64> = 1..u64::MAX;
+const SOMEWHERE: Range<u64> = 0..0;
 
 /// One file.
 pub(super) struct Copy<'a> {
@@ -39,11 +30,9 @@ pub(super) struct Passage {
     pub(super) touches: Vec<(Range<usize>, Pos)>,
     /// A formatter has run since it was read.
     pub(super) reformatted: bool,
-    /// Its lines when it was read; to the end of time if it is the whole file.
+    /// Its line numbers, while we know them.
     lines: Range<u64>,
 }
-
-const WHOLE: Range<u64> = 1..u64::MAX;
 
 impl<'a> Copy<'a> {
     pub(super) fn new(path: &'a str) -> Self {
@@ -55,42 +44,35 @@ impl<'a> Copy<'a> {
             self.read(action);
         } else if action.targets().iter().any(|path| same_file(path, self.path)) {
             self.change(action);
-        } else if let Some(command) = action.call.command() {
-            self.command(command);
         }
     }
 
-    pub(super) fn command(&mut self, command: &str) {
-        if self.passages.is_empty() {
-            return;
-        }
-        let [anywhere, named, formatter] = &*COMMANDS;
-        let file = self.path.rsplit('/').next().unwrap_or(self.path);
-        if anywhere.is_match(command) || (command.contains(file) && named.is_match(command)) {
-            self.passages.clear();
-        } else if formatter.is_match(command) {
-            self.passages.iter_mut().for_each(|passage| passage.reformatted = true);
+    pub(super) fn run(&mut self, steps: &[Step]) {
+        let name = self.path.rsplit(['/', '\\']).next().unwrap_or(self.path);
+        match steps.iter().filter(|_| !self.passages.is_empty()).map(|step| step.effect_on(name)).max() {
+            Some(Effect::Rewritten) => self.passages.clear(),
+            Some(Effect::Reformatted) => {
+                self.passages.iter_mut().for_each(|passage| passage.reformatted = true)
+            }
+            _ => {}
         }
     }
 
     fn read(&mut self, action: &Action) {
         let pruned = action.result.outcome().is_some_and(|outcome| outcome.pruned);
-        let Some(text) = action.result.content.only_text().filter(|_| !pruned) else { return };
-        let pos = action.result.pos;
-        // Pi ends a partial read with a note in brackets.
-        let partial = text
-            .rsplit_once("\n\n[")
-            .filter(|(_, note)| note.ends_with(" to continue.]") && !note.contains('\n'));
-        let text = partial.map_or(text, |(text, _)| text);
+        let Some(all) = action.result.content.only_text().filter(|_| !pruned) else { return };
+        // Pi ends a partial read with a blank line and a note on how to go on.
+        let is_note =
+            |note: &str| note.contains("offset=") && note.starts_with(['[', '.']) && !note.contains('\n');
+        let partial = all.rsplit_once("\n\n").filter(|(_, note)| is_note(note)).map(|(text, _)| text);
         let first = action.call.arguments()["offset"].as_u64().unwrap_or(1).max(1);
-        let lines = first..partial.map_or(u64::MAX, |_| first.saturating_add(text.lines().count() as u64));
-        if lines != WHOLE
-            && let Some((passage, at)) = self.find(text)
-        {
-            return passage.touches.push((at..at + text.len(), pos));
+        let end = partial.map_or(u64::MAX, |text| first.saturating_add(text.lines().count() as u64));
+        let mut new = Passage::new(partial.unwrap_or(all), first..end, action.result.pos);
+        if new.lines == WHOLE {
+            self.passages.clear();
         }
-        self.passages.retain(|old| old.lines.end <= lines.start || lines.end <= old.lines.start);
-        self.passages.push(Passage::new(text, lines, pos));
+        self.passages.retain(|old| new.take_in(old));
+        self.passages.push(new);
     }
 
     fn change(&mut self, action: &Action) {
@@ -98,27 +80,28 @@ impl<'a> Copy<'a> {
         let edits = replacements(arguments);
         if action.failed {
             // The file lacks text that our copy has.
-            if !edits.is_empty()
-                && edits.iter().all(|(old, _)| self.passages.iter().any(|p| p.text.matches(old).count() == 1))
-            {
+            let in_copy =
+                |old: &str| self.passages.iter().any(|passage| passage.text.matches(old).count() == 1);
+            if !edits.is_empty() && edits.iter().all(|(old, _)| in_copy(old)) {
                 self.passages.clear();
             }
             return;
         }
         self.changes.push(pos);
-        if edits.is_empty() {
+        if edits.is_empty() || arguments["replace_all"] == true || arguments["all"] == true {
             // Anything but a whole new text is a form of edit that we cannot replay.
             let written =
                 arguments["content"].as_str().filter(|_| action.call.name.to_lowercase().contains("write"));
             self.passages = written.map(|text| Passage::new(text, WHOLE, pos)).into_iter().collect();
+            return;
         }
         for (old, new) in edits {
+            let placed = self.passages.iter().any(|passage| passage.text.contains(old));
             self.passages.retain_mut(|passage| passage.replace(old, new, pos));
+            if !placed && !new.is_empty() {
+                self.passages.push(Passage::new(new, SOMEWHERE, pos));
+            }
         }
-    }
-
-    fn find(&mut self, text: &str) -> Option<(&mut Passage, usize)> {
-        self.passages.iter_mut().find_map(|passage| passage.text.find(text).map(|at| (passage, at)))
     }
 }
 
@@ -127,17 +110,49 @@ impl Passage {
         Self { text: text.to_owned(), touches: vec![(0..text.len(), pos)], reformatted: false, lines }
     }
 
+    /// Joins an older passage to this one where they overlap and agree. Says whether `old` still stands
+    /// by itself: not if it was joined, nor if this one contradicts it.
+    fn take_in(&mut self, old: &Self) -> bool {
+        let head = |text: &str| text[..text.floor_char_boundary(HEAD_BYTES)].to_owned();
+        let (first, second, at) = match (old.text.find(&head(&self.text)), self.text.find(&head(&old.text))) {
+            (Some(at), _) => (old, &*self, at),
+            (_, Some(at)) => (&*self, old, at),
+            _ if old.lines == SOMEWHERE => return !shares_a_line(&self.text, &old.text),
+            _ => return old.lines.end <= self.lines.start || self.lines.end <= old.lines.start,
+        };
+        let shared = &first.text[at..];
+        let Some(rest) = second.text.strip_prefix(shared).or(shared.starts_with(&second.text).then_some(""))
+        else {
+            return false;
+        };
+        let moved = second.touches.iter().map(|(range, pos)| (range.start + at..range.end + at, *pos));
+        let known = old.lines != SOMEWHERE && self.lines != SOMEWHERE;
+        *self = Self {
+            text: [&first.text, rest].concat(),
+            touches: first.touches.iter().cloned().chain(moved).collect(),
+            reformatted: self.reformatted || old.reformatted,
+            lines: if known {
+                first.lines.start..first.lines.end.max(second.lines.end)
+            } else {
+                self.lines.clone()
+            },
+        };
+        false
+    }
+
     /// Applies an edit that succeeded on the file, and says whether the passage is still to be trusted.
     fn replace(&mut self, old: &str, new: &str, pos: Pos) -> bool {
-        let finder = memchr::memmem::Finder::new(old);
-        let found: Vec<_> = finder.find_iter(self.text.as_bytes()).take(2).collect();
+        if self.lines != WHOLE && old.lines().count() != new.lines().count() {
+            self.lines = SOMEWHERE;
+        }
+        let found: Vec<_> = memmem::find_iter(self.text.as_bytes(), old).take(2).collect();
         let at = match found[..] {
             [at] => at,
             // It lies elsewhere in the file, unless we hold the whole file or some of its lines.
             [] => {
-                let mut telling =
-                    old.lines().map(str::trim).filter(|line| line.len() >= 12 || old.len() < 24);
-                return self.lines != WHOLE && !telling.any(|line| self.text.contains(line));
+                return self.lines != WHOLE
+                    && !shares_a_line(&self.text, old)
+                    && !old.contains(self.text.trim());
             }
             _ => return false,
         };
@@ -149,6 +164,16 @@ impl Passage {
         self.touches.push((at..at + new.len(), pos));
         true
     }
+}
+
+/// Whether `text` has one of the lines of `other`, other than a short one that could be anywhere.
+fn shares_a_line(text: &str, other: &str) -> bool {
+    let telling = |line: &&str| line.len() >= 16 || other.len() < 32 && !line.is_empty();
+    other
+        .lines()
+        .map(str::trim)
+        .filter(telling)
+        .any(|line| memmem::find(text.as_bytes(), line.as_bytes()).is_some())
 }
 
 /// The `(old, new)` pairs of an edit, in each form that the hosts' edit tools have had.

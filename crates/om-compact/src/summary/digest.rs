@@ -33,10 +33,11 @@ pub(super) fn host_summary(past: Past, uncovered: &mut Vec<Range<Pos>>, budget: 
         past.branch.compactions().rfind(|(_, compaction)| !compaction.details.as_str().contains(FOLDED));
     let Some((pos, compaction)) = theirs.filter(|(pos, _)| !past.is_forgotten(*pos)) else { return section };
     let end = past.branch.view_before(pos + 1).1;
-    if uncovered
-        .first()
-        .is_some_and(|range| past.branch.sources(range.start..end.min(range.end)).next().is_some())
-    {
+    let covers = |range: &Range<Pos>| past.branch.sources(range.start..end.min(range.end)).next().is_some();
+    // It may repeat what was hidden or forgotten since, and then the digest tells its range instead.
+    let touched = |at: &Pos| past.is_forgotten(*at) || past.branch.foreign_edit_of(*at) > Some(pos);
+    let retracted = |at| past.ledger.is_retracted(past.branch, &past.branch.entry(at).id, pos);
+    if uncovered.first().is_some_and(covers) && !(0..end).filter(touched).any(retracted) {
         let text = fenced(&fit(&compaction.summary, section.left() - LAST_LINE));
         if section.push(format!("[{}]\n{text}", past.branch.entry(pos).id)) {
             uncovered.iter_mut().for_each(|range| range.start = range.start.max(end));

@@ -9,6 +9,7 @@ use regex::Regex;
 
 use super::Past;
 use super::section::Section;
+use super::shell::{self, Step};
 use crate::action::{Action, actions, same_file};
 
 /// How far back files and commits are gathered, in entries.
@@ -67,7 +68,9 @@ fn blockers(past: Past<'_>) -> impl Iterator<Item = String> {
     let mut run_since = HashSet::default();
     actions(past.branch, start..past.branch.len()).rev().filter_map(move |action| {
         let command = action.call.command()?;
-        let superseded = programs(command).filter(|program| !run_since.insert(program.clone())).count() > 0;
+        let tasks: Vec<_> = shell::steps(command).iter().filter_map(Step::task).collect();
+        let superseded = tasks.iter().any(|task| run_since.contains(task));
+        run_since.extend(tasks);
         let pos = action.result.pos;
         if superseded || !action.failed || pos >= past.cut || past.is_forgotten(pos) {
             return None;
@@ -77,24 +80,6 @@ fn blockers(past: Past<'_>) -> impl Iterator<Item = String> {
         let cause = first_failure(&text).filter(|line| !line.contains("exited with code"))?;
         Some(format!("[{}] Failed when last run: `{}`: {}", action.result.id, safe(command), safe(cause)))
     })
-}
-
-/// Each program of a command line with its subcommand, such as `cargo test`; not the filters after a pipe.
-fn programs(command: &str) -> impl Iterator<Item = String> {
-    let steps = command.lines().next().unwrap_or_default().split([';', '&']);
-    let programs: HashSet<_> = steps
-        .filter_map(|step| {
-            let mut words = step
-                .split('|')
-                .next()?
-                .split_whitespace()
-                .filter(|word| !word.contains('=') && *word != "run");
-            let program = words.next().filter(|word| !matches!(*word, "cd" | "echo" | "1"))?;
-            let subcommand = words.next().filter(|word| word.bytes().all(|byte| byte.is_ascii_alphabetic()));
-            Some(format!("{program} {}", subcommand.unwrap_or_default()))
-        })
-        .collect();
-    programs.into_iter()
 }
 
 fn distinct<'a>(paths: impl Iterator<Item = &'a str>, except: &[&str]) -> Vec<&'a str> {

@@ -7,6 +7,7 @@ mod guidance;
 mod memory;
 mod names;
 mod section;
+mod shell;
 mod words;
 mod working_set;
 
@@ -74,13 +75,13 @@ struct Share {
 const PINS: Share = Share { share: 0.25, most: Tokens(8_000) };
 const WORDS: Share = Share { share: 0.4, most: Tokens(6_000) };
 const FACTS: Share = Share { share: 0.1, most: Tokens(600) };
-const PLAN: Share = Share { share: 0.15, most: Tokens(1_500) };
+const PLAN: Share = Share { share: 0.15, most: Tokens(1_200) };
 const SKILLS: Share = Share { share: 0.15, most: Tokens(4_000) };
 const HOST_SUMMARY: Share = Share { share: 0.25, most: Tokens(3_000) };
 const DIGEST: Share = Share { share: 0.2, most: Tokens(4_000) };
-const THRIFTY_DIGEST: Share = Share { most: Tokens(1_200), ..DIGEST };
-const WORKING_SET: Share = Share { share: 0.15, most: Tokens(5_000) };
-const NAMES: Share = Share { share: 0.1, most: Tokens(2_000) };
+const THRIFTY_DIGEST: Share = Share { most: Tokens(1_000), ..DIGEST };
+const WORKING_SET: Share = Share { share: 0.25, most: Tokens(4_000) };
+const NAMES: Share = Share { share: 0.15, most: Tokens(2_200) };
 
 /// Hands out the budget in order of importance.
 struct Purse {
@@ -116,6 +117,7 @@ impl Summarizer {
         let facts = purse.buy(FACTS, |budget| facts::render(past, budget));
         let mut uncovered = ledger.uncovered(past.cut);
         let carried = purse.buy(HOST_SUMMARY, |budget| digest::host_summary(past, &mut uncovered, budget));
+        let uncovered = ledger.with_withheld(branch, past.cut, uncovered);
         let digest_share = if brief.thrift { THRIFTY_DIGEST } else { DIGEST };
         let digest = purse.buy(digest_share, |budget| digest::render(past, &uncovered, budget));
         let plan = purse.buy(PLAN, |budget| guidance::plan(past, budget));
@@ -149,7 +151,6 @@ pub fn anchors(branch: &Branch, ledger: &Ledger, budget: Tokens) -> String {
 /// Compiles the patterns ahead of the first summary.
 pub fn preload() {
     facts::preload();
-    copies::preload();
     words::preload();
 }
 

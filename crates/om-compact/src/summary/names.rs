@@ -17,7 +17,9 @@ const IN_OUTPUT: f32 = 1.0;
 const IN_MESSAGE: f32 = 3.0;
 const IN_CALL: f32 = 5.0;
 /// A score halves over this much later text, in bytes.
-const HALF_LIFE: f32 = 220_000.0;
+const HALF_LIFE: f32 = 400_000.0;
+/// A longer name takes more tokens, but is also harder to guess.
+const LENGTH_COST: f32 = 0.75;
 /// By here a score has faded to nothing.
 const REACH: usize = 3_000_000;
 /// Only the start of a huge block is read.
@@ -50,12 +52,13 @@ impl NameIndex {
 
         let scores = self.scores(past);
         let mut ranked: Vec<_> = self.names.iter().zip(scores).filter(|(_, score)| *score > 0.0).collect();
-        ranked.iter_mut().for_each(|(name, score)| *score /= (name.len() as f32).sqrt());
+        ranked.iter_mut().for_each(|(name, score)| *score /= (name.len() as f32).powf(LENGTH_COST));
         // Ties go by the name, since ids depend on what this index has seen before.
         ranked.sort_unstable_by(|one, other| other.1.total_cmp(&one.1).then_with(|| one.0.cmp(other.0)));
 
         let mut line = String::new();
-        let mut used = Tokens(2);
+        // The first name has no space before it, which can cost a few tokens more.
+        let mut used = Tokens(6);
         for (name, _) in ranked {
             if visible.contains(&**name) {
                 continue;

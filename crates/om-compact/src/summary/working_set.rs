@@ -13,21 +13,22 @@ use om_tokens::{Tokens, count};
 use super::Past;
 use super::copies::{Copy, Passage};
 use super::section::Section;
+use super::shell;
 use crate::action::{Action, actions, same_file};
 
 /// A file is in play if it was touched within this many turns.
-const RECENT_TURNS: usize = 40;
-const FILES: usize = 8;
+const RECENT_TURNS: usize = 80;
+const FILES: usize = 16;
 /// How far back a copy's history is followed, in entries.
 const REACH: usize = 1_000;
 /// Evidence halves in this many turns.
-const HALF_LIFE: f64 = 15.0;
+const HALF_LIFE: f64 = 20.0;
 /// Evidence reaches this far on each side of what was touched, in bytes.
 const NEARBY: usize = 800;
 /// A file that was read but not changed is less likely to be.
 const UNCHANGED: f64 = 0.3;
 /// Evidence per byte below which reading again is cheaper than carrying the text.
-const WORTH_KEEPING: f64 = 1.0 / 40_000.0;
+const WORTH_KEEPING: f64 = 1.0 / 30_000.0;
 const BLOCK_BYTES: usize = 400;
 /// The label and fence of one file, and a gap between its blocks.
 const FILE_FRAME: Tokens = Tokens(30);
@@ -70,34 +71,35 @@ pub(super) fn render(past: Past, budget: Tokens) -> Section {
     section
 }
 
-/// The files in play, if the agent is changing any.
+/// The files in play, the changed ones first.
 fn copies(past: Past<'_>) -> Vec<Copy<'_>> {
     let Past { branch, .. } = past;
     let replies = branch.replies();
     let recent = replies.get(replies.len().saturating_sub(RECENT_TURNS)).copied().unwrap_or_default();
     let recent: Vec<_> = actions(branch, recent..branch.len()).rev().collect();
-    let changed: Vec<_> = recent.iter().flat_map(Action::changed).collect();
-    let read = recent.iter().filter_map(Action::read).filter(|_| !changed.is_empty());
+    let changed = recent.iter().flat_map(Action::changed);
+    let read = recent.iter().filter_map(Action::read);
     let mut copies: Vec<Copy> = Vec::new();
-    for path in changed.iter().copied().chain(read) {
+    for path in changed.chain(read) {
         if copies.len() < FILES && !copies.iter().any(|copy| same_file(copy.path, path)) {
             copies.push(Copy::new(path));
         }
     }
     for pos in branch.len().saturating_sub(REACH)..branch.len() {
-        match branch.source(pos).filter(|_| !past.is_forgotten(pos)) {
-            Some(item) if matches!(item.role, Role::Shell { .. }) => {
-                let text = item.content.text();
-                copies.iter_mut().for_each(|copy| copy.command(text.lines().next().unwrap_or_default()));
-            }
-            Some(item) => Action::of(branch, item)
-                .iter()
-                .for_each(|action| copies.iter_mut().for_each(|copy| copy.follow(action))),
+        let item = branch.source(pos).filter(|_| !past.is_forgotten(pos));
+        let action = item.and_then(|item| Action::of(branch, item));
+        let typed =
+            item.filter(|item| matches!(item.role, Role::Shell { .. })).map(|item| item.content.text());
+        let typed = typed.as_ref().and_then(|text| text.lines().next()?.strip_prefix("$ "));
+        let steps =
+            action.and_then(|action| action.call.command()).or(typed).map(shell::steps).unwrap_or_default();
+        for copy in &mut copies {
+            copy.run(&steps);
+            action.iter().for_each(|action| copy.follow(action));
             // What we may not look at could have changed anything.
-            None if is_action(&branch.entry(pos).body) => {
-                copies.iter_mut().for_each(|copy| copy.passages.clear());
+            if item.is_none() && is_action(&branch.entry(pos).body) {
+                copy.passages.clear();
             }
-            None => {}
         }
     }
     copies
