@@ -32,5 +32,5 @@ pub use extension::Extension;
 pub use faults::silence_panics;
 pub use jiff::Timestamp;
 pub use omp::with_originals;
-pub use places::{HostKind, Places};
+pub use places::{HostKind, Places, read_settings, with_home};
 pub use transport::{PendingJob, Transport};

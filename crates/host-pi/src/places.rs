@@ -70,7 +70,7 @@ impl Places {
         let mut unread = Vec::new();
         let mut source = |path: PathBuf| {
             let name = path.display().to_string();
-            match read(&path) {
+            match read_settings(&path) {
                 Ok(text) => return Some(Source { name, text }),
                 Err(error)
                     if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {}
@@ -112,15 +112,16 @@ impl Places {
     }
 }
 
-fn with_home(path: &Path) -> PathBuf {
+/// `path` with a leading `~` as the home folder.
+pub fn with_home(path: &Path) -> PathBuf {
     path.strip_prefix("~")
         .ok()
         .zip(std::env::home_dir())
         .map_or_else(|| path.into(), |(rest, home)| home.join(rest))
 }
 
-/// At most just over the limit, so that a huge file is refused unread.
-fn read(path: &Path) -> io::Result<String> {
+/// A settings file: at most just over the limit, so that a huge file is refused unread.
+pub fn read_settings(path: &Path) -> io::Result<String> {
     // Opening a pipe would block the host for good.
     if !path.metadata()?.is_file() {
         return Err(io::Error::other("not a regular file"));

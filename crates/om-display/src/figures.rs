@@ -26,11 +26,13 @@ pub(crate) fn is_loss(amount: f64) -> bool {
     amount <= -SMALLEST_SHOWN
 }
 
-pub(crate) fn percent(share: f64) -> String {
+/// A share of one as a whole percentage.
+pub fn percent(share: f64) -> String {
     format!("{}%", (share * 100.0).round() as u64)
 }
 
-pub(crate) fn counted(count: u64, noun: &str) -> String {
+/// `1 request`, `2 requests`.
+pub fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 

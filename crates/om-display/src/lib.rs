@@ -28,6 +28,6 @@ mod sections;
 
 pub use chart::{Chart, Sample, Series};
 pub use dashboard::{Dashboard, Impact, Money, Stored, Workers};
-pub use figures::{dollars, status_line};
+pub use figures::{counted, dollars, percent, status_line};
 pub use overlay::overlay;
 pub use palette::Palette;
