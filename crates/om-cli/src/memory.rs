@@ -1,0 +1,73 @@
+//! `throughline memory` and `throughline recall`.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use om_engine::{Body, Engine, ModelInfo, Query, RecallError, Settings, Timestamp};
+use om_session::Compaction;
+use om_text::printable;
+use serde_json::json;
+
+use crate::args::Place;
+use crate::locate::Located;
+use crate::{Output, read};
+
+pub fn show(session: Option<&Path>, full: bool, place: &Place, json: bool) -> Result<Output> {
+    let (path, engine) = open(session, place)?;
+    let ledger = engine.ledger();
+    let memory = if full { ledger.full(engine.branch()) } else { ledger.visible() };
+    if json {
+        let pins: Vec<_> = ledger.pins().map(|pin| json!({"id": pin.id, "content": pin.text})).collect();
+        return Output::json(&json!({
+            "file": path.to_string_lossy(),
+            "pins": pins,
+            "reflections": memory.reflections,
+            "observations": memory.observations,
+        }));
+    }
+    let mut text = printable(&engine.memory_text(full)).into_owned();
+    if !full && memory != ledger.full(engine.branch()) {
+        text.push_str("\n\nThe workers have changed the memory since; --full shows it as it stands.");
+    }
+    Ok(Output::text(text))
+}
+
+pub fn recall(
+    wanted: &str,
+    within: Option<&str>,
+    page: NonZeroUsize,
+    session: Option<&Path>,
+    place: &Place,
+    json: bool,
+) -> Result<Output> {
+    om_tokens::preload();
+    let (path, mut engine) = open(session, place)?;
+    // A search leaves out what the agent can still see. The person here sees nothing, so cut it all, in memory.
+    engine.append([engine.branch().mint(Body::Compaction(Compaction::default()), Timestamp::UNIX_EPOCH)]);
+    let page = Some(page.get());
+    let query = match within {
+        Some(id) => Query { id: Some(id.into()), query: Some(wanted.into()), page },
+        // As an id, so that finding nothing is an error.
+        None => Query { id: Some(wanted.into()), query: None, page },
+    };
+    let text = match engine.recall(&query) {
+        Err(RecallError::NotFound(wanted)) => bail!("nothing in {} matches {wanted:?}", path.display()),
+        Err(RecallError::NothingAsked) => bail!("give an id, or words to search for"),
+        answer => answer?,
+    };
+    match json {
+        true => Output::json(&json!({"file": path.to_string_lossy(), "page": page, "text": text})),
+        false => Ok(Output::text(printable(&text).into())),
+    }
+}
+
+fn open(session: Option<&Path>, place: &Place) -> Result<(PathBuf, Engine)> {
+    let path = match session {
+        Some(path) => path.to_owned(),
+        None => Located::find(place)?.session()?,
+    };
+    let mut engine = Engine::new(Settings::default(), ModelInfo::default());
+    engine.append(read::session(&path)?.branch);
+    Ok((path, engine))
+}

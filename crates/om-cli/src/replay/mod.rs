@@ -1,0 +1,119 @@
+//! `throughline replay`: recorded sessions, played with and without Throughline against a model of a provider.
+
+mod host;
+mod html;
+mod play;
+mod plot;
+mod provider;
+mod recorded;
+mod report;
+mod rereads;
+mod script;
+mod settings;
+mod standin;
+mod terms;
+mod text;
+
+use std::panic::{self, AssertUnwindSafe};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail};
+use foldhash::HashSet;
+use indicatif::{ProgressBar, ProgressStyle};
+use rayon::iter::{IntoParallelRefIterator, ParallelIterator};
+use walkdir::WalkDir;
+
+use crate::args::{Place, ReplayArgs};
+use crate::locate::is_session_name;
+use crate::{Exit, Output, read, sample, terminal};
+use report::{Replay, Report, SkippedFile};
+use script::Script;
+use terms::Terms;
+
+pub fn run(args: &ReplayArgs, place: &Place, json: bool) -> Result<Output> {
+    om_engine::preload();
+    if let Some(page) = &args.html {
+        html::check_target(page).with_context(|| page.display().to_string())?;
+    }
+    let terms = Terms::new(args, settings::choose(args, place)?);
+    let (replays, skipped) = match args.paths.is_empty() {
+        true => (vec![replay(None, &sample::session(), &terms, &|_| {})?], Vec::new()),
+        false => replay_all(&args.paths, &terms),
+    };
+    for replay in &replays {
+        read::skipped(replay.name(), &replay.skipped_lines).for_each(|line| terminal::warn(&line));
+    }
+    match (&*replays, &*skipped) {
+        ([], []) => bail!("found no session (*.jsonl) to replay"),
+        ([], [only]) => bail!("{only}"),
+        _ => skipped.iter().for_each(|file| terminal::warn(&format!("skipped {file}"))),
+    }
+    let report = Report::new(replays, skipped, &terms).context("found no reply of an agent to replay")?;
+    if let Some(page) = &args.html {
+        std::fs::write(page, html::page(&report)).with_context(|| page.display().to_string())?;
+    }
+    let output = if json { Output::json(&report)? } else { Output::text(text::report(&report, args)) };
+    Ok(Output { exit: if report.skipped_files.is_empty() { Exit::Success } else { Exit::Partial }, ..output })
+}
+
+fn replay_all(paths: &[PathBuf], terms: &Terms) -> (Vec<Replay>, Vec<SkippedFile>) {
+    let (files, mut skipped) = find_files(paths);
+    let size = |path: &Path| path.metadata().map_or(0, |file| file.len());
+    let look = ProgressStyle::with_template("Replaying {wide_bar:.cyan/dim} {percent:>3}%  {eta} left ");
+    let bar = ProgressBar::new(files.iter().map(|path| size(path)).sum())
+        .with_style(look.unwrap_or_else(|_| ProgressStyle::default_bar()).progress_chars("━╸─"));
+    let one = |path: &PathBuf| {
+        let (name, bytes) = (path.display().to_string(), size(path) as f64);
+        let progress = |share: f64| bar.inc((bytes * share) as u64);
+        let work = || replay(Some(name.clone()), &read::text(path)?, terms, &progress);
+        let outcome =
+            panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(anyhow!("internal error")));
+        outcome.map_err(|error| SkippedFile { file: name, cause: format!("{error:#}") })
+    };
+    // Each thread reserves memory of its own, which one file has no use for.
+    let outcomes: Vec<_> =
+        if let [only] = &*files { vec![one(only)] } else { files.par_iter().map(one).collect() };
+    bar.finish_and_clear();
+    let replays =
+        outcomes.into_iter().filter_map(|outcome| outcome.map_err(|file| skipped.push(file)).ok()).collect();
+    (replays, skipped)
+}
+
+/// `progress` is told of each further share of the work that is done.
+fn replay(file: Option<String>, text: &str, terms: &Terms, progress: &dyn Fn(f64)) -> Result<Replay> {
+    let session = read::parse(text)?;
+    let script = Script::new(session.branch);
+    Ok(Replay {
+        file,
+        id: session.header.id,
+        project: session.header.cwd,
+        title: script.title(),
+        recorded: recorded::charges(text),
+        skipped_lines: session.skipped,
+        ..play::play(&script, terms, progress)?
+    })
+}
+
+/// Each file once, however many of the paths lead to it.
+fn find_files(paths: &[PathBuf]) -> (Vec<PathBuf>, Vec<SkippedFile>) {
+    let (mut files, mut skipped) = (Vec::new(), Vec::new());
+    for path in paths {
+        if !path.is_dir() {
+            files.push(path.clone());
+            continue;
+        }
+        for entry in WalkDir::new(path).follow_links(true).sort_by_file_name() {
+            match entry {
+                Ok(entry) => files.extend(Some(entry.into_path()).filter(|path| is_session_name(path))),
+                // A link to a folder above holds nothing new.
+                Err(error) => skipped.extend(error.io_error().map(|cause| SkippedFile {
+                    file: error.path().unwrap_or(path).display().to_string(),
+                    cause: cause.to_string(),
+                })),
+            }
+        }
+    }
+    let mut seen = HashSet::default();
+    files.retain(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
+    (files, skipped)
+}

@@ -1,0 +1,77 @@
+//! A recorded session as the steps to play: its original messages, on a clock that never goes back.
+
+use om_compact::Meter;
+use om_engine::{Body, Branch, Entry, EntryId, Message, Role, Timestamp, Tokens};
+use om_text::{mask_secrets, one_line};
+use om_tokens::Calibration;
+
+/// For a session that recorded no usage: about Pi's own system prompt and tools.
+const SYSTEM_PROMPT: Tokens = Tokens(2_000);
+const TITLE_BYTES: usize = 200;
+
+pub struct Script {
+    recording: Branch,
+    /// Between our counts and the recorded provider's.
+    pub calibration: Calibration,
+    /// The system prompt and tools: what the first request held beside its messages.
+    pub system: Tokens,
+}
+
+/// One message that the model was sent, or sent back.
+pub struct Step<'a> {
+    pub id: &'a EntryId,
+    /// When it was stored.
+    pub at: Timestamp,
+    /// For a reply: when its request went out.
+    pub sent_at: Timestamp,
+    pub message: &'a Message,
+}
+
+impl Script {
+    pub fn new(entries: Vec<Entry>) -> Self {
+        let recording: Branch = entries.into_iter().collect();
+        let mut meter = Meter::default();
+        meter.advance(&recording);
+        let calibration = meter.measure(meter.view()).calibration;
+        let first = recording.replies().iter().find_map(|&pos| {
+            let prompt = recording.shown(pos)?.reply()?.usage.prompt();
+            (prompt > Tokens::ZERO).then_some((pos, prompt))
+        });
+        let system = first.map_or(SYSTEM_PROMPT, |(reply, prompt)| {
+            prompt
+                - calibration
+                    .to_provider((0..reply).map(|pos| recording.shown_tokens_before(pos, reply)).sum())
+        });
+        Self { recording, calibration, system }
+    }
+
+    /// Compactions, edits and records are left out, whoever made them. So is what never reached the model.
+    pub fn steps(&self) -> impl Iterator<Item = Step<'_>> {
+        let (mut clock, mut reply_failed) = (Timestamp::MIN, false);
+        (0..self.recording.len()).filter_map(move |pos| {
+            let Entry { id, at, body: Body::Message(message), .. } = self.recording.entry(pos) else {
+                return None;
+            };
+            let before = if clock == Timestamp::MIN { *at } else { clock };
+            clock = before.max(*at);
+            let mut sent_at = before;
+            match &message.role {
+                Role::Assistant(reply) => {
+                    reply_failed = reply.stop.is_failure();
+                    sent_at = reply.sent_at.unwrap_or(before).clamp(before, clock);
+                }
+                Role::ToolResult(_) if reply_failed => return None,
+                // The engine adds its own hidden messages again if it needs them.
+                Role::Injected { kind } if kind.starts_with("om.") => return None,
+                _ => {}
+            }
+            self.recording.shown(pos).map(|_| Step { id, at: clock, sent_at, message })
+        })
+    }
+
+    /// The start of the first prompt.
+    pub fn title(&self) -> String {
+        let first = self.recording.sources(0..self.recording.len()).find(|item| *item.role == Role::User);
+        first.map(|item| one_line(&mask_secrets(&item.content.text()), TITLE_BYTES)).unwrap_or_default()
+    }
+}

@@ -1,0 +1,164 @@
+//! The settings of a replay: the person's own files, then the files given, then `--set`.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail};
+use om_engine::Tokens;
+use om_settings::{Loaded, Settings, Source, Sources, load};
+use serde_json::{Value, json};
+
+use crate::args::{BadUsage, Place, ReplayArgs};
+use crate::locate::Located;
+use crate::terminal;
+
+const MEMORY: &str = "observational-memory";
+/// The host's own keys that a replay follows.
+const HOST_KEYS: [&str; 3] =
+    ["compaction.enabled", "compaction.reserveTokens", "compaction.keepRecentTokens"];
+
+/// What applies.
+pub struct Chosen {
+    pub settings: Settings,
+    /// Each setting that is not at its default, as `key=value`.
+    pub changed: Vec<String>,
+    pub host: om_engine::Host,
+}
+
+pub fn choose(args: &ReplayArgs, place: &Place) -> Result<Chosen> {
+    let (mut sources, unread) = match args.defaults {
+        true => Default::default(),
+        false => Located::find(place)?.places.sources(),
+    };
+    for path in &args.settings {
+        give(&mut sources, path).with_context(|| path.display().to_string())?;
+    }
+    let known = load(&sources).problems;
+    unread.iter().chain(&known).for_each(|problem| terminal::warn(&problem.to_string()));
+    for (key, value) in &args.set {
+        let mistake = |cause| BadUsage(format!("--set {key}={value}: {cause}"));
+        set(&mut sources, key, value).map_err(|error| mistake(error.to_string()))?;
+        if let Some(problem) = load(&sources).problems.iter().find(|problem| !known.contains(problem)) {
+            bail!(mistake(problem.cause.split(';').next().unwrap_or_default().into()));
+        }
+    }
+
+    let Loaded { settings, values, .. } = load(&sources);
+    let hosts = [&sources.project_host, &sources.global_host].map(document);
+    let of_host = HOST_KEYS.map(|key| {
+        hosts
+            .iter()
+            .map(|host| key.split('.').fold(host, |level, name| &level[name]))
+            .find(|value| !value.is_null())
+    });
+    let own = values
+        .iter()
+        .filter(|value| value.origin != "default")
+        .map(|value| format!("{}={}", value.key, value.value));
+    let hosts_own =
+        HOST_KEYS.iter().zip(of_host).filter_map(|(key, value)| Some(format!("{key}={}", value?)));
+    let [enabled, reserve, keep_recent] = of_host;
+    let host = om_engine::Host {
+        compacts: enabled.and_then(Value::as_bool).unwrap_or(true),
+        reserve: reserve.and_then(Value::as_u64).map(Tokens),
+        keep_recent: keep_recent.and_then(Value::as_u64).map(Tokens),
+        ..om_engine::Host::default()
+    };
+    Ok(Chosen { settings, changed: own.chain(hosts_own).collect(), host })
+}
+
+/// The three kinds of settings file.
+#[derive(Clone, Copy)]
+enum Kind {
+    Host,
+    Compact,
+    Pcn,
+}
+
+impl Kind {
+    fn of(key: &str) -> Self {
+        match key.split_once('.') {
+            Some((MEMORY | "compaction", _)) => Self::Host,
+            Some(_) => Self::Pcn,
+            None => Self::Compact,
+        }
+    }
+
+    /// The file of this kind that has the last word.
+    fn slot(self, sources: &mut Sources) -> &mut Option<Source> {
+        match self {
+            Self::Host => &mut sources.project_host,
+            Self::Compact if sources.project_compact.as_ref().is_some_and(|file| file.document().is_ok()) => {
+                &mut sources.project_compact
+            }
+            Self::Compact => &mut sources.global_compact,
+            Self::Pcn => &mut sources.pcn,
+        }
+    }
+}
+
+/// Puts a file in place of the person's own of the same kind, which its keys tell.
+fn give(sources: &mut Sources, path: &Path) -> Result<()> {
+    let source = Source { name: path.display().to_string(), text: host_pi::read_settings(path)? };
+    let content = source.document().map_err(|cause| anyhow!(cause))?;
+    let has = |key: &String| !content[key.split('.').next().unwrap_or_default()].is_null();
+    let Some(kind) = keys().iter().find(|key| has(key)).map(|key| Kind::of(key)) else {
+        terminal::warn(&format!("{}: it holds no setting that a replay uses", source.name));
+        return Ok(());
+    };
+    if let Kind::Host = kind {
+        sources.global_host = None;
+    }
+    *kind.slot(sources) = Some(source);
+    Ok(())
+}
+
+fn set(sources: &mut Sources, key: &str, value: &str) -> Result<()> {
+    let keys = keys();
+    let Some(key) = keys
+        .iter()
+        .find(|known| *known == key)
+        .or_else(|| keys.iter().find(|known| **known == format!("{MEMORY}.{key}")))
+    else {
+        let last = key.rsplit('.').next().unwrap_or(key).to_lowercase();
+        let alike: Vec<_> =
+            keys.iter().filter(|known| known.to_lowercase().contains(&last)).take(4).cloned().collect();
+        match alike.is_empty() {
+            true => bail!("no such setting; `throughline doctor --all` lists them"),
+            false => bail!("no such setting; did you mean {}?", alike.join(" or ")),
+        }
+    };
+    let value = Source { name: "value.yaml".into(), text: value.into() }
+        .document()
+        .map_err(|cause| anyhow!(cause))?;
+    match HOST_KEYS.iter().position(|known| known == key) {
+        _ if value.is_null() => bail!("expected a value"),
+        Some(0) if !value.is_boolean() => bail!("expected true or false"),
+        Some(1..) if !value.is_u64() => bail!("expected a whole number"),
+        _ => {}
+    }
+    // A variable would override the file.
+    let variable = load(sources).values.into_iter().find(|value| value.key == *key).map(|value| value.origin);
+    sources.env.remove(&variable.unwrap_or_default());
+
+    let slot = Kind::of(key).slot(sources);
+    let mut content = document(slot);
+    *key.split('.').fold(&mut content, |level, name| {
+        if !level.is_object() {
+            *level = json!({});
+        }
+        &mut level[name]
+    }) = value;
+    // JSON is YAML too, so the file keeps its name.
+    slot.get_or_insert_with(|| Source { name: "--set".into(), ..Source::default() }).text =
+        content.to_string();
+    Ok(())
+}
+
+fn keys() -> Vec<String> {
+    let ours = load(&Sources::default()).values.into_iter().map(|value| value.key);
+    ours.chain(HOST_KEYS.map(String::from)).collect()
+}
+
+fn document(source: &Option<Source>) -> Value {
+    source.as_ref().and_then(|source| source.document().ok()).unwrap_or_default()
+}

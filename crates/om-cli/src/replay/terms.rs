@@ -1,0 +1,102 @@
+//! What every session of one replay is played under, and the words for it.
+
+use jiff::SignedDuration;
+use om_engine::{Engine, ModelInfo, Prices, Session, Tokens};
+use serde_json::{Value, json};
+
+use super::host::{HOST_SUMMARY, HostRule};
+use super::settings::Chosen;
+use super::standin::{NOTE_BYTES, SOURCES_PER_NOTE};
+use crate::args::ReplayArgs;
+
+pub struct Terms {
+    pub model: ModelInfo,
+    pub cache_lifetime: SignedDuration,
+    pub host: HostRule,
+    worker_prices: Option<Prices>,
+    chosen: Chosen,
+}
+
+impl Terms {
+    pub fn new(args: &ReplayArgs, chosen: Chosen) -> Self {
+        let ReplayArgs { prices, worker_prices, window, cache_lifetime, .. } = *args;
+        let model = ModelInfo {
+            id: "replay".into(),
+            window,
+            prices,
+            cache_lifetime: Some(cache_lifetime),
+            ..ModelInfo::default()
+        };
+        Self { model, cache_lifetime, host: HostRule::new(&chosen.host, window), worker_prices, chosen }
+    }
+
+    /// A session as the extension would start it.
+    pub fn session(&self) -> Session {
+        let mut session = Session::new(self.chosen.settings.clone(), self.model.clone());
+        session.engine.host = self.chosen.host.clone();
+        session.engine.worker_model =
+            self.worker_prices.map(|prices| ModelInfo { prices, ..self.model.clone() });
+        session
+    }
+
+    /// What Throughline adds to the system prompt and the tools.
+    pub fn our_overhead(&self) -> Tokens {
+        let (tool, hint) = (Engine::recall_tool(), &self.chosen.settings.pcn.system_hint);
+        let hint = if hint.enabled { &*hint.text } else { "" };
+        om_tokens::count(&format!("{} {} {} {hint}", tool.name, tool.description, tool.parameters))
+    }
+
+    /// The assumptions, each with its subject.
+    pub fn assumptions(&self) -> Vec<(&'static str, String)> {
+        let model = format!(
+            "{} window; {}; the cache lasts {:#} on the recorded clock.",
+            self.model.window,
+            describe(self.model.prices),
+            self.cache_lifetime,
+        );
+        let workers = match self.session().engine.workers_paused() {
+            Some(pause) => format!("Off ({pause})."),
+            None => format!(
+                "Their real requests, answered with filler ({NOTE_BYTES} bytes for each {SOURCES_PER_NOTE} entries, no \
+                 reasoning), at {}.",
+                self.worker_prices.map_or("the same prices".into(), describe),
+            ),
+        };
+        let bare = self.host.limit.map_or("Never compacts.".into(), |limit| {
+            format!(
+                "Compacts past {limit}, keeps {}, and pays for a summary of {HOST_SUMMARY}.",
+                self.host.keeps
+            )
+        });
+        let changed = &self.chosen.changed;
+        let settings = match changed.is_empty() {
+            true => "The defaults.".into(),
+            false => format!("The defaults, but for {}.", changed.join(", ")),
+        };
+        let agent = "Replies as recorded, and reads a file again to edit lines that it can no longer see.";
+        vec![
+            ("Model", model),
+            ("Settings", settings),
+            ("Agent", agent.into()),
+            ("Workers", workers),
+            ("Bare host", bare),
+        ]
+    }
+
+    pub fn json(&self) -> Value {
+        json!({
+            "prices": self.model.prices,
+            "workerPrices": self.worker_prices.unwrap_or(self.model.prices),
+            "window": self.model.window,
+            "cacheSeconds": self.cache_lifetime.as_secs_f64(),
+            "settings": self.chosen.changed,
+        })
+    }
+}
+
+fn describe(prices: Prices) -> String {
+    let Prices { input, output, cache_read, cache_write } = prices;
+    format!(
+        "${input} input, ${output} output, ${cache_read} cache read and ${cache_write} cache write per million tokens"
+    )
+}
