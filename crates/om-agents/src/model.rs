@@ -3,6 +3,8 @@ use om_session::{Content, Json, Stop, Usage};
 use om_tokens::Tokens;
 use serde_json::Value;
 
+use crate::failure::Failure;
+
 /// Whatever answers a worker: a host's model registry, a provider's client or a script.
 #[async_trait]
 pub trait Model: Send + Sync {
@@ -76,5 +78,10 @@ impl ModelError {
     /// From the provider's or the host's own words, which tell an overflow or a spent quota from the rest.
     pub fn new(message: impl Into<String>) -> Self {
         Self(message.into())
+    }
+
+    /// Whether the provider refused the request as too large for the model's window.
+    pub fn is_overflow(&self) -> bool {
+        Failure::from(self.clone()).is_overflow()
     }
 }

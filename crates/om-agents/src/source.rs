@@ -77,7 +77,7 @@ fn worth_showing(item: Item<'_>, clip: bool) -> Content {
         Block::Thinking { text, .. } => !clip && !text.trim().is_empty(),
         Block::Call(call) => !clip && !never_ran && call.name != RECALL,
         Block::Image => true,
-        Block::Kept(_) | Block::Other => false,
+        Block::Native(_) | Block::Kept(_) | Block::Other => false,
     };
     Content(item.content.0.iter().filter(shows).cloned().collect())
 }

@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 use serde_json::Value;
@@ -26,9 +27,15 @@ impl ToolCall {
         &self.raw
     }
 
-    /// The arguments, parsed on first use.
+    /// The arguments, parsed on first use. One that is nested deeper than [`MAX_NESTING`](crate::MAX_NESTING)
+    /// is a string of its JSON, so it is still counted and recalled.
     pub fn arguments(&self) -> &Value {
-        self.parsed.get_or_init(|| self.raw.read().unwrap_or_default())
+        let or_text = |json: &Json| json.read().unwrap_or_else(|| Value::from(json.as_str()));
+        let one_by_one = || {
+            let fields: BTreeMap<String, Json> = self.raw.read()?;
+            Some(fields.into_iter().map(|(name, field)| (name, or_text(&field))).collect())
+        };
+        self.parsed.get_or_init(|| self.raw.read().or_else(one_by_one).unwrap_or_else(|| or_text(&self.raw)))
     }
 
     /// The first of these arguments that is a string.

@@ -2,7 +2,7 @@ use std::borrow::Cow;
 
 use om_tokens::{Tokens, count};
 
-use crate::ToolCall;
+use crate::{Json, ToolCall};
 
 /// The blocks of one message.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -27,8 +27,11 @@ pub enum Block {
     },
     /// A tool call.
     Call(ToolCall),
-    /// An image. Its data stays with the host.
+    /// An image, without its data.
     Image,
+    /// What an agent must send back to its provider and we never read, such as a signature or the data
+    /// of the [`Image`](Self::Image) before it. It costs no tokens, and reaches no worker or summary.
+    Native(Json),
     /// In an edit: the target's own block at this index, untouched.
     Kept(usize),
     /// A kind that we do not know.
@@ -47,7 +50,7 @@ impl Block {
             Self::Text { text, .. } | Self::Thinking { text, .. } => count(text),
             Self::Call(call) => count(&call.name) + count(&call.text()),
             Self::Image => Tokens::IMAGE,
-            Self::Kept(_) | Self::Other => Tokens::ZERO,
+            Self::Native(_) | Self::Kept(_) | Self::Other => Tokens::ZERO,
         }
     }
 }

@@ -11,6 +11,10 @@ use serde_json::value::RawValue;
 #[serde(transparent)]
 pub struct Json(Box<RawValue>);
 
+/// The deepest JSON that is read as a value: serde_json's limit, which spares the stack. Deeper JSON
+/// is kept as text, and costs its entry nothing.
+pub const MAX_NESTING: usize = 127;
+
 impl Json {
     /// The JSON of `value`; `null` if it has none, as a map with non-string keys does not.
     pub fn of(value: &impl Serialize) -> Self {

@@ -7,7 +7,8 @@
 //!
 //! [`SessionFile`] reads the JSON lines of Pi (formats 1 to 3) and oh-my-pi. We keep only the fields
 //! that we use, and never write a host's entry back: an edit names the blocks it leaves alone
-//! ([`Block::Kept`]), so signatures, image data and unknown fields pass through untouched.
+//! ([`Block::Kept`]), so signatures, image data and unknown fields pass through untouched. An
+//! agent that stores our entries as its own keeps such things in a [`Block::Native`].
 //!
 //! ```
 //! use om_session::{Body, Branch, Timestamp};
@@ -42,7 +43,7 @@ pub use entry::{Body, Compaction, Edit, Entry, EntryId, Record, Spend};
 pub use file::{FileError, Header, MAX_LINE_BYTES, SessionFile, Skipped};
 pub use handle::{Handle, short_hash};
 pub use jiff::Timestamp;
-pub use json::{Json, well_formed};
+pub use json::{Json, MAX_NESTING, well_formed};
 pub use message::{Message, Reply, Role, Stop, ToolOutcome};
 pub use skill::Skill;
 pub use usage::{Prices, Usage};

@@ -209,11 +209,14 @@ struct BlockFields<'a> {
     name: Option<String>,
     arguments: Json,
     index: Option<usize>,
+    signed: bool,
+    native: Option<Json>,
 }
 
 impl From<BlockFields<'_>> for Block {
     fn from(fields: BlockFields<'_>) -> Self {
-        let signed = fields.thinking_signature.is_some_and(|signature| !is_unsigned(signature.get()));
+        let signed =
+            fields.signed || fields.thinking_signature.is_some_and(|signature| !is_unsigned(signature.get()));
         match &*fields.block_type {
             "text" => Self::Text { text: fields.text.unwrap_or_default(), signed },
             "thinking" => Self::Thinking { text: fields.thinking.unwrap_or_default(), signed },
@@ -223,6 +226,7 @@ impl From<BlockFields<'_>> for Block {
                 fields.arguments,
             )),
             "image" => Self::Image,
+            "native" => Self::Native(fields.native.unwrap_or_default()),
             "kept" => fields.index.map_or(Self::Other, Self::Kept),
             _ => Self::Other,
         }

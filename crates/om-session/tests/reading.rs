@@ -112,6 +112,13 @@ fn what_we_write_we_read_back() {
         Body::user("hi"),
         Body::call("c", "bash", json!({"command": "ls"})),
         Body::result("c", "bash", "out", true),
+        Body::assistant(
+            Content(vec![
+                Block::Thinking { text: "hm".into(), signed: true },
+                Block::Native(Json::of(&"sig")),
+            ]),
+            Usage::default(),
+        ),
         Body::record("kind", &json!({"a": 1})),
         Body::Edit(Edit { target: "00000003".into(), content: Some("new".into()), own: None }),
         Body::Compaction(Compaction { summary: "s".into(), ..Compaction::default() }),
@@ -120,5 +127,31 @@ fn what_we_write_we_read_back() {
         let pos = branch.append(body, Timestamp::UNIX_EPOCH);
         let entry = branch.entry(pos);
         assert_eq!(&Entry::from_json(&serde_json::to_string(entry).unwrap()).unwrap(), entry);
+    }
+}
+
+#[test]
+fn deep_nesting_costs_neither_the_entry_nor_the_stack() {
+    for depth in [MAX_NESTING - 1, MAX_NESTING, MAX_NESTING + 1, 200_000] {
+        let deep = format!(r#"{}"core"{}"#, "[".repeat(depth), "]".repeat(depth));
+        let text = [
+            r#"{"type":"message","id":"a","message":{"role":"assistant","content":[{"type":"toolCall","id":"c","name":"write","arguments":{"path":"a.rs","tree":DEEP}}]}}"#,
+            r#"{"type":"message","id":"b","parentId":"a","message":{"role":"toolResult","toolCallId":"c","content":"done","details":DEEP}}"#,
+            r#"{"type":"context_edit","id":"c","parentId":"b","targetId":"b","replacement":{"content":"ok","throughline":DEEP}}"#,
+            r#"{"type":"custom","id":"d","parentId":"c","customType":"theirs","data":DEEP}"#,
+            r#"{"type":"compaction","id":"e","parentId":"d","summary":"s","firstKeptEntryId":"a","details":DEEP}"#,
+        ];
+        let file = SessionFile::parse(&text.join("\n").replace("DEEP", &deep)).unwrap();
+        assert_eq!((file.branch.len(), &file.skipped), (5, &vec![]));
+        for entry in &file.branch {
+            assert!(entry.body != Body::Other);
+            assert!(&Entry::from_json(&serde_json::to_string(entry).unwrap()).unwrap() == entry);
+        }
+
+        let branch: Branch = file.branch.into_iter().collect();
+        let call = branch.call_of(1).unwrap();
+        assert_eq!(call.path(), Some("a.rs"));
+        assert_eq!(call.arguments()["tree"].is_array(), depth <= MAX_NESTING);
+        assert!(call.text().contains("core"));
     }
 }

@@ -33,7 +33,7 @@ pub fn repair(content: &Content, min_run: usize) -> Option<Shaped> {
     for (index, (block, mended)) in content.0.iter().zip(mended).enumerate() {
         let new = match (block, mended) {
             _ if is_signed(block) && !unsign => Some(Block::Kept(index)),
-            (Block::Thinking { signed: true, .. }, _) => None,
+            (Block::Thinking { signed: true, .. } | Block::Native(_), _) => None,
             (Block::Thinking { .. }, Some(text)) => Some(Block::Thinking { text, signed: false }),
             (Block::Text { .. }, Some(text)) => Some(Block::text(text)),
             (Block::Text { text, .. }, None) if text.trim().is_empty() => None,
@@ -64,7 +64,10 @@ fn text_of(block: &Block) -> Option<&str> {
 }
 
 fn is_signed(block: &Block) -> bool {
-    matches!(block, Block::Text { signed: true, .. } | Block::Thinking { signed: true, .. })
+    matches!(
+        block,
+        Block::Text { signed: true, .. } | Block::Thinking { signed: true, .. } | Block::Native(_)
+    )
 }
 
 fn mend(text: &str, min_run: usize) -> Option<String> {

@@ -73,9 +73,10 @@ fn row_05_tool_arguments_are_never_rewritten() {
 #[test]
 fn row_03_signed_blocks_are_kept_or_dropped_whole() {
     let run = "【".repeat(4_000);
+    let signature = Block::Native(om_session::Json::of(&"sig"));
     let answer = Block::Text { text: "Done".into(), signed: true };
     assert_eq!(
-        repaired(vec![thinking(&run, true), thinking("ok", true), answer]),
+        repaired(vec![thinking(&run, true), thinking("ok", true), signature, answer]),
         Some(vec![Block::text("Done")])
     );
     assert_eq!(repaired(vec![thinking(&run, true), call("")]), Some(vec![Block::Kept(0), Block::Kept(1)]));
