@@ -39,7 +39,7 @@ impl Coverage {
 }
 
 /// Adds a range that starts no earlier than the last one.
-fn join(ranges: &mut Vec<Range<Pos>>, next: Range<Pos>) {
+pub(crate) fn join(ranges: &mut Vec<Range<Pos>>, next: Range<Pos>) {
     match ranges.last_mut() {
         _ if next.is_empty() => {}
         Some(last) if last.end >= next.start => last.end = last.end.max(next.end),

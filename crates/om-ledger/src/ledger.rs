@@ -4,7 +4,7 @@ use std::ops::Range;
 use foldhash::{HashMap, HashSet};
 use om_session::{Body, Branch, EntryId, Pos, Role, Stop};
 
-use crate::coverage::Coverage;
+use crate::coverage::{Coverage, join};
 use crate::shelf::Shelf;
 use crate::{Folded, MemoryId, Observation, Pin, Projection, Reflection};
 
@@ -92,6 +92,24 @@ impl Ledger {
     /// observer skipped, and the tail after the last watermark at or before `cut`.
     pub fn uncovered(&self, cut: Pos) -> Vec<Range<Pos>> {
         self.coverage.uncovered(cut)
+    }
+
+    /// `ranges`, and the sources before `cut` of each [withheld](Self::is_withheld) observation, but for
+    /// those that are hidden or forgotten: what else it said of them went with it. An observation that the
+    /// person forgot adds nothing, because its sources would say the same again.
+    pub fn with_withheld(&self, branch: &Branch, cut: Pos, mut ranges: Vec<Range<Pos>>) -> Vec<Range<Pos>> {
+        let withheld = (self.active.iter().filter(|&&index| self.cites_retracted(branch, index)))
+            .map(|&index| &self.observations.all[index])
+            .filter(|observation| !self.is_forgotten(observation.id.as_str()));
+        let sources = (withheld.flat_map(|observation| &observation.source_entry_ids))
+            .filter(|id| !self.is_forgotten(id.as_str()))
+            .filter_map(|id| branch.position(id.as_str()))
+            .filter(|&pos| pos < cut && branch.source(pos).is_some());
+        ranges.extend(sources.map(|pos| pos..pos + 1));
+        ranges.sort_unstable_by_key(|range| range.start);
+        let mut joined = Vec::new();
+        ranges.into_iter().for_each(|range| join(&mut joined, range));
+        joined
     }
 
     /// The first position after the observer's watermark.

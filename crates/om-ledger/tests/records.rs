@@ -132,6 +132,26 @@ fn row_22_memory_of_a_hidden_entry_is_withheld() {
 }
 
 #[test]
+fn the_other_sources_of_a_withheld_observation_are_uncovered_again() {
+    let mut session = Session::default();
+    let ids = ["one", "private", "three", "four", "five"].map(|text| session.add(Body::user(text)));
+    let note =
+        |sources: &[EntryId]| Observation::new("x", "2026-01-05 09:30", Relevance::Low, sources.into());
+    let (mixed, wrong) = (note(&ids[..3]), note(&ids[3..4]));
+    session.add(om_ledger::observed(vec![mixed, wrong.clone()], ids[3].clone()));
+    let uncovered = |Session { branch, ledger }: &Session| -> Vec<_> {
+        ledger.with_withheld(branch, 5, ledger.uncovered(5)).into_iter().flatten().collect()
+    };
+
+    session.add(om_ledger::forget(wrong.id.as_str()));
+    assert_eq!(uncovered(&session), [4]);
+    session.hide(ids[1].clone());
+    assert_eq!(uncovered(&session), [0, 2, 4]);
+    session.add(om_ledger::forget(ids[0].as_str()));
+    assert_eq!(uncovered(&session), [2, 4]);
+}
+
+#[test]
 fn hiding_a_failed_attempt_withholds_nothing() {
     let mut session = Session::default();
     let role = Role::Assistant(Reply { stop: Stop::Length, ..Reply::default() });
