@@ -47,7 +47,8 @@ pub(super) fn host_summary(past: Past, uncovered: &mut Vec<Range<Pos>>, budget: 
     section
 }
 
-pub(super) fn render(past: Past, uncovered: &[Range<Pos>], budget: Tokens) -> Section {
+/// `quoted` are the replies that the summary gives whole elsewhere.
+pub(super) fn render(past: Past, uncovered: &[Range<Pos>], quoted: &[Pos], budget: Tokens) -> Section {
     let mut section = Section::new("What happened, oldest first (→ is a tool's output)", budget);
     let detailed_until = budget.times(1.0 - DETAILED_SHARE).max(LAST_LINE);
     let mut items =
@@ -58,7 +59,7 @@ pub(super) fn render(past: Past, uncovered: &[Range<Pos>], budget: Tokens) -> Se
     };
 
     while items
-        .next_if(|item| line(past, *item).is_none_or(|line| push(&mut section, line, detailed_until)))
+        .next_if(|item| line(past, *item, quoted).is_none_or(|line| push(&mut section, line, detailed_until)))
         .is_some()
     {}
     let mut untold = None;
@@ -89,7 +90,7 @@ fn brief(text: &str, bytes: usize) -> String {
 }
 
 /// One entry in a line; none for a reply that only calls tools, as their results tell of it.
-fn line(past: Past, item: Item) -> Option<String> {
+fn line(past: Past, item: Item, quoted: &[Pos]) -> Option<String> {
     if past.is_forgotten(item.pos) {
         return None;
     }
@@ -99,6 +100,7 @@ fn line(past: Past, item: Item) -> Option<String> {
         Role::User => format!("user: {}", brief(&prompt::words(&item)?, SUBJECT_BYTES / 2)),
         Role::ToolResult(_) => action_line(Action::of(past.branch, item)?),
         _ if text.trim().is_empty() => return None,
+        _ if quoted.contains(&item.pos) => "you: the reply quoted above".into(),
         Role::Assistant(_) if item.content.calls().next().is_some() => {
             format!("you: {}", brief(&text, REMARK_BYTES))
         }
@@ -131,12 +133,17 @@ fn action_line(action: Action) -> String {
         (false, Some(cause)) => format!(" → {}", brief(cause, SUBJECT_BYTES)),
         (false, None) if about_a_file => String::new(),
         (false, None) if text.len() <= SUBJECT_BYTES => format!(" → {}", brief(&text, SUBJECT_BYTES)),
-        (false, None) => format!(" → {} lines", text.lines().count()),
+        (false, None) => {
+            // A command's verdict is usually its last line.
+            let text = mask_secrets(&text);
+            let last = text.trim_end().lines().next_back().unwrap_or_default();
+            format!(" → {} lines, the last: {}", text.lines().count(), one_line(last, SUBJECT_BYTES / 2))
+        }
     };
     format!("{} {subject}{outcome}", brief(&call.name, 40))
 }
 
-/// A prompt's worth of entries in one line: what changed, and the agent's last word on it.
+/// A prompt's worth of entries in one line: what changed, and what the agent said of it.
 fn stretch(past: Past, first: Item, last: Item) -> String {
     let range = first.pos..last.pos + 1;
     let done: Vec<_> = actions(past.branch, range.clone()).collect();
@@ -158,7 +165,10 @@ fn stretch(past: Past, first: Item, last: Item) -> String {
         .sources(range)
         .rev()
         .filter(|item| item.reply().is_some() && !past.is_forgotten(item.pos));
-    if let Some(said) = replies.map(|item| item.content.text()).find(|text| !text.trim().is_empty()) {
+    // A final reply sums the work up; failing that, the longest remark says the most.
+    let said = replies.map(|item| (item.content.calls().next().is_none(), item.content.text()));
+    let said = said.filter(|(_, text)| !text.trim().is_empty());
+    if let Some((_, said)) = said.max_by_key(|(is_final, text)| (*is_final, text.len())) {
         parts.push(format!("you: {}", brief(&said, REMARK_BYTES)));
     }
     format!("[{}] {}", past.span(first.pos, last.pos), parts.join("; "))

@@ -4,10 +4,11 @@ use std::sync::LazyLock;
 
 use foldhash::HashSet;
 use om_text::{first_failure, mask_secrets, one_line};
-use om_tokens::{Tokens, count};
+use om_tokens::Tokens;
 use regex::Regex;
 
 use super::Past;
+use super::file_list::file_list;
 use super::section::Section;
 use super::shell::{self, Step};
 use crate::action::{Action, actions, same_file};
@@ -38,13 +39,13 @@ pub(super) fn render(past: Past, budget: Tokens) -> Section {
     }
     let changed = distinct(done.iter().flat_map(Action::changed), &[]);
     let read = distinct(done.iter().filter_map(Action::read), &changed);
-    section.push_files("Files changed", &changed, section.left().times(0.55));
+    section.nest(file_list("Files changed", &changed, section.left().times(0.55)));
     let mut commits = Section::new("", section.left().times(0.6));
     for commit in done.iter().filter_map(commit).take(COMMITS) {
         commits.push(commit);
     }
     let commits = commits.reversed();
-    section.push_files("Files read", &read, section.left() - commits.tokens());
+    section.nest(file_list("Files read", &read, section.left() - commits.tokens()));
     section.nest(commits);
     section
 }
@@ -93,36 +94,4 @@ fn distinct<'a>(paths: impl Iterator<Item = &'a str>, except: &[&str]) -> Vec<&'
         }
     }
     found
-}
-
-impl Section {
-    /// The newest of `paths` that fit `budget`, each folder named once: `src/{a.rs, b.rs}`.
-    fn push_files(&mut self, title: &str, paths: &[&str], budget: Tokens) {
-        let mut folders: Vec<(String, Vec<String>)> = Vec::new();
-        let mut used = count(title) + Tokens(12);
-        let mut shown = 0;
-        for path in paths {
-            let path = one_line(&mask_secrets(path), 400);
-            let (folder, file) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
-            let known = folders.iter().position(|(known, _)| known == folder);
-            used +=
-                count(file) + Tokens(1) + known.map_or_else(|| count(folder) + Tokens(2), |_| Tokens::ZERO);
-            if used > budget {
-                break;
-            }
-            shown += 1;
-            match known {
-                Some(index) => folders[index].1.push(file.into()),
-                None => folders.push((folder.into(), vec![file.into()])),
-            }
-        }
-        let list = folders.iter().map(|(folder, files)| match files.len() == 1 || folder.is_empty() {
-            true => format!("{folder}{}", files.join(", ")),
-            false => format!("{folder}{{{}}}", files.join(", ")),
-        });
-        if shown > 0 {
-            let more = if shown < paths.len() { ", and older ones" } else { "" };
-            self.push(format!("{title}: {}{more}", list.collect::<Vec<_>>().join(", ")));
-        }
-    }
 }

@@ -1,7 +1,7 @@
 //! What steers the work without being the person's words: the plan they answered, and skills.
 
 use foldhash::HashSet;
-use om_session::{Item, Role, Skill};
+use om_session::{Item, Pos, Role, Skill};
 use om_text::{fenced, fit, one_line};
 use om_tokens::Tokens;
 
@@ -20,7 +20,8 @@ const FRAME: Tokens = Tokens(40);
 /// How oh-my-pi sends a skill.
 const SKILL_MESSAGE: &str = "skill-prompt";
 
-pub(super) fn plan(past: Past, budget: Tokens) -> Section {
+/// Adds to `quoted` each reply that it gives.
+pub(super) fn plan(past: Past, quoted: &mut Vec<Pos>, budget: Tokens) -> Section {
     let Past { branch, cut, .. } = past;
     let start = branch.len().saturating_sub(PLAN_REACH);
     let prompts = branch.sources(start..branch.len()).rev().filter(|item| *item.role == Role::User);
@@ -40,9 +41,11 @@ pub(super) fn plan(past: Past, budget: Tokens) -> Section {
             && !past.is_forgotten(reply.pos)
             && !text.trim().is_empty()
         {
-            let quoted = fenced(&fit(&text, section.left() - FRAME));
-            if section.left() > FRAME + FRAME {
-                section.push(format!("[{}], answered by [{}]:\n{quoted}", reply.id, branch.entry(prompt).id));
+            let (text, answer) = (fenced(&fit(&text, section.left() - FRAME)), &branch.entry(prompt).id);
+            if section.left() > FRAME + FRAME
+                && section.push(format!("[{}], answered by [{answer}]:\n{text}", reply.id))
+            {
+                quoted.push(reply.pos);
             }
         }
         if is_plan {

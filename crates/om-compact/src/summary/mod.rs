@@ -3,6 +3,7 @@
 mod copies;
 mod digest;
 mod facts;
+mod file_list;
 mod guidance;
 mod memory;
 mod names;
@@ -115,12 +116,13 @@ impl Summarizer {
         let pins = purse.buy(PINS, |budget| words::pins(past, budget));
         let words = purse.buy(WORDS, |budget| words::render(past, budget));
         let facts = purse.buy(FACTS, |budget| facts::render(past, budget));
+        let mut quoted = Vec::new();
+        let plan = purse.buy(PLAN, |budget| guidance::plan(past, &mut quoted, budget));
         let mut uncovered = ledger.uncovered(past.cut);
         let carried = purse.buy(HOST_SUMMARY, |budget| digest::host_summary(past, &mut uncovered, budget));
         let uncovered = ledger.with_withheld(branch, past.cut, uncovered);
         let digest_share = if brief.thrift { THRIFTY_DIGEST } else { DIGEST };
-        let digest = purse.buy(digest_share, |budget| digest::render(past, &uncovered, budget));
-        let plan = purse.buy(PLAN, |budget| guidance::plan(past, budget));
+        let digest = purse.buy(digest_share, |budget| digest::render(past, &uncovered, &quoted, budget));
         let skills = purse.buy(SKILLS, |budget| guidance::skills(past, budget));
         let files = purse.buy(WORKING_SET, |budget| working_set::render(past, budget));
 
