@@ -1,29 +1,32 @@
-use std::collections::HashSet;
-use std::sync::Once;
+//! The tokenizer spends its time splitting text into words, and a session says the same words over
+//! and over. So we split where it must split too, and remember each word's count.
 
+use std::collections::HashSet;
+use std::hash::BuildHasher;
+use std::sync::Once;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use foldhash::quality::FixedState;
 use tiktoken_rs::o200k_base_singleton;
 
 use crate::Tokens;
 
-/// The tokenizer's regex overflows its stack on a very long run, so text goes in by pieces.
-const PIECE_BYTES: usize = 4_096;
+/// The tokenizer's regex overflows its stack on a very long run, so no word is longer.
+const WORD_BYTES: usize = 4_096;
+/// A slot holds a word's count in these bits, and its hash in the rest.
+const COUNT_BITS: u64 = 0x1fff;
+
+static REMEMBERED: [AtomicU64; 1 << 17] = [const { AtomicU64::new(0) }; 1 << 17];
 
 /// The tokens in `text`. Waits for the tokenizer if it is still loading.
 pub fn count(text: &str) -> Tokens {
-    let mut total = Tokens::ZERO;
-    let mut rest = text;
-    let mut previous = ("", Tokens::ZERO);
+    let (mut total, mut rest) = (0, text);
     while !rest.is_empty() {
-        let (piece, after) = rest.split_at(piece_end(rest));
-        // Long runs are the tokenizer's slowest input, and their pieces are all alike.
-        if piece != previous.0 {
-            let counted = o200k_base_singleton().count(piece, &HashSet::new()).unwrap_or(piece.len());
-            previous = (piece, Tokens(counted as u64));
-        }
-        total += previous.1;
+        let (word, after) = rest.split_at(word_end(rest));
+        total += count_word(word);
         rest = after;
     }
-    total
+    Tokens(total)
 }
 
 /// Starts loading the tokenizer (about 100 ms) on another thread, once a process.
@@ -33,16 +36,35 @@ pub fn preload() {
     STARTED.call_once(|| drop(std::thread::Builder::new().spawn(o200k_base_singleton)));
 }
 
-fn piece_end(text: &str) -> usize {
-    if text.len() <= PIECE_BYTES {
-        return text.len();
+/// No token runs from an ASCII letter or digit into other ASCII, except an apostrophe.
+fn word_end(text: &str) -> usize {
+    let ends = |pair: &[u8]| {
+        pair[0].is_ascii_alphanumeric()
+            && pair[1].is_ascii()
+            && !pair[1].is_ascii_alphanumeric()
+            && pair[1] != b'\''
+    };
+    let end = text.as_bytes().windows(2).take(WORD_BYTES).position(ends);
+    end.map_or_else(|| text.floor_char_boundary(WORD_BYTES), |at| at + 1)
+}
+
+fn count_word(word: &str) -> u64 {
+    let hash = FixedState::default().hash_one(word);
+    let slot = &REMEMBERED[hash as usize % REMEMBERED.len()];
+    let held = slot.load(Ordering::Relaxed);
+    if (held ^ hash) & !COUNT_BITS == 0 {
+        return held & COUNT_BITS;
     }
-    let most = text.floor_char_boundary(PIECE_BYTES);
-    text[..most].rfind('\n').filter(|&at| at > PIECE_BYTES / 2).map_or(most, |at| at + 1)
+    let counted = o200k_base_singleton().count(word, &HashSet::new()).unwrap_or(word.len()) as u64;
+    slot.store(hash & !COUNT_BITS | counted, Ordering::Relaxed);
+    counted
 }
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     #[test]
@@ -61,11 +83,18 @@ mod tests {
         }
     }
 
-    #[test]
-    fn pieces_add_up_to_the_whole() {
-        let text: String = (0..3_000).map(|n| format!("let value_{n} = compute({n}); // 값\n")).collect();
-        let whole = o200k_base_singleton().count_ordinary(&text) as u64;
-        assert!(count(&text).0.abs_diff(whole) * 200 < whole);
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(32),
+            failure_persistence: None,
+            ..ProptestConfig::with_cases(2_000)
+        })]
+
+        #[test]
+        fn words_add_up_to_the_tokenizers_own_count(text in "([a-zA-Z0-9]{1,6}|[ \n\r\t]{1,3}|[-_./'(){};:=é값漢😀]|'s|'LL|\u{301}){0,60}") {
+            let whole = Tokens(o200k_base_singleton().count_ordinary(&text) as u64);
+            prop_assert_eq!((count(&text), count(&text)), (whole, whole));
+        }
     }
 
     #[test]
