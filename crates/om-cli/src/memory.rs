@@ -13,6 +13,9 @@ use crate::args::Place;
 use crate::locate::Located;
 use crate::{Output, read};
 
+/// Any answer of more bytes has found something.
+const SHORT_ANSWER: usize = 300;
+
 pub fn show(session: Option<&Path>, full: bool, place: &Place, json: bool) -> Result<Output> {
     let (path, engine) = open(session, place)?;
     let ledger = engine.ledger();
@@ -46,12 +49,13 @@ pub fn recall(
     // A search leaves out what the agent can still see. The person here sees nothing, so cut it all, in memory.
     engine.append([engine.branch().mint(Body::Compaction(Compaction::default()), Timestamp::UNIX_EPOCH)]);
     let page = Some(page.get());
-    let query = match within {
-        Some(id) => Query { id: Some(id.into()), query: Some(wanted.into()), page },
-        // As an id, so that finding nothing is an error.
-        None => Query { id: Some(wanted.into()), query: None, page },
-    };
-    let text = match engine.recall(&query) {
+    let query = Query { id: within.map(Into::into), query: Some(wanted.into()), page };
+    let answer = engine.recall(&query).and_then(|text| match within.is_none() && text.len() < SHORT_ANSWER {
+        // For a model, a search that finds nothing is an answer. Asked as an id, it is an error.
+        true => engine.recall(&Query { id: query.query, query: None, page }).map(|_| text),
+        false => Ok(text),
+    });
+    let text = match answer {
         Err(RecallError::NotFound(wanted)) => bail!("nothing in {} matches {wanted:?}", path.display()),
         Err(RecallError::NothingAsked) => bail!("give an id, or words to search for"),
         answer => answer?,

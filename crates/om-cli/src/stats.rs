@@ -6,8 +6,8 @@ use anyhow::Result;
 use jiff::tz::TimeZone;
 use om_display::dollars;
 use om_engine::{Saving, Tokens};
-use pcn_analytics::{Event, Scope, Store, Totals};
-use serde::Serialize;
+use pcn_analytics::{Event, Scope, Store, Sum, Totals};
+use serde_json::{Map, Value, json};
 
 use crate::args::Place;
 use crate::locate::Located;
@@ -18,8 +18,6 @@ const RECENT: usize = 8;
 /// Most events are requests, which keep nothing out.
 const EVENTS_SEARCHED: u32 = 1_000;
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
 struct Stats {
     store: String,
     latest_session: Option<Totals>,
@@ -43,10 +41,28 @@ pub fn run(place: &Place, json: bool) -> Result<Output> {
         lifetime: store.totals(Scope::Lifetime)?,
         recent: events.filter(|event| event.kept_out > Tokens::ZERO).take(RECENT).collect(),
     };
-    if json { Output::json(&stats) } else { Ok(Output::text(stats.text())) }
+    if json { Output::json(&stats.json()) } else { Ok(Output::text(stats.text())) }
 }
 
 impl Stats {
+    fn json(&self) -> Value {
+        let sum = |sum: &Sum| json!({"events": sum.events, "keptOut": sum.kept_out, "dollarsSaved": sum.dollars_saved});
+        let totals = |totals: &Totals| {
+            let by_kind: Map<_, _> =
+                totals.by_kind.iter().map(|(kind, it)| (kind.clone(), sum(it))).collect();
+            json!({"all": sum(&totals.all), "byKind": by_kind})
+        };
+        let event =
+            |it: &Event| json!({"at": it.at, "kind": it.kind, "tool": it.tool, "keptOut": it.kept_out});
+        json!({
+            "store": self.store,
+            "latestSession": self.latest_session.as_ref().map(totals),
+            "project": totals(&self.project),
+            "lifetime": totals(&self.lifetime),
+            "recent": self.recent.iter().map(event).collect::<Value>(),
+        })
+    }
+
     fn text(&self) -> String {
         let scopes = [
             ("Latest session", self.latest_session.as_ref()),
