@@ -15,6 +15,8 @@ use crate::Engine;
 pub(crate) const AUTOCOMPACT: &str = "om.autocompact";
 /// The hosts' own default.
 const RESERVE: Tokens = Tokens(16_384);
+/// Pi caps a reply at 4,096 tokens short of the window, so less than this would cut replies off.
+const LEAST_RESERVE: Tokens = Tokens(6_400);
 /// Stands in for an undeclared window, and leaves the decision to the other triggers.
 const UNKNOWN_WINDOW: Tokens = Tokens(1_000_000);
 /// Memory is first read at a compaction, so under thrift the observer runs about once between two.
@@ -121,8 +123,8 @@ impl Engine {
             memory.compact_after_ratio.zip(known(self.model.window)).map(|(ratio, all)| all.times(ratio));
         let by_default = (defaults || memory.compact_after_ratio.is_some()).then_some(COMPACT_AFTER);
         // A reserve made for a large window would leave a small one no room for work.
-        let reserve =
-            self.host.reserve.map_or(RESERVE.min(window.times(0.2)), |own| own.min(window.times(0.75)));
+        let default_reserve = RESERVE.min(window.times(0.2)).max(LEAST_RESERVE.min(window.times(0.4)));
+        let reserve = self.host.reserve.map_or(default_reserve, |own| own.min(window.times(0.75)));
         Triggers {
             window,
             ceiling: compact.max_tokens,
