@@ -13,7 +13,10 @@ export function openDashboard(ctx: ExtensionContext, bridge: Bridge): Promise<vo
       return {
         render(width: number): string[] {
           const palette = Object.fromEntries(COLOURS.map((name) => [name, theme.getFgAnsi(name)]));
-          return bridge.send(ctx, "render", { width, height: tui.terminal.rows, palette }) ?? [];
+          const lines = bridge.send(ctx, "render", { width, height: tui.terminal.rows, palette });
+          // An overlay that draws nothing would still take every key.
+          if (!lines) queueMicrotask(close);
+          return lines ?? [];
         },
         handleInput: (key: string) => void ((matchesKey(key, "escape") || matchesKey(key, "q")) && close()),
         invalidate: () => {},

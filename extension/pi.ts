@@ -8,7 +8,7 @@ import type {
   ExtensionContext,
   SessionMessageEntry,
 } from "@earendil-works/pi-coding-agent";
-import type { Bridge, Host } from "./bridge.ts";
+import { type Bridge, type Host, withKept } from "./bridge.ts";
 
 export function piHost(pi: ExtensionAPI): Host {
   return {
@@ -27,16 +27,13 @@ export function piHost(pi: ExtensionAPI): Host {
 
 function listen(pi: ExtensionAPI, bridge: Bridge, registerTool: () => void): void {
   pi.on("session_start", (_event, ctx) => {
-    const [commands, tools] = [
-      pi.getCommands().filter(({ source }) => source === "extension"),
-      pi.getAllTools(),
-    ];
-    const sources = [...commands, ...tools].map(({ sourceInfo }) => sourceInfo.path);
+    const commands = pi.getCommands().filter(({ source }) => source === "extension");
     const { packages = [], extensions = [] } = pi.getSettings();
-    const installed = [...packages, ...extensions].map((item) =>
-      typeof item === "string" ? item : item.source,
-    );
-    const neighbours = { commands: commands.map(({ name }) => name), sources: [...sources, ...installed] };
+    const neighbours = {
+      commands: commands.map(({ name }) => name),
+      sources: [...commands, ...pi.getAllTools()].map(({ sourceInfo }) => sourceInfo.path),
+      listed: [...packages, ...extensions],
+    };
     bridge.start(ctx, { trusted: ctx.isProjectTrusted(), neighbours });
     // Pi refuses to start if two extensions declare one tool while they load.
     registerTool();
@@ -55,6 +52,8 @@ function listen(pi: ExtensionAPI, bridge: Bridge, registerTool: () => void): voi
     const hint = bridge.send(ctx, "runStart");
     if (hint) systemPromptOptions.sections.context_management = hint;
   });
+  // A run that a hidden message starts has no before_agent_start.
+  pi.on("agent_start", (_event, ctx) => void bridge.send(ctx, "runStart"));
   pi.on("agent_settled", (_event, ctx) => void bridge.send(ctx, "runEnd"));
 
   // Any listener at a boundary makes Pi rebuild the context, which takes time and stops its cache
@@ -76,15 +75,13 @@ function listen(pi: ExtensionAPI, bridge: Bridge, registerTool: () => void): voi
     }
   });
 
-  pi.on("session_before_compact", ({ reason, customInstructions, preparation }, ctx) => {
-    const asked = { overflow: reason === "overflow", hasInstructions: !!customInstructions };
-    const { anchors, ...answer } = bridge.send(ctx, "beforeCompact", asked) ?? {};
-    const { messagesToSummarize: history, turnPrefixMessages: prefix } = preparation;
-    if (anchors)
-      (history.length ? history : prefix).push({ role: "user", content: anchors, timestamp: Date.now() });
-    return answer;
+  pi.on("session_before_compact", (event, ctx) =>
+    bridge.beforeCompact(ctx, event, { overflow: event.reason === "overflow" }),
+  );
+  // Pi clears its screen after this event, so news of a compaction that we asked for waits for its end.
+  pi.on("session_compact", ({ fromExtension }, ctx) => {
+    void Promise.resolve(bridge.compacting).then(() => bridge.send(ctx, "compacted", { fromExtension }));
   });
-  pi.on("session_compact", ({ fromExtension }, ctx) => void bridge.send(ctx, "compacted", { fromExtension }));
 }
 
 function atBoundary(
@@ -99,10 +96,7 @@ function atBoundary(
     if (entry.type !== "context_edit" || !entry.replacement) continue;
     const { content } = (ctx.sessionManager.getEntry(entry.targetId) as SessionMessageEntry)
       .message as Message;
-    const blocks = entry.replacement.content as { type: string; index?: number }[];
-    entry.replacement.content = blocks.map((block) =>
-      block.type === "kept" ? content[block.index!] : block,
-    ) as [];
+    entry.replacement.content = withKept<unknown>(entry.replacement.content as [], content) as [];
   }
   return { entries: [...drafts, ...entries], continue: boundary === "overflow" || undefined };
 }

@@ -42,7 +42,6 @@ impl Extension {
             self.analytics.recorder = Some(Recorder::new(RecorderOptions {
                 location: self.places.store(settings),
                 retention_days: settings.pcn.analytics.retention_days,
-                session: self.session.session_id.clone(),
                 project: self.places.project.display().to_string(),
             }));
         }

@@ -55,7 +55,7 @@ impl Extension {
         }
     }
 
-    pub(crate) fn stored(&self) -> Stored {
+    fn stored(&self) -> Stored {
         match self.analytics.recorder.as_ref().map(|recorder| recorder.snapshot()) {
             None => Stored::Unavailable("analytics are off".into()),
             Some(Err(Unavailable::Opening)) => Stored::Loading,

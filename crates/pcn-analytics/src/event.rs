@@ -1,4 +1,5 @@
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use jiff::Timestamp;
 use om_tokens::Tokens;
@@ -57,15 +58,13 @@ pub struct Totals {
     pub by_kind: BTreeMap<String, Sum>,
 }
 
-/// The store as one session sees it.
+/// The store as one project sees it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Summary {
-    /// This session's totals, without what a fork inherited.
-    pub session: Totals,
+    /// The store's file, once there is one.
+    pub path: Option<PathBuf>,
     /// This project's totals.
     pub project: Totals,
     /// The whole store's totals.
     pub lifetime: Totals,
-    /// This session's latest events, newest first.
-    pub latest: Vec<Event>,
 }

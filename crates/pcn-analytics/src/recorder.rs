@@ -7,7 +7,8 @@ use jiff::Timestamp;
 
 use crate::{Error, Event, Location, Store, Summary};
 
-/// A [`Store`] on a background thread, for one session. Only [`close`](Self::close) ever waits.
+/// A [`Store`] on a background thread, for one session. Only [`check`](Self::check) and
+/// [`close`](Self::close) ever wait.
 ///
 /// Nothing starts until the first event or request for totals, and only an event creates the store. While
 /// the store fails, events wait in a bounded queue and it is tried again at growing intervals. The thread is
@@ -25,8 +26,6 @@ pub struct RecorderOptions {
     pub location: Location,
     /// How long events are kept; 0 is for ever.
     pub retention_days: u32,
-    /// As in [`Event::session`].
-    pub session: String,
     /// As in [`Event::project`].
     pub project: String,
 }
@@ -42,10 +41,12 @@ pub enum Unavailable {
     Failed(String),
 }
 
-/// Room for all that a very long session offers again when it resumes.
+/// Room for days of work while the store fails.
 const MAX_WAITING: usize = 50_000;
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LONGEST_RETRY: Duration = Duration::from_secs(60);
+/// Longer than SQLite waits for a lock.
+const CHECK_WAIT: Duration = Duration::from_secs(3);
 const CLOSE_WAIT: Duration = Duration::from_millis(500);
 
 type Open = fn(&Location, u32) -> Result<Store, Error>;
@@ -105,7 +106,15 @@ impl Recorder {
         self.shared.lock().latest.clone().unwrap_or(Err(Unavailable::Opening))
     }
 
-    /// How many events found no room in the queue. They count if a resumed session offers them again.
+    /// As [`snapshot`](Self::snapshot), but waits a few seconds for the first answer.
+    pub fn check(&self) -> Result<Arc<Summary>, Unavailable> {
+        self.refresh();
+        let unanswered = |state: &mut State| state.latest.is_none();
+        drop(self.shared.changed.wait_timeout_while(self.shared.lock(), CHECK_WAIT, unanswered));
+        self.snapshot()
+    }
+
+    /// How many events found no room in the queue.
     pub fn dropped(&self) -> u64 {
         self.shared.lock().dropped
     }
@@ -187,7 +196,7 @@ impl Shared {
 
     /// Writes the batch, emptying it if that succeeds, and reads the totals.
     fn exchange(&self, held: &mut Option<Store>, batch: &mut Vec<Event>) -> Result<Summary, Error> {
-        let RecorderOptions { location, retention_days, session, project } = &self.options;
+        let RecorderOptions { location, retention_days, project } = &self.options;
         // After a `git clean`, writes would go on into a file that has no name.
         held.take_if(|store| !store.path().exists());
         let store = match held {
@@ -195,7 +204,7 @@ impl Shared {
             None if batch.is_empty() => {
                 return match Store::open_read_only(location) {
                     Err(Error::Missing(_)) => Ok(Summary::default()),
-                    store => store?.summary(session, project),
+                    store => store?.summary(project),
                 };
             }
             None => held.insert((self.open)(location, *retention_days)?),
@@ -204,7 +213,7 @@ impl Shared {
             store.record(batch, Timestamp::now())?;
             batch.clear();
         }
-        store.summary(session, project)
+        store.summary(project)
     }
 }
 
@@ -231,8 +240,7 @@ mod tests {
     fn row_37_a_full_disk_is_named_and_the_bounded_queue_is_written_once_there_is_room() {
         let dir = tempfile::tempdir().unwrap();
         let location = ProjectFolder::new(dir.path(), ".pi").store(None);
-        let options =
-            RecorderOptions { location, retention_days: 0, session: "s".into(), project: "p".into() };
+        let options = RecorderOptions { location, retention_days: 0, project: "p".into() };
         let recorder = Recorder::opening_with(options, open_on_a_full_disk);
         let wait_until = |done: &dyn Fn(&mut State) -> bool| {
             let Shared { changed, .. } = &*recorder.shared;

@@ -24,7 +24,6 @@ const DAY_MS: i64 = 24 * 60 * 60 * 1_000;
 const MAX_COUNT: i64 = i64::MAX / 2;
 /// A model can call a tool by any name, so only this much of one is kept.
 const MAX_TOOL_CHARS: i64 = 64;
-const SUMMARY_EVENTS: u32 = 20;
 
 impl Store {
     /// Opens the store, creating it if need be. Events are kept for `retention_days`, or for ever if that is 0.
@@ -106,13 +105,12 @@ impl Store {
         })
     }
 
-    pub(crate) fn summary(&self, session: &str, project: &str) -> Result<Summary, Error> {
+    pub(crate) fn summary(&self, project: &str) -> Result<Summary, Error> {
         let _one_view = self.db.unchecked_transaction().map_err(Error::sqlite(&self.path))?;
         Ok(Summary {
-            session: self.totals(Scope::Session(session))?,
+            path: Some(self.path.clone()),
             project: self.totals(Scope::Project(project))?,
             lifetime: self.totals(Scope::Lifetime)?,
-            latest: self.latest(Scope::Session(session), SUMMARY_EVENTS)?,
         })
     }
 

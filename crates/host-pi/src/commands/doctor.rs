@@ -1,11 +1,14 @@
 //! `/pcn doctor`: all that could explain why Throughline does not do what the person expects.
 
 use jiff::Timestamp;
-use om_display::Stored;
+use om_settings::Value;
 use om_text::mask_secrets;
 
 use super::{autocompact, list_or_none, pcn, table};
 use crate::Extension;
+
+/// The origin of a setting that nobody set.
+const DEFAULT: &str = "default";
 
 pub(super) fn report(extension: &mut Extension, now: Timestamp) -> String {
     let status = extension.engine.status(now);
@@ -31,9 +34,15 @@ pub(super) fn report(extension: &mut Extension, now: Timestamp) -> String {
     if let invalid @ 1.. = engine.ledger().counts().invalid_records {
         problems.push(("Ledger", format!("{invalid} invalid records were skipped")));
     }
-    let store = places.store(engine.settings()).path().display().to_string();
-    if let (Stored::Unavailable(cause), Some(_)) = (extension.stored(), &extension.analytics.recorder) {
-        problems.push(("Analytics", format!("{cause}; live counters only")));
+    let mut store = places.store(engine.settings()).path().to_owned();
+    if let Some(recorder) = &extension.analytics.recorder {
+        match recorder.check() {
+            Ok(summary) => store = summary.path.clone().unwrap_or(store),
+            Err(cause) => problems.push(("Analytics", format!("live counters only: {cause}"))),
+        }
+        if let dropped @ 1.. = recorder.dropped() {
+            problems.push(("Analytics", format!("{dropped} events were not stored")));
+        }
     }
 
     let (worker, thinking) = extension.worker_target();
@@ -56,7 +65,10 @@ pub(super) fn report(extension: &mut Extension, now: Timestamp) -> String {
             "Project settings",
             if places.trusted { "read" } else { "not read, as the project is not trusted" }.into(),
         ),
-        ("Analytics", if extension.analytics.recorder.is_some() { store } else { "off".into() }),
+        (
+            "Analytics",
+            if extension.analytics.recorder.is_some() { store.display().to_string() } else { "off".into() },
+        ),
         (
             "Debug log",
             if engine.settings().memory.debug_log {
@@ -66,14 +78,23 @@ pub(super) fn report(extension: &mut Extension, now: Timestamp) -> String {
             },
         ),
     ];
-    let settings: Vec<_> = extension
-        .values
-        .iter()
-        .map(|value| (&*value.key, format!("{}  ({})", value.value, value.origin)))
-        .collect();
     // The end of a long message is what stays on the screen.
     let verdict =
         if problems.is_empty() { "No problems found.".into() } else { table("Problems", &problems) };
-    mask_secrets(&[table("Settings", &settings), table("Session", &session), overview, verdict].join("\n\n"))
+    mask_secrets(&[settings(&extension.values), table("Session", &session), overview, verdict].join("\n\n"))
         .into()
+}
+
+/// Each setting below its origin. The defaults come first, since they matter least.
+fn settings(values: &[Value]) -> String {
+    let mut values: Vec<_> = values.iter().collect();
+    values.sort_by_key(|value| (value.origin != DEFAULT, &value.origin));
+    let sections = values.chunk_by(|one, next| one.origin == next.origin).map(|set| {
+        let title = match &*set[0].origin {
+            DEFAULT => "Settings at their defaults".into(),
+            origin => format!("Settings from {origin}"),
+        };
+        set.iter().fold(title, |text, Value { key, value, .. }| format!("{text}\n  {key}: {value}"))
+    });
+    sections.collect::<Vec<_>>().join("\n\n")
 }

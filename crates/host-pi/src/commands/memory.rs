@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use jiff::Timestamp;
-use om_display::dollars;
+use om_display::{counted, dollars};
 use om_engine::{Engine, Projection, Query, Savings, Tokens};
 use om_text::printable;
 
@@ -49,16 +49,16 @@ pub(super) fn status(extension: &mut Extension, _: &str, now: Timestamp) -> Outp
         ("Visible pool", progress(visible.observation_tokens(), memory.observations_pool_max_tokens)),
         (
             "Active pool",
-            format!(
-                "{} (the dropper's target)",
-                progress(full.observation_tokens(), memory.observations_pool_target_tokens)
-            ),
+            format!("{} (the dropper's target)", progress(full.observation_tokens(), engine.pool_target())),
         ),
         ("Next observation", progress(status.lane.to_observe, status.observe_after)),
         ("Next reflection", progress(status.lane.to_reflect, status.reflect_after)),
         ("Next compaction", autocompact::next(&status)),
         ("Dropper", status.lane.dropper.clone()),
-        ("Workers", format!("{}; {worker_requests} requests{cost}", extension.worker_state(&status))),
+        (
+            "Workers",
+            format!("{}; {}{cost}", extension.worker_state(&status), counted(worker_requests, "request")),
+        ),
         ("Switches", list_or_none(&extension.switches())),
     ];
     rows.extend(
@@ -96,7 +96,10 @@ pub(super) fn view(extension: &mut Extension, args: &str, _: Timestamp) -> Outpu
         _ => return Err(usage("om:view")),
     };
     let text = printable(&extension.engine.memory_text(full)).into_owned();
-    extension.actions.push(Action::Copy { text: text.clone() });
+    // With no memory to show, the clipboard keeps what the person put there.
+    if text.contains('\n') {
+        extension.actions.push(Action::Copy { text: text.clone() });
+    }
     Ok(text)
 }
 

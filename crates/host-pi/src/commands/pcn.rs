@@ -8,6 +8,7 @@ use crate::Extension;
 use crate::protocol::Action;
 
 pub(super) fn run(extension: &mut Extension, args: &str, now: Timestamp) -> Output {
+    extension.read_markers();
     match args.split_whitespace().collect::<Vec<_>>()[..] {
         [] | ["status"] => Ok(status(extension)),
         ["doctor"] => Ok(doctor::report(extension, now)),
@@ -21,17 +22,7 @@ pub(super) fn run(extension: &mut Extension, args: &str, now: Timestamp) -> Outp
                 .map(|path| format!("Wrote {}", path.display()))
                 .map_err(|error| format!("Not exported: {error}"))
         }
-        ["dashboard"] if !extension.analytics.dashboard => {
-            Err("The dashboard is off. /pcn status says why.".into())
-        }
-        ["dashboard"] if !extension.engine.host.screen => {
-            Err("The dashboard needs the interactive terminal.".into())
-        }
-        ["dashboard"] => {
-            extension.analytics.recorder.iter().for_each(|recorder| recorder.refresh());
-            extension.actions.push(Action::Dashboard);
-            Ok(String::new())
-        }
+        ["dashboard"] => open_dashboard(extension),
         [verb @ ("enable" | "disable")] => {
             switch(extension, verb, Marker::Disabled, "Shaping, the hint, analytics and the dashboard are")
         }
@@ -42,21 +33,44 @@ pub(super) fn run(extension: &mut Extension, args: &str, now: Timestamp) -> Outp
     }
 }
 
+fn open_dashboard(extension: &mut Extension) -> Output {
+    if let Some(cause) = dashboard_off(extension) {
+        return Err(format!("The dashboard is off ({cause})."));
+    }
+    if !extension.engine.host.screen {
+        return Err("The dashboard needs the interactive terminal.".into());
+    }
+    extension.analytics.recorder.iter().for_each(|recorder| recorder.refresh());
+    extension.actions.push(Action::Dashboard);
+    Ok(String::new())
+}
+
 fn switch(extension: &mut Extension, verb: &str, marker: Marker, what: &str) -> Output {
     let folder = extension.places.project_folder();
     let changed = if verb == "enable" { folder.clear(marker) } else { folder.set(marker) };
     changed.map_err(|error| format!("Not {verb}d: {error}"))?;
     extension.read_markers();
-    Ok(format!("{what} {verb}d for this project."))
+    let still_off = dashboard_off(extension).filter(|_| verb == "enable");
+    let caveat =
+        still_off.map(|cause| format!(" But the dashboard stays off ({cause}).")).unwrap_or_default();
+    Ok(format!("{what} {verb}d for this project.{caveat}"))
+}
+
+/// The switch that keeps the dashboard off, if it is off.
+fn dashboard_off(extension: &Extension) -> Option<&'static str> {
+    match extension.analytics.dashboard {
+        true => None,
+        false if !extension.engine.host.shaping => Some("/pcn disable"),
+        false if !extension.engine.settings().pcn.dashboard.enabled => Some("dashboard.enabled is false"),
+        false => Some("/pcn disable dashboard"),
+    }
 }
 
 pub(super) fn status(extension: &mut Extension) -> String {
-    let (enabled, dashboard) = (extension.engine.host.shaping, &extension.engine.settings().pcn.dashboard);
-    let dashboard = match extension.analytics.dashboard {
-        true => format!("active ({})", dashboard.shortcut),
-        false if !enabled => "off (/pcn disable)".into(),
-        false if !dashboard.enabled => "off (dashboard.enabled is false)".into(),
-        false => "off (/pcn disable dashboard)".into(),
+    let enabled = extension.engine.host.shaping;
+    let dashboard = match dashboard_off(extension) {
+        Some(cause) => format!("off ({cause})"),
+        None => format!("active ({})", extension.engine.settings().pcn.dashboard.shortcut),
     };
     let rows = [
         ("Mode", if enabled { "enabled" } else { "disabled for this project" }.into()),

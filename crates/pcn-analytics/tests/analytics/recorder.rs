@@ -8,8 +8,7 @@ use rusqlite::Connection;
 use crate::{event, place, project, tree};
 
 fn recorder(location: &Location) -> Recorder {
-    let (session, project) = ("first".into(), "shop".into());
-    Recorder::new(RecorderOptions { location: location.clone(), retention_days: 0, session, project })
+    Recorder::new(RecorderOptions { location: location.clone(), retention_days: 0, project: "shop".into() })
 }
 
 /// The bound only keeps a broken build from hanging.
@@ -37,8 +36,7 @@ fn only_an_event_creates_the_store() {
     recorder.record(event("a", 5));
     reaches(&recorder, 5);
     let summary = recorder.snapshot().unwrap();
-    assert_eq!((&summary.session, &summary.project), (&summary.lifetime, &summary.lifetime));
-    assert_eq!(summary.latest, [event("a", 5)]);
+    assert_eq!(summary.project, summary.lifetime);
 }
 
 #[test]
