@@ -1,11 +1,7 @@
 // Sends events to the addon with the session's new entries, and carries out the actions that come back.
-import type { Api, AssistantMessage, Model, SimpleStreamOptions } from "@earendil-works/pi-ai";
-import type {
-  ExtensionAPI,
-  ExtensionContext,
-  SessionBeforeCompactEvent,
-  SessionManager,
-} from "@earendil-works/pi-coding-agent";
+import type { Api, Model } from "@earendil-works/pi-ai";
+import type { ExtensionAPI, ExtensionContext, SessionManager } from "@earendil-works/pi-coding-agent";
+import type { SessionBeforeCompactEvent } from "@earendil-works/pi-coding-agent";
 import { openDashboard } from "./dashboard.ts";
 import type {
   Action,
@@ -35,8 +31,8 @@ export interface Host {
     ctx: ExtensionContext,
     model: Model<Api>,
     request: WorkerRequest,
-    options: SimpleStreamOptions,
-  ): Promise<AssistantMessage>;
+    options: object,
+  ): Promise<object>;
   spend(ctx: ExtensionContext, action: Extract<Action, { type: "spend" }>): void;
   copy(text: string): Promise<unknown>;
 }
@@ -49,6 +45,8 @@ export class Bridge {
   #native: Native;
   /** The last entry that the addon has; undefined when it needs the whole branch. */
   #sent: string | null | undefined;
+  /** Actions wait here for an event that has a context. */
+  #pending: Action[] = [];
   #workerModels: ModelRef[] = [];
   #session: { sessionId: string } | undefined;
 
@@ -60,21 +58,24 @@ export class Bridge {
 
   /** Never throws: a fault goes to the doctor, and null passes the event through. */
   send<E extends Event>(ctx: ExtensionContext | undefined, event: E, data: object = {}): Result<E> {
+    let result: Result<E> = null;
     try {
       // omp changes the session before it says so, and nothing of the old one may land in the new.
       if (ctx && this.#session && this.#session.sessionId !== ctx.sessionManager.getSessionId()) {
         this.start(ctx, this.#session);
       }
       const [entries, fromRoot] = ctx ? this.#newEntries(ctx) : [[], false];
-      const reply = this.#native.dispatch(JSON.stringify({ [event]: data }), entries, fromRoot, Date.now());
-      const { result, actions } = JSON.parse(reply) as { result: Result<E>; actions: Action[] };
-      if (ctx) for (const action of actions) this.#perform(ctx, action);
-      if (actions.some(({ type }) => type === "append" || type === "spend")) this.send(ctx, "sync");
-      return result;
+      const json = this.#native.dispatch(JSON.stringify({ [event]: data }), entries, fromRoot, Date.now());
+      const reply = JSON.parse(json) as { result: Result<E>; actions: Action[] };
+      this.#pending.push(...reply.actions);
+      result = reply.result;
     } catch (error) {
-      if (event !== "fault") this.send(undefined, "fault", { message: `${event}: ${error}` });
+      this.#sent = undefined;
+      if (event !== "fault") this.#fault(event, error);
       return null;
     }
+    if (ctx) this.#performPending(ctx);
+    return result;
   }
 
   start(ctx: ExtensionContext, session: object): void {
@@ -97,8 +98,9 @@ export class Bridge {
 
   /** The answer to `session_before_compact`. If the host is to summarise, it is given the anchors. */
   beforeCompact(ctx: ExtensionContext, event: SessionBeforeCompactEvent, why: object): object {
-    const asked = { ...why, hasInstructions: !!event.customInstructions };
-    const { anchors, ...answer } = this.send(ctx, "beforeCompact", asked) ?? {};
+    const asked = { ...why, hasInstructions: !!event.customInstructions, ours: !!this.compacting };
+    // With no answer the host calls a model, which a compaction of ours never may.
+    const { anchors, ...answer } = this.send(ctx, "beforeCompact", asked) ?? { cancel: asked.ours };
     const { messagesToSummarize: history, turnPrefixMessages: prefix } = event.preparation;
     const messages = history.length ? history : prefix;
     if (anchors) messages.push({ role: "user", content: anchors, timestamp: Date.now() });
@@ -106,14 +108,31 @@ export class Bridge {
   }
 
   #newEntries({ sessionManager }: ExtensionContext): [string[], boolean] {
-    const [entries, leaf] = [[] as string[], sessionManager.getLeafId()];
+    const [entries, leaf] = [new Map<string, string>(), sessionManager.getLeafId()];
     let id = leaf;
     for (let entry; id && id !== this.#sent && (entry = sessionManager.getEntry(id)); id = entry.parentId) {
-      entries.push(JSON.stringify(entry));
+      if (entries.has(id)) break;
+      entries.set(id, JSON.stringify(entry));
     }
     const fromRoot = id !== this.#sent;
     this.#sent = leaf;
-    return [entries.reverse(), fromRoot];
+    return [[...entries.values()].reverse(), fromRoot];
+  }
+
+  #performPending(ctx: ExtensionContext): void {
+    const actions = this.#pending.splice(0);
+    for (const action of actions) {
+      try {
+        this.#perform(ctx, action);
+      } catch (error) {
+        this.#fault(action.type, error);
+      }
+    }
+    if (actions.some(({ type }) => type === "append" || type === "spend")) this.send(ctx, "sync");
+  }
+
+  #fault(place: string, error: unknown): void {
+    this.send(undefined, "fault", { message: `${place}: ${error}` });
   }
 
   #perform(ctx: ExtensionContext, action: Action): void {
@@ -134,7 +153,7 @@ export class Bridge {
         return this.#runJob(ctx, action);
       case "compact":
         this.compacting = this.#then(ctx, this.#host.compact(ctx), "compactionEnded");
-        return;
+        return void this.compacting.then(() => (this.compacting = undefined));
       case "dashboard":
         return void this.#then(ctx, openDashboard(ctx, this), "sync");
       case "resync":
@@ -147,13 +166,8 @@ export class Bridge {
   #append(ctx: ExtensionContext, entry: NewEntry): void {
     if (entry.type === "custom") return this.#pi.appendEntry(entry.customType, entry.data);
     const { summary, firstKeptEntryId, tokensBefore, details } = entry;
-    (ctx.sessionManager as SessionManager).appendCompaction(
-      summary,
-      firstKeptEntryId,
-      tokensBefore,
-      details,
-      true,
-    );
+    const session = ctx.sessionManager as SessionManager;
+    session.appendCompaction(summary, firstKeptEntryId, tokensBefore, details, true);
   }
 
   #runJob(ctx: ExtensionContext, { model: ref, thinking }: Extract<Action, { type: "runJob" }>): void {
@@ -163,20 +177,16 @@ export class Bridge {
       const model = ctx.modelRegistry.find(ref.provider, ref.id) ?? ctx.model;
       if (!model) throw new Error("there is no model");
       // No worker's request is sent twice, so writing it to a cache would only cost more.
-      const options = { maxTokens: request.maxTokens, signal: abort.signal, cacheRetention: "none" as const };
+      const options = { maxTokens: request.maxTokens, signal: abort.signal, cacheRetention: "none" };
       const reasoning = (model.reasoning && thinking) || undefined;
       return JSON.stringify(await this.#host.complete(ctx, model, request, { ...options, reasoning }));
     });
-    void this.#then(
-      ctx,
-      job.finally(() => abort.abort()),
-      "jobEnded",
-    );
+    void this.#then(ctx, job, "jobEnded").then(() => abort.abort());
   }
 
   /** Sends `event` when `work` settles. An unhandled rejection would kill the host. */
   async #then(ctx: ExtensionContext, work: Promise<unknown>, event: Event): Promise<void> {
-    await work.catch((error) => this.send(undefined, "fault", { message: `before ${event}: ${error}` }));
+    await work.catch((error) => this.#fault(`before ${event}`, error));
     this.send(ctx, event);
   }
 }

@@ -9,7 +9,8 @@ export default async function throughline(pi: ExtensionAPI): Promise<void> {
   const loaded = loadAddon();
   if (!("addon" in loaded)) return explain(pi, loaded.problem, loaded.building);
   // Only omp hands over its own exports. Each file imports what the other host lacks.
-  const host = "pi" in pi ? (await import("./omp.ts")).ompHost(pi) : (await import("./pi.ts")).piHost(pi);
+  const host =
+    "pi" in pi ? (await import("./omp.ts")).ompHost(pi as never) : (await import("./pi.ts")).piHost(pi);
   const bridge = new Bridge(pi, host, new (loaded.addon as Addon).Extension(host.kind, host.agentDir));
   const described = bridge.send(undefined, "describe");
   if (!described) return explain(pi, "Throughline is off: its addon failed as it started. Install it again.");

@@ -1,19 +1,14 @@
 // What is particular to oh-my-pi. docs/hosts.md lists the internals that this relies on.
-import type * as Pi from "@earendil-works/pi-coding-agent";
-import { type Context, isContextOverflow, type Model, streamSimple, type Usage } from "@oh-my-pi/pi-ai";
-import { copyToClipboard } from "@earendil-works/pi-coding-agent";
-import type { AgentSession, ExtensionAPI, SessionManager } from "@oh-my-pi/pi-coding-agent";
+import { isContextOverflow } from "@earendil-works/pi-ai";
+import { copyToClipboard, type ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { type Context, type Model, streamSimple } from "@oh-my-pi/pi-ai";
+import type { AgentSession, ExtensionAPI } from "@oh-my-pi/pi-coding-agent";
 import { type Bridge, type Host, withKept } from "./bridge.ts";
 import type { Change } from "./protocol.ts";
 
 type Stored = { content: unknown[]; providerPayload?: unknown };
 
-export function ompHost(api: Pi.ExtensionAPI): Host {
-  const omp = api as unknown as ExtensionAPI;
-  const on = api.on.bind(api) as <Event>(
-    name: string,
-    handler: (event: Event, ctx: Pi.ExtensionContext) => unknown,
-  ) => void;
+export function ompHost(omp: ExtensionAPI): Host {
   /** This instance's own: each subagent has another, with other settings. */
   let session: AgentSession;
   let ownGroup: AgentSession["settings"]["getGroup"];
@@ -29,17 +24,19 @@ export function ompHost(api: Pi.ExtensionAPI): Host {
   function listen(bridge: Bridge, registerTool: () => void, kind: string): void {
     originalKind = kind;
     registerTool();
-    on("session_start", (_event, ctx) => {
+    omp.on("session_start", (_event, own) => {
       const agents = omp.pi.AgentRegistry.global().list();
-      const agent = agents.find(({ session }) => session?.sessionManager === (ctx.sessionManager as object));
-      if (!agent?.session) throw new Error("Throughline is off: this oh-my-pi does not list its session");
-      if (session !== agent.session) attach(bridge, (session = agent.session), ctx);
+      const agent = agents.find(({ session }) => session?.sessionManager === own.sessionManager);
+      if (!agent?.session) throw new Error("Throughline is off: oh-my-pi does not list this session");
+      // omp's context never goes stale, and has all that the bridge uses of Pi's.
+      const ctx = own as unknown as ExtensionContext;
+      if (!session) attach(bridge, (session = agent.session), ctx);
       const neighbours = { sources: session.extensionRunner?.getExtensionPaths() };
       bridge.start(ctx, { trusted: true, subagent: agent.kind === "sub", neighbours });
     });
   }
 
-  function attach(bridge: Bridge, { agent, settings }: AgentSession, ctx: Pi.ExtensionContext): void {
+  function attach(bridge: Bridge, { agent, settings }: AgentSession, ctx: ExtensionContext): void {
     ownGroup = settings.getGroup.bind(settings);
     settings.getGroup = (name) =>
       steering?.[name] ? { ...ownGroup(name), ...steering[name] } : ownGroup(name);
@@ -47,10 +44,11 @@ export function ompHost(api: Pi.ExtensionAPI): Host {
     // Unlike before_agent_start, this also runs when a hidden message starts the run.
     let hint: string | null = null;
     agent.addBeforeModelCallHook(() => {
-      const prompt = agent.state.systemPrompt.filter((part) => part !== hint);
+      const [prompt, last] = [agent.state.systemPrompt, hint];
       bridge.refresh(ctx);
       hint = bridge.send(ctx, "request");
-      agent.setSystemPrompt(hint ? [...prompt, hint] : prompt);
+      if (hint === last && (!hint || prompt.includes(hint))) return;
+      agent.setSystemPrompt(prompt.filter((part) => part !== last).concat(hint ?? []));
     });
     // A message that is changed later, in `context`, would hold omp's cache markers back for good.
     const transform = agent.transformAssistantMessage;
@@ -59,35 +57,33 @@ export function ompHost(api: Pi.ExtensionAPI): Host {
       const change = bridge.send(ctx, "arrival", { message });
       if (change) Object.assign(message, changed(message, change));
     };
-    on<Stored & Pi.ToolResultEvent>(
-      "tool_result",
-      async ({ toolCallId, toolName, content, isError }, ctx) => {
-        await session.settleInFlightMessagePersistence();
-        const message = { role: "toolResult", toolCallId, toolName, content, isError };
-        const change = bridge.send(ctx, "arrival", { message });
-        return change ? { content: changed(message, change).content, isError } : undefined;
-      },
-    );
+    omp.on("tool_result", async ({ toolCallId, toolName, content, isError }) => {
+      await session.settleInFlightMessagePersistence();
+      const message = { role: "toolResult", toolCallId, toolName, content, isError };
+      const change = bridge.send(ctx, "arrival", { message });
+      return change ? { content: changed(message, change).content as typeof content } : undefined;
+    });
 
-    for (const name of ["session_switch", "session_branch", "session_tree"]) {
-      on(name, (_event, ctx) => void bridge.send(ctx, "compactionEnded"));
-    }
-    on("session_shutdown", (_event, ctx) => void bridge.send(ctx, "shutdown"));
-    on<Pi.BeforeAgentStartEvent>("before_agent_start", ({ prompt, images }, ctx) => {
+    const moved = (): void => void bridge.send(ctx, "compactionEnded");
+    omp.on("session_switch", moved);
+    omp.on("session_branch", moved);
+    omp.on("session_tree", moved);
+    omp.on("session_shutdown", () => void bridge.send(ctx, "shutdown"));
+    omp.on("before_agent_start", ({ prompt, images }) => {
       if (agent.state.isStreaming) return;
       bridge.refresh(ctx);
       bridge.send(ctx, "prompt", { text: prompt, images: images?.length ?? 0 });
     });
     omp.on("message_end", ({ message }) => {
-      if (message.role === "assistant" && isContextOverflow(message)) bridge.send(ctx, "overflow");
+      if (message.role === "assistant" && isContextOverflow(message as never)) bridge.send(ctx, "overflow");
     });
     omp.on("agent_end", ({ willContinue }) => void (willContinue || bridge.send(ctx, "runEnd")));
 
     let reason: string | undefined;
     omp.on("auto_compaction_start", (event) => void (reason = event.reason));
     omp.on("auto_compaction_end", () => (reason = undefined));
-    on<Pi.SessionBeforeCompactEvent>("session_before_compact", (event, ctx) =>
-      bridge.beforeCompact(ctx, event, { overflow: reason === "overflow", automatic: !!reason }),
+    omp.on("session_before_compact", (event) =>
+      bridge.beforeCompact(ctx, event as never, { overflow: reason === "overflow", automatic: !!reason }),
     );
     // omp clears its screen after this event.
     omp.on("session_compact", ({ fromExtension }, { setTimeout }) => {
@@ -107,22 +103,23 @@ export function ompHost(api: Pi.ExtensionAPI): Host {
       return Object.fromEntries(Object.entries(ownGroup("compaction")).filter(isChosen));
     },
     environment: () => ({
+      memoryBackend: session.settings.get("memory.backend"),
       cacheRetention: session.settings.get("providers.cacheRetention"),
       subscription: !!session.model && session.modelRegistry.isUsingOAuth(session.model),
     }),
     compact: async (ctx) => ctx.compact(),
-    complete: async (_ctx, found, { systemPrompt, ...request }, options) => {
+    complete(_ctx, found, { systemPrompt, tools, messages }, options) {
       const model = found as unknown as Model;
-      const context = { ...request, systemPrompt: [systemPrompt] } as Context;
+      const masked = session.obfuscator?.obfuscateObject(messages) ?? messages;
+      const context = { systemPrompt: [systemPrompt], tools, messages: masked } as Context;
       const apiKey = session.modelRegistry.resolver(model, session.sessionId);
-      return (await streamSimple(model, context, { ...(options as object), apiKey }).result()) as never;
+      return streamSimple(model, context, { ...options, apiKey }).result();
     },
-    spend: (_ctx, { entry: { kind, usage }, model: { provider, id } }) => {
-      const entries: SessionManager = session.sessionManager;
+    spend({ sessionManager }, { entry: { kind, usage }, model: { provider, id } }) {
       const api = session.modelRegistry.find(provider, id)?.api ?? "";
-      entries.appendModelUsage(
-        { purpose: kind, api, provider, model: id, usage: usage as Usage, stopReason: "stop" },
-        { sessionId: entries.getSessionId(), parentId: entries.getLeafId() },
+      session.sessionManager.appendModelUsage(
+        { purpose: kind, api, provider, model: id, usage, stopReason: "stop" },
+        { sessionId: sessionManager.getSessionId(), parentId: sessionManager.getLeafId() },
       );
     },
     perform(action) {

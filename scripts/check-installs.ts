@@ -18,6 +18,13 @@ const REPOSITORY = "throughline/throughline.git";
 const scratch = mkdtempSync(join(tmpdir(), "throughline-installs-"));
 after(() => rmSync(scratch, { recursive: true, force: true }));
 
+/** The package has no dependencies, so an install has nothing to fetch. */
+const OFFLINE = {
+  npm_config_offline: "true",
+  npm_config_audit: "false",
+  npm_config_update_notifier: "false",
+};
+
 /** The home is clean, so the toolchain is named. The shared target folder saves building every dependency twice. */
 const RUST = {
   RUSTUP_HOME: process.env.RUSTUP_HOME ?? join(homedir(), ".rustup"),
@@ -34,7 +41,7 @@ const tarball = join(scratch, readdirSync(scratch)[0]);
 onEachHost("the tarball installs and compacts, with no Rust", async (sandbox, host) => {
   const files = execFileSync("tar", ["-tzf", tarball], { encoding: "utf8" });
   assert.doesNotMatch(files, /\.rs$|Cargo\.toml$/m);
-  const box = await sandbox({ throughline: false });
+  const box = await sandbox({ throughline: false, env: OFFLINE });
   if (host === "pi") {
     await run(box, "pi", ["install", `npm:pi-throughline@file:${tarball}`]);
   } else {
@@ -46,7 +53,7 @@ onEachHost("the tarball installs and compacts, with no Rust", async (sandbox, ho
 });
 
 onEachHost("a git URL installs, builds and compacts", async (sandbox, host) => {
-  const box = await sandbox({ throughline: false, env: RUST });
+  const box = await sandbox({ throughline: false, env: { ...OFFLINE, ...RUST } });
   await using server = await serveGit(box.root);
   const url = `git://127.0.0.1:${(server.address() as AddressInfo).port}/${REPOSITORY}`;
   await run(box, host, ["install", host === "pi" ? `git:${url}` : url]);

@@ -26,6 +26,8 @@ pub(crate) struct Environment {
     /// oh-my-pi's `providers.cacheRetention`, and whether the session's login is a subscription.
     cache_retention: Option<String>,
     subscription: bool,
+    /// oh-my-pi's `memory.backend`.
+    memory_backend: String,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -106,6 +108,11 @@ impl Extension {
         self.engine.model = model;
 
         self.model_warnings.clear();
+        if let backend @ ("hindsight" | "mnemopi") = environment.memory_backend.as_str() {
+            self.warn_of_model(format!(
+                "its `recall` tool takes the place of {backend}'s, which has the same name."
+            ));
+        }
         self.worker_choice = self.allowed_worker_model();
         self.engine.worker_model = self.worker_choice.clone().and_then(|choice| {
             let mut known = environment.worker_models.iter();

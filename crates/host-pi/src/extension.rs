@@ -3,7 +3,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use om_engine::{Due, Engine, Entry, Job, Json, ModelInfo, Notice, Outcome, Settings};
+use om_engine::{Due, Engine, Entry, Job, Json, Level, ModelInfo, Notice, Outcome, Role, Settings};
 use om_session::{MAX_LINE_BYTES, well_formed};
 use om_settings::{Problem, Value, WorkerModel};
 use om_text::printable;
@@ -28,6 +28,8 @@ pub struct Extension {
     pub(crate) rivals: Vec<String>,
     pub(crate) model_warnings: Vec<String>,
     warned: Vec<String>,
+    /// The last line on the screen is ours and is being read. The hosts would put our next news in its place.
+    pub(crate) is_showing: bool,
     pub(crate) faults: Faults,
     /// The compaction that we asked the host to start.
     pub(crate) asked: Option<Due>,
@@ -56,6 +58,7 @@ impl Extension {
             rivals: Vec::new(),
             model_warnings: Vec::new(),
             warned: Vec::new(),
+            is_showing: false,
             faults: Faults::default(),
             asked: None,
             omp: Omp::default(),
@@ -72,7 +75,7 @@ impl Extension {
     /// they are the whole branch. It never fails: on any fault the reply passes the event through.
     pub fn dispatch(&mut self, event: &str, entries: &[String], from_root: bool, now: Timestamp) -> String {
         let place = event.split('"').nth(1).unwrap_or_default();
-        let answers_us = place == "beforeCompact" && (self.asked.is_some() || self.is_armed());
+        let answers_us = place == "beforeCompact" && self.is_armed();
         let result =
             contain(place, || self.handle(event, entries, from_root, now)).unwrap_or_else(|message| {
                 self.faults.note_panic(place, &message);
@@ -115,13 +118,14 @@ impl Extension {
                 message: format!("an event was over the limit of {} MiB", MAX_LINE_BYTES >> 20),
             },
         };
-        if self.faults.gave_up() {
+        if self.closed || self.faults.gave_up() {
             return self.answer_without_a_session(event, now);
         }
         self.read(entries, from_root);
-        let may_start_work = event.may_start_work();
+        self.is_showing &= !event.moves_the_screen();
+        let may_start_work = self.may_start_work(&event);
         let result = self.answer(event, now);
-        if may_start_work && !self.closed {
+        if may_start_work {
             self.start_job(now);
         }
         self.report(now);
@@ -131,7 +135,7 @@ impl Extension {
         result
     }
 
-    fn start(&mut self, start: Start) {
+    fn start(&mut self, mut start: Start) {
         self.analytics.close();
         // A job of the last session is cancelled with its engine, and its outcome goes nowhere.
         (self.done, self.outcomes) = mpsc::channel();
@@ -141,7 +145,7 @@ impl Extension {
         self.engine = Engine::new(loaded.settings, ModelInfo::default());
         (self.values, self.problems, self.global_providers) =
             (loaded.values, loaded.problems, loaded.global_providers);
-        self.rivals = start.neighbours.rivals();
+        self.rivals = std::mem::take(&mut start.neighbours).rivals();
         let host = &mut self.engine.host;
         host.ephemeral = start.subagent || start.session_file.is_none();
         host.other_memory = self.rivals.iter().any(|rival| rival == rivals::MEMORY);
@@ -178,6 +182,21 @@ impl Extension {
         self.engine.append(self.omp.originals.restore(entries.collect()));
     }
 
+    /// Looking at a session spends nothing: workers start only when the conversation moves.
+    fn may_start_work(&self, event: &Event) -> bool {
+        match event {
+            Event::Request {} | Event::RunEnd {} => true,
+            Event::Message { message } => matches!(message.role, Role::Assistant(_)),
+            // Until Pi's turn boundary is over, another extension may yet hide a new result.
+            Event::JobEnded {} | Event::Sync {} => {
+                let awaits_boundary = self.places.host == HostKind::Pi && self.engine.is_running();
+                let latest = self.engine.branch().view().next_back();
+                !awaits_boundary || latest.is_none_or(|latest| latest.outcome().is_none())
+            }
+            _ => false,
+        }
+    }
+
     fn start_job(&mut self, now: Timestamp) {
         // Records on their way to the session must be read back first.
         if self.actions.iter().any(|action| matches!(action, Action::Append { .. })) {
@@ -198,6 +217,9 @@ impl Extension {
     }
 
     pub(crate) fn notify(&mut self, notice: Notice) {
+        if self.is_showing && notice.level == Level::Info {
+            return;
+        }
         self.actions.push(Action::Notify(Notice { text: printable(&notice.text).into(), ..notice }));
     }
 }

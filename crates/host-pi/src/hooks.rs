@@ -46,7 +46,8 @@ impl Extension {
                 self.disarm();
                 self.engine.set_running(false);
             }
-            Event::BeforeCompact { overflow, has_instructions, automatic } => {
+            Event::BeforeCompact { ours: true, .. } if self.asked.is_none() => return cancel(),
+            Event::BeforeCompact { overflow, has_instructions, automatic, .. } => {
                 if !automatic {
                     self.disarm();
                 }
@@ -69,6 +70,8 @@ impl Extension {
                 self.engine.cancel_job();
                 self.report(now);
                 self.analytics.close();
+                // The host frees us only when it collects garbage, and cannot see how much we hold.
+                self.engine.clear();
             }
             other => return self.answer_without_a_session(other, now),
         }
@@ -166,6 +169,7 @@ impl Extension {
             // oh-my-pi draws no entry of ours that it does not also send.
             Some(Body::Record(recap)) if self.places.host == HostKind::Omp => {
                 self.notify(Notice::info(recap.data.read::<String>().unwrap_or_default()));
+                self.is_showing = true;
             }
             recap => recap.into_iter().for_each(|recap| self.append(recap)),
         }
@@ -187,9 +191,7 @@ impl Extension {
             for (event, data) in &finished.events {
                 self.debug(event, Some(finished.run_id), data, now);
             }
-            if !self.closed {
-                finished.entries.into_iter().for_each(|entry| self.append(entry));
-            }
+            finished.entries.into_iter().for_each(|entry| self.append(entry));
         }
     }
 
@@ -201,6 +203,7 @@ impl Extension {
     }
 
     pub(crate) fn show(&mut self, notice: Notice) {
+        self.is_showing = self.engine.host.screen;
         self.actions.push(Action::Show(Notice { text: om_text::printable(&notice.text).into(), ..notice }));
     }
 }

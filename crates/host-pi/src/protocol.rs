@@ -46,6 +46,8 @@ pub(crate) enum Event {
         /// oh-my-pi's own check asks, not a command.
         #[serde(default)]
         automatic: bool,
+        /// The shim started it, because we asked.
+        ours: bool,
     },
     Compacted {
         from_extension: bool,
@@ -169,16 +171,10 @@ pub(crate) struct ModelRef {
 }
 
 impl Event {
-    /// Looking at a session spends nothing: workers start only when the conversation moves.
-    pub(crate) fn may_start_work(&self) -> bool {
+    pub(crate) fn moves_the_screen(&self) -> bool {
         matches!(
             self,
-            Self::Message { .. }
-                | Self::Request {}
-                | Self::TurnEnd { .. }
-                | Self::RunEnd {}
-                | Self::JobEnded {}
-                | Self::Sync {}
+            Self::Message { .. } | Self::Arrival { .. } | Self::Prompt { .. } | Self::BeforeCompact { .. }
         )
     }
 }
