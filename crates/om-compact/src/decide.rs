@@ -5,15 +5,21 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Cache, Measure, Triggers, thrift};
 
+/// The share of the conversation that a compaction must free, unless the request would not fit without it.
+const WORTH_A_COMPACTION: f64 = 0.2;
+/// A limit that no compaction can meet must not cause one a turn: each must free this share of the context.
+const WORTH_FALLING_SHORT: f64 = 0.25;
+
 /// Whether to compact now. The only place that decides it.
 pub fn decide(triggers: &Triggers, situation: &Situation) -> Decision {
     let mut decision = Decision::Wait;
     for limit in limits(triggers, situation).filter(|limit| limit.now + situation.incoming >= limit.at) {
         let Situation { measure, removable, .. } = situation;
-        let gets_under =
-            limit.now + situation.incoming - *removable < limit.at || limit.reason == Reason::Window;
-        // A limit that no compaction can meet must not cause one a turn.
-        let enough = if gets_under { measure.conversation().times(0.2) } else { measure.context.times(0.25) };
+        let enough = match limit.now + situation.incoming - *removable < limit.at {
+            true if limit.reason == Reason::Window => Tokens::ZERO,
+            true => measure.conversation().times(WORTH_A_COMPACTION),
+            false => measure.context.times(WORTH_FALLING_SHORT),
+        };
         if *removable > enough {
             return Decision::Compact(if limit.now >= limit.at { limit.reason } else { Reason::Preflight });
         }
@@ -44,8 +50,10 @@ pub struct Situation {
     pub measure: Measure,
     /// The messages in view, by our count.
     pub source: Tokens,
-    /// What a compaction would take out of view.
+    /// What a compaction would take out of view, with what the summary has over its room.
     pub removable: Tokens,
+    /// The file text among that which the agent is still using.
+    pub in_use: Tokens,
     /// The summary now in view.
     pub summary: Tokens,
     /// A prompt that is about to be sent, with its images.

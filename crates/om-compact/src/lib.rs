@@ -1,7 +1,7 @@
 //! When to compact a session, where to cut it, and what the summary says.
 //!
 //! A compaction is four plain steps. A [`View`] sizes the messages that the model is sent, and a
-//! [`Measure`] turns that into the provider's tokens. [`decide`] says whether to compact, and names
+//! [`Meter`] turns that into the provider's tokens. [`decide`] says whether to compact, and names
 //! its [`Reason`]. [`Room`] shares out the window and gives the [`Cut`]. A [`Summarizer`] renders what
 //! was cut.
 //!
@@ -18,7 +18,7 @@
 //! for body in [Body::user("Never touch prod."), Body::reply("Understood."), Body::user("Go on.")] {
 //!     branch.append(body, Timestamp::UNIX_EPOCH);
 //! }
-//! let cut = Cut::latest(&View::of(&branch, &[])).unwrap();
+//! let cut = Cut::latest(&View::of(&branch)).unwrap();
 //! let brief = Brief { cut, budget: Tokens(2_000), pool: Tokens(20_000), thrift: true };
 //! let summary = Summarizer::default().render(&branch, &Ledger::default(), &brief);
 //! assert!(summary.text.contains("Never touch prod."));
@@ -28,6 +28,7 @@ mod action;
 mod cache;
 mod cut;
 mod decide;
+mod in_use;
 mod meter;
 mod prompt;
 mod recap;
@@ -35,12 +36,14 @@ mod room;
 mod summary;
 mod thrift;
 mod triggers;
+mod usage;
 mod view;
 
 pub use cache::Cache;
 pub use cut::Cut;
 pub use decide::{Decision, Limit, Reason, Situation, decide, next_trigger};
-pub use meter::Measure;
+pub use in_use::in_use;
+pub use meter::{Measure, Meter};
 pub use recap::recap;
 pub use room::Room;
 pub use summary::{Brief, Summarizer, Summary, anchors, preload};

@@ -2,14 +2,17 @@ use om_session::{Body, Branch, Pos, Role};
 use om_tokens::Tokens;
 
 /// The size of each message that the next request will hold, by our count.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct View {
     pub(crate) messages: Vec<Sized>,
-    pub(crate) summary: Tokens,
+    /// The length of the branch.
     pub(crate) end: Pos,
+    pub(crate) compacted_at: Option<Pos>,
+    summary: Tokens,
+    total: Tokens,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Sized {
     pub(crate) pos: Pos,
     pub(crate) kind: Kind,
@@ -24,29 +27,54 @@ pub(crate) enum Kind {
 }
 
 impl View {
-    /// The view of `branch` once the edits among `pending` have been appended.
-    pub fn of(branch: &Branch, pending: &[Body]) -> Self {
-        let edits: Vec<_> = pending
-            .iter()
-            .filter_map(|body| match body {
-                Body::Edit(edit) => Some((branch.position(edit.target.as_str())?, edit.content.as_ref()?)),
-                _ => None,
-            })
-            .collect();
-        let messages = branch.view().map(|item| Sized {
-            pos: item.pos,
-            kind: match item.role {
-                Role::Assistant(_) => Kind::Reply,
-                Role::ToolResult(_) => Kind::Result,
-                _ => Kind::Other,
-            },
-            tokens: match edits.iter().rfind(|(target, _)| *target == item.pos) {
-                Some((_, content)) => content.tokens_in_place_of(item.content),
-                None => branch.shown_tokens(item.pos),
-            },
-        });
-        let summary = branch.view_before(branch.len()).0.map_or(Tokens::ZERO, |at| branch.stored_tokens(at));
-        Self { messages: messages.collect(), summary, end: branch.len() }
+    /// The view of `branch`.
+    pub fn of(branch: &Branch) -> Self {
+        let mut view = Self::default();
+        view.advance(branch);
+        view
+    }
+
+    /// Takes in the entries that are new. After an edit it sizes again from the edited message on.
+    pub(crate) fn advance(&mut self, branch: &Branch) {
+        let (compacted_at, start) = branch.view_before(branch.len());
+        if compacted_at != self.compacted_at {
+            let summary = compacted_at.map_or(Tokens::ZERO, |at| branch.stored_tokens(at));
+            *self = Self { end: start, compacted_at, summary, ..Self::default() };
+        }
+        let edited = (self.end..branch.len()).filter_map(|pos| target(branch, &branch.entry(pos).body));
+        let from = edited.filter(|&pos| pos >= start).fold(self.end, Pos::min);
+        self.total -= self.tokens_from(from);
+        self.messages.truncate(self.index(from));
+        for item in (from..branch.len()).filter_map(|pos| branch.shown(pos)) {
+            self.push(item.pos, item.role, branch.shown_tokens(item.pos));
+        }
+        self.end = branch.len();
+    }
+
+    /// This view once the edits among `pending` have been appended to `branch`.
+    #[must_use]
+    pub fn edited(&self, branch: &Branch, pending: &[Body]) -> Self {
+        let mut view = self.clone();
+        for body in pending {
+            if let Body::Edit(edit) = body
+                && let Some((item, new)) =
+                    target(branch, body).and_then(|pos| branch.shown(pos)).zip(edit.content.as_ref())
+                && let Ok(index) = view.messages.binary_search_by_key(&item.pos, |message| message.pos)
+            {
+                let tokens = new.tokens_in_place_of(item.content);
+                view.total =
+                    view.total + tokens - std::mem::replace(&mut view.messages[index].tokens, tokens);
+            }
+        }
+        view
+    }
+
+    /// This view once a message of this size has been appended.
+    #[must_use]
+    pub fn and(&self, role: &Role, tokens: Tokens) -> Self {
+        let mut view = Self { end: self.end + 1, ..self.clone() };
+        view.push(self.end, role, tokens);
+        view
     }
 
     /// The summary that stands before the messages.
@@ -56,6 +84,33 @@ impl View {
 
     /// The messages, without the summary.
     pub fn message_tokens(&self) -> Tokens {
-        self.messages.iter().map(|message| message.tokens).sum()
+        self.total
+    }
+
+    /// The messages at `pos` and after.
+    pub fn tokens_from(&self, pos: Pos) -> Tokens {
+        self.messages[self.index(pos)..].iter().map(|message| message.tokens).sum()
+    }
+
+    fn index(&self, pos: Pos) -> usize {
+        self.messages.partition_point(|message| message.pos < pos)
+    }
+
+    fn push(&mut self, pos: Pos, role: &Role, tokens: Tokens) {
+        let kind = match role {
+            Role::Assistant(_) => Kind::Reply,
+            Role::ToolResult(_) => Kind::Result,
+            _ => Kind::Other,
+        };
+        self.messages.push(Sized { pos, kind, tokens });
+        self.total += tokens;
+    }
+}
+
+/// The message that `body` changes, if it is an edit.
+pub(crate) fn target(branch: &Branch, body: &Body) -> Option<Pos> {
+    match body {
+        Body::Edit(edit) => branch.position(edit.target.as_str()),
+        _ => None,
     }
 }

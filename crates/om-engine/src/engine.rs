@@ -1,5 +1,5 @@
 use om_agents::Lane;
-use om_compact::Summarizer;
+use om_compact::{Meter, Summarizer};
 use om_ledger::Ledger;
 use om_recall::Recall;
 use om_session::{Body, Branch, Entry};
@@ -35,6 +35,8 @@ pub(crate) struct Derived {
     pub(crate) branch: Branch,
     pub(crate) ledger: Ledger,
     pub(crate) shaper: Shaper,
+    /// Advanced only when it is read, since that counts tokens.
+    pub(crate) meter: Meter,
     pub(crate) summarizer: Summarizer,
     pub(crate) recall: Recall,
     pub(crate) account: Account,
@@ -47,6 +49,7 @@ impl Derived {
             branch: Branch::default(),
             ledger: Ledger::default(),
             shaper: Shaper::new(settings.pcn.shaping.clone()),
+            meter: Meter::default(),
             summarizer: Summarizer::default(),
             recall: Recall::default(),
             account: Account::default(),

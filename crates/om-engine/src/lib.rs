@@ -34,13 +34,16 @@ mod host;
 mod memory;
 mod notice;
 mod policy;
+#[cfg(feature = "genai")]
+mod provider;
 mod savings;
 mod session;
 mod status;
+mod survey;
 mod turn;
 mod workers;
 
-pub use compaction::{Answer, CompactionNote, Due};
+pub use compaction::{Answer, CompactionNote};
 pub use engine::{Engine, preload};
 pub use host::{Host, ModelInfo};
 pub use memory::ForgetError;
@@ -57,8 +60,11 @@ pub use om_settings::Settings;
 pub use om_tokens::Tokens;
 pub use pcn_shaping::{Arrival, Shaped};
 pub use policy::Pause;
+#[cfg(feature = "genai")]
+pub use provider::Genai;
 pub use savings::{Saving, Savings};
 pub use session::Session;
 pub use status::Status;
+pub use survey::Due;
 pub use turn::RECAP;
 pub use workers::Finished;

@@ -83,6 +83,8 @@ impl Savings {
 pub(crate) struct Account {
     savings: Savings,
     read_to: Pos,
+    /// The prices and the window.
+    priced_for: (Prices, Tokens),
     /// The last request, with and without Throughline, and the smallest: about the system prompt.
     last: Tokens,
     bare: Tokens,
@@ -97,6 +99,10 @@ impl Engine {
     pub fn savings(&mut self) -> &Savings {
         let (window, derived) = (self.window(), &mut self.derived);
         let account = &mut derived.account;
+        // A restarted engine knows only the current model, and must come to the same figures.
+        if account.priced_for != (self.model.prices, window) {
+            *account = Account { priced_for: (self.model.prices, window), ..Account::default() };
+        }
         for pos in std::mem::replace(&mut account.read_to, derived.branch.len())..derived.branch.len() {
             account.read(&derived.branch, pos, &self.model.prices, window);
         }
@@ -110,22 +116,27 @@ impl Account {
         match &branch.entry(pos).body {
             Body::Edit(edit) => {
                 let Some(mark) = edit.own.as_ref().and_then(|own| own.read::<Mark>()) else { return };
-                let tool =
-                    || Some(branch.source(branch.position(edit.target.as_str())?)?.outcome()?.tool.clone());
+                let tool = || match &branch.entry(branch.position(edit.target.as_str())?).body {
+                    Body::Message(Message { role: Role::ToolResult(outcome), .. }) => {
+                        Some(outcome.tool.clone())
+                    }
+                    _ => None,
+                };
                 self.shaped += mark.credits.total();
                 for (strategy, kept_out) in mark.credits.iter() {
                     self.savings.record(Saving { tool: tool(), kept_out, ..event(&strategy.to_string()) });
                 }
             }
             Body::Compaction(compaction) => {
-                self.compaction =
-                    CompactionNote::of(compaction).filter(|note| note.reason != Reason::Requested);
-                match self.compaction {
-                    Some(note) => self
-                        .savings
-                        .record(Saving { kept_out: note.before - note.after, ..event(Saving::COMPACTION) }),
+                let ours = CompactionNote::of(compaction).filter(|note| note.reason != Reason::Requested);
+                if let Some(note) = ours {
+                    // Of two with no request between them, the first knows how large the context had grown.
+                    self.compaction.get_or_insert(note);
+                    self.savings
+                        .record(Saving { kept_out: note.before - note.after, ..event(Saving::COMPACTION) });
+                } else {
                     // It would have happened without us, so from here both sessions are the same.
-                    None => (self.last, self.bare, self.shaped) = Default::default(),
+                    (self.last, self.bare, self.shaped, self.compaction) = Default::default();
                 }
             }
             Body::Spend(spend) if spend.kind.starts_with(WORKER_SPEND) => {

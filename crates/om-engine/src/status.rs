@@ -1,5 +1,5 @@
 use om_agents::LaneStatus;
-use om_compact::{Cache, Limit, View, next_trigger};
+use om_compact::{Cache, Limit, next_trigger};
 use om_session::Timestamp;
 use om_tokens::Tokens;
 
@@ -37,7 +37,8 @@ impl Engine {
     /// Where the session stands at `now`.
     pub fn status(&mut self, now: Timestamp) -> Status {
         let (triggers, options) = (self.triggers(), self.worker_options());
-        let situation = self.survey(&triggers, &View::of(self.branch(), &[]), Tokens::ZERO, now).situation;
+        let view = self.view(&[]);
+        let situation = self.survey(&triggers, &view, Tokens::ZERO, now).situation;
         let Derived { branch, ledger, .. } = &self.derived;
         Status {
             lane: self.lane.status(branch, ledger, &options, now),

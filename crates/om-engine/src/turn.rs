@@ -1,12 +1,10 @@
 //! What happens after each reply and its tool results.
 
-use om_compact::{Decision, View, decide};
-use om_session::{Block, Body, Content, EntryId, Message, Pos, Role, Timestamp};
-use om_tokens::Tokens;
+use om_session::{Body, Content, EntryId, Message, Pos, Role, Timestamp};
 use pcn_shaping::{Arrival, RECOVERY_NOTICE, Shaped, repair};
 
+use crate::Engine;
 use crate::engine::Derived;
-use crate::{Due, Engine};
 
 /// The kind of the record that shows recent messages again after a compaction. Its data is the text.
 pub const RECAP: &str = "om.recap";
@@ -37,9 +35,7 @@ impl Engine {
             entries
                 .extend(self.shape_at(arrival, result.pos).map(|shaped| shaped.into_edit(result.id.clone())));
         }
-        if self.derived.shaper.purges_at_once() {
-            entries.extend(self.purges(branch.view_start()));
-        }
+        entries.extend(self.purges_due_now());
         self.compact_at_boundary(&mut entries, None, now);
         entries.retain(|entry| !matches!(entry, Body::Edit(edit) if edited.contains(&edit.target)));
         entries
@@ -47,7 +43,7 @@ impl Engine {
 
     /// Whether [`turn_end`](Self::turn_end) may have anything to append once `message` is stored.
     /// For a host whose turn boundary costs time, or disturbs its cache warming.
-    pub fn needs_turn_end(&self, message: &Message, now: Timestamp) -> bool {
+    pub fn needs_turn_end(&mut self, message: &Message, now: Timestamp) -> bool {
         match &message.role {
             Role::Assistant(reply) => !reply.stop.is_failure() && self.repair(&message.content).is_some(),
             Role::ToolResult(outcome) => {
@@ -55,36 +51,12 @@ impl Engine {
                 let reply = branch.replies().last().and_then(|&pos| branch.source(pos));
                 let call =
                     reply.and_then(|reply| reply.content.calls().find(|call| call.id == outcome.call_id));
-                self.derived.shaper.purges_at_once()
-                    || self.due_mid_run(&message.content, now).is_some()
-                    || self.shape(Arrival { call, outcome, content: &message.content }).is_some()
+                self.shape(Arrival { call, outcome, content: &message.content }).is_some()
+                    || !self.purges_due_now().is_empty()
+                    || self.due_after(message, now)
             }
             _ => false,
         }
-    }
-
-    /// The limit that may be passed once a result with `content` is stored. It errs on the early side.
-    fn due_mid_run(&self, content: &Content, now: Timestamp) -> Option<Decision> {
-        let at_most = |block: &Block| match block {
-            Block::Text { text, .. } => Tokens(text.len() as u64 + 16),
-            _ => Tokens::IMAGE.times(3.0),
-        };
-        let growth: Tokens = content.0.iter().map(at_most).sum();
-        let triggers = self.triggers_paused().is_none().then(|| self.triggers())?;
-        let mut situation =
-            self.survey(&triggers, &View::of(self.branch(), &[]), Tokens::ZERO, now).situation;
-        situation.measure.context += growth;
-        situation.source += growth;
-        // The cut can move by a whole turn, so assume that it takes everything.
-        situation.removable =
-            situation.measure.calibration.to_provider(situation.source).max(situation.source);
-        Some(decide(&triggers, &situation)).filter(|decision| *decision != Decision::Wait)
-    }
-
-    /// Whether a compaction is due between two turns, for a host that has no turn boundary and must be
-    /// made to ask for one.
-    pub fn due_between_turns(&mut self, now: Timestamp) -> Option<Due> {
-        self.due(&View::of(self.branch(), &[]), None, now)
     }
 
     /// Shapes a result that is not stored yet, for a host that stores what it is given.
@@ -105,6 +77,14 @@ impl Engine {
     /// The hidden message that tells the model that its reply was repaired.
     pub fn recovery_notice() -> Body {
         hidden(RECOVERY, RECOVERY_NOTICE)
+    }
+
+    fn purges_due_now(&self) -> Vec<Body> {
+        if self.derived.shaper.purges_at_once() {
+            self.purges(self.branch().view_start())
+        } else {
+            Vec::new()
+        }
     }
 
     pub(crate) fn purges(&self, from: Pos) -> Vec<Body> {

@@ -40,7 +40,7 @@ impl Engine {
         let progress = report.progress.filter(|_| self.settings.memory.show_worker_notifications);
         self.notices.extend(progress.map(|text| Notice::info(format!("Throughline: {text}"))));
         self.notices.extend(report.warning.map(|text| Notice::warning(format!("Throughline: {text}"))));
-        let prices = self.worker_model.as_ref().unwrap_or(&self.model).prices;
+        let prices = self.lane_model.prices;
         let kind = format!("{WORKER_SPEND}{}", report.worker);
         let spend = |usage| Body::Spend(Spend { kind: kind.clone(), usage, dollars: prices.of(&usage) });
         let spent = report.usage.into_iter().map(spend);

@@ -1,0 +1,19 @@
+//! The plain functions, without an engine. What the summary says is tested through `om-engine`.
+
+mod decision;
+mod meter;
+mod properties;
+mod recap;
+
+use om_session::{Body, Branch, Timestamp};
+
+fn branch_of(bodies: impl IntoIterator<Item = Body>) -> Branch {
+    let mut branch = Branch::default();
+    bodies.into_iter().for_each(|body| _ = branch.append(body, Timestamp::UNIX_EPOCH));
+    branch
+}
+
+/// This many tokens.
+fn words(tokens: u64) -> String {
+    " the".repeat(tokens as usize)
+}
