@@ -62,7 +62,7 @@ impl Located {
         Self { places: Places { host, agent_dir, project: project.into(), trusted }, sessions, latest }
     }
 
-    /// How likely the person means this host. One variable moves both hosts' folders, so they can tie on time.
+    /// How likely this host is meant. One variable moves both hosts' folders, so they can tie on time.
     fn claim(&self) -> (Option<SystemTime>, bool, bool) {
         let Places { host, agent_dir, project, .. } = &self.places;
         let has_settings = agent_dir.join(if *host == HostKind::Pi { "settings.json" } else { "config.yml" });
@@ -114,7 +114,7 @@ fn omp(given: Option<PathBuf>) -> Folders {
     (agent, sessions, true)
 }
 
-/// Reads headers, newest first. The hosts' names for a project's folder differ, have changed, and can collide.
+/// Reads headers, newest first, since the hosts' names for a project's folder differ and can collide.
 fn latest_session(sessions: &Path, project: &Path) -> Option<PathBuf> {
     // Deeper files are subagents'.
     let entries = WalkDir::new(sessions).max_depth(2).into_iter().flatten();

@@ -46,7 +46,7 @@ pub fn recall(
 ) -> Result<Output> {
     om_tokens::preload();
     let (path, mut engine) = open(session, place)?;
-    // A search leaves out what the agent can still see. The person here sees nothing, so cut it all, in memory.
+    // A search leaves out what the agent can still see. The person sees none of it, so cut it all.
     engine.append([engine.branch().mint(Body::Compaction(Compaction::default()), Timestamp::UNIX_EPOCH)]);
     let page = Some(page.get());
     let query = Query { id: within.map(Into::into), query: Some(wanted.into()), page };

@@ -46,7 +46,10 @@ pub fn run(place: &Place, json: bool) -> Result<Output> {
 
 impl Stats {
     fn json(&self) -> Value {
-        let sum = |sum: &Sum| json!({"events": sum.events, "keptOut": sum.kept_out, "dollarsSaved": sum.dollars_saved});
+        let sum = |sum: &Sum| {
+            let Sum { events, kept_out, dollars_saved } = sum;
+            json!({"events": events, "keptOut": kept_out, "dollarsSaved": dollars_saved})
+        };
         let totals = |totals: &Totals| {
             let by_kind: Map<_, _> =
                 totals.by_kind.iter().map(|(kind, it)| (kind.clone(), sum(it))).collect();

@@ -58,7 +58,9 @@ pub fn page(report: &Report) -> String {
                 div.pair {
                     table.totals {
                         tr { td {} th.bare { (BARE) } th.ours { (OURS) } }
-                        @for [name, bare, ours] in totals.comparison() { tr { th { (name) } td { (bare) } td { (ours) } } }
+                        @for [name, bare, ours] in totals.comparison() {
+                            tr { th { (name) } td { (bare) } td { (ours) } }
+                        }
                     }
                     dl { @for (subject, text) in &report.assumptions { dt { (subject) } dd { (text) } } }
                 }
@@ -76,28 +78,32 @@ pub fn page(report: &Report) -> String {
 fn sessions(report: &Report) -> Markup {
     let mut all: Vec<_> = report.sessions.iter().flat_map(|it| &it.requests[it.inherited..]).collect();
     all.sort_by_key(|request| request.at);
-    let dearest = report.dearest();
+    let costliest = report.costliest();
     let most =
-        dearest.iter().map(|it| it.totals.bare.total.max(it.totals.throughline.total)).fold(1e-9, f64::max);
+        costliest.iter().map(|it| it.totals.bare.total.max(it.totals.throughline.total)).fold(1e-9, f64::max);
     let bar = |cost: f64| format!("width:{:.1}%", cost / most * 100.0);
     html! {
         h2 { "All requests, in the order of time" }
         (legend(false))
         (running_total(&all).draw(FINE))
-        h2 { "Sessions, dearest first" }
-        div.row.muted { span { "First prompt" } span.bars {} span { (BARE) } span { (OURS) } span.change {} }
-        @for (rank, session) in dearest.iter().enumerate() {
+        h2 { "Sessions, costliest first" }
+        div.row.muted { span { "First prompt" } span.bars {} span { (BARE) } span { (OURS) } }
+        @for (rank, session) in costliest.iter().enumerate() {
             @let totals = &session.totals;
             details.session open[rank == 0] {
                 summary.row {
                     span { (if session.title.is_empty() { session.name() } else { &session.title }) }
-                    span.bars { i.bare style=(bar(totals.bare.total)) {} i.ours style=(bar(totals.throughline.total)) {} }
+                    span.bars {
+                        i.bare style=(bar(totals.bare.total)) {}
+                        i.ours style=(bar(totals.throughline.total)) {}
+                    }
                     span { (dollars(totals.bare.total)) }
                     span { (dollars(totals.throughline.total)) }
                     span.change.loss[totals.is_loss()] { (totals.change()) }
                 }
                 p.muted {
-                    (time(session.requests[0].at)) " · " (counted(totals.requests, "request")) " · " (session.project)
+                    (time(session.requests[0].at)) " · " (counted(totals.requests, "request"))
+                    " · " (session.project)
                     @if let Some(cost) = totals.recorded { " · " (dollars(cost)) " as recorded" }
                     br; (session.name())
                 }
@@ -130,7 +136,13 @@ fn plots(session: &Replay, most_points: usize) -> Markup {
 
 fn plot<'a>(title: &'a str, requests: &[&Request], value: fn(&Request, Charge) -> f64) -> Plot<'a> {
     let (bare, ours) = requests.iter().map(|it| (value(it, it.bare), value(it, it.throughline))).unzip();
-    Plot { title, bare, ours, label: dollars, marks: Vec::new() }
+    Plot {
+        title,
+        bare,
+        ours,
+        label: |amount| dollars(amount).trim_end_matches(".00").into(),
+        marks: Vec::new(),
+    }
 }
 
 fn running_total(requests: &[&Request]) -> Plot<'static> {
@@ -159,7 +171,10 @@ fn compactions(session: &Replay) -> Markup {
                 table.compactions {
                     tr { @for title in ["Request", "Time", "Before", "After", "Reason"] { th { (title) } } }
                     @for it in &session.compactions {
-                        tr { td { (it.request) } td { (time(it.at)) } td { (it.before) } td { (it.after) } td { (it.reason) } }
+                        tr {
+                            td { (it.request) } td { (time(it.at)) }
+                            td { (it.before) } td { (it.after) } td { (it.reason) }
+                        }
                     }
                 }
             }

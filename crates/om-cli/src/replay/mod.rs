@@ -1,4 +1,4 @@
-//! `throughline replay`: recorded sessions, played with and without Throughline against a model of a provider.
+//! `throughline replay`: recorded sessions, priced with and without Throughline.
 
 mod host;
 mod html;

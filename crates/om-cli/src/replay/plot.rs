@@ -7,7 +7,8 @@ pub const FINE: usize = 900;
 /// For a page of many sessions.
 pub const COARSE: usize = 200;
 const SCALE: f64 = 1_000.0;
-const GRID_LINES: f64 = 4.0;
+/// The most labels up the side, and along the foot.
+const GRID_LINES: f64 = 5.0;
 
 pub struct Plot<'a> {
     pub title: &'a str,
@@ -27,6 +28,7 @@ impl Plot<'_> {
         let (top, requests) = (step * lines, self.ours.len());
         let across = |request: f64| format!("{:.2}%", request / requests as f64 * 100.0);
         let request_step = round_step(requests as f64 / GRID_LINES).max(1.0) as usize;
+        let mark_step = self.marks.len().div_ceil(most_points).max(1);
         html! {
             figure {
                 figcaption { (self.title) }
@@ -43,7 +45,7 @@ impl Plot<'_> {
                         path.bare d=(outline(&self.bare, top, most_points)) {}
                         path.ours d=(outline(&self.ours, top, most_points)) {}
                     }
-                    @for (request, says) in self.marks.iter().step_by(self.marks.len().div_ceil(most_points).max(1)) {
+                    @for (request, says) in self.marks.iter().step_by(mark_step) {
                         circle.mark cx=(across(*request as f64 - 1.0)) cy="100%" r="4" { title { (says) } }
                     }
                 }

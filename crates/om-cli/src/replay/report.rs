@@ -142,7 +142,7 @@ impl Report {
     }
 
     /// The sessions, with the one that costs the bare host most first.
-    pub fn dearest(&self) -> Vec<&Replay> {
+    pub fn costliest(&self) -> Vec<&Replay> {
         let mut sessions: Vec<_> = self.sessions.iter().collect();
         sessions.sort_by(|a, b| b.totals.bare.total.total_cmp(&a.totals.bare.total));
         sessions
@@ -153,17 +153,29 @@ impl Report {
         let Totals { recorded, bare, throughline, .. } = &self.totals;
         let inherited: usize = self.sessions.iter().map(|session| session.inherited).sum();
         let notes = [
-            recorded.map(|cost| format!("As recorded: {}, at the prices of the models that were used.", dollars(cost))),
-            (inherited > 0).then(|| format!("Counted once: {} that forks share.", counted(inherited as u64, "request"))),
+            recorded.map(|cost| {
+                format!(
+                    "As recorded: {}, at the prices of the models that were \
+                used.",
+                    dollars(cost)
+                )
+            }),
+            (inherited > 0)
+                .then(|| format!("Counted once: {} that forks share.", counted(inherited as u64, "request"))),
             (bare.overflows + throughline.overflows > 0).then(|| {
                 format!(
-                    "Over the window, but priced all the same: {} of the bare host's, and {} with Throughline.",
+                    "Over the window, but priced all the same: {} of the bare host's, and {} with \
+                     Throughline.",
                     counted(bare.overflows, "request"),
                     throughline.overflows,
                 )
             }),
-            (!self.skipped_files.is_empty())
-                .then(|| format!("Left out: {} that could not be read.", counted(self.skipped_files.len() as u64, "file"))),
+            (!self.skipped_files.is_empty()).then(|| {
+                format!(
+                    "Left out: {} that could not be read.",
+                    counted(self.skipped_files.len() as u64, "file")
+                )
+            }),
         ];
         notes.into_iter().flatten().collect()
     }

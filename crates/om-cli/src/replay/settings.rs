@@ -98,7 +98,9 @@ impl Kind {
 
 /// Puts a file in place of the person's own of the same kind, which its keys tell.
 fn give(sources: &mut Sources, path: &Path) -> Result<()> {
-    let source = Source { name: path.display().to_string(), text: host_pi::read_settings(path)? };
+    // The name tells YAML from JSON.
+    let name = path.with_extension(path.extension().unwrap_or_default().to_ascii_lowercase());
+    let source = Source { name: name.display().to_string(), text: host_pi::read_settings(path)? };
     let content = source.document().map_err(|cause| anyhow!(cause))?;
     let has = |key: &String| !content[key.split('.').next().unwrap_or_default()].is_null();
     let Some(kind) = keys().iter().find(|key| has(key)).map(|key| Kind::of(key)) else {

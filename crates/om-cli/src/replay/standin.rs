@@ -50,12 +50,17 @@ impl StandIn {
         let ids: Vec<_> = labels.filter_map(|label| label.rsplit(' ').next()).collect();
         match self.worker {
             Worker::Observer => {
-                let note = |ids: &[&str]| json!({"content": note(ids[0]), "relevance": "medium", "sourceEntryIds": ids});
+                let note = |ids: &[&str]| {
+                    json!({
+                        "content": note(ids[0]), "relevance": "medium", "sourceEntryIds": ids,
+                    })
+                };
                 json!({"observations": ids.chunks(SOURCES_PER_NOTE).map(note).collect::<Value>()})
             }
             Worker::Reflector => {
                 let note = |id: &&str| json!({"content": note(id), "supportingObservationIds": [id]});
-                json!({"reflections": ids.iter().rev().take(REFLECTIONS_PER_RUN).map(note).collect::<Value>()})
+                let latest = ids.iter().rev().take(REFLECTIONS_PER_RUN);
+                json!({"reflections": latest.map(note).collect::<Value>()})
             }
             Worker::Dropper => json!({"ids": ids[..ids.len().div_ceil(DROPS_ONE_IN)]}),
         }

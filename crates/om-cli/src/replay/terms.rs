@@ -57,7 +57,8 @@ impl Terms {
         let workers = match self.session().engine.workers_paused() {
             Some(pause) => format!("Off ({pause})."),
             None => format!(
-                "Their real requests, answered with filler ({NOTE_BYTES} bytes for each {SOURCES_PER_NOTE} entries, no \
+                "Their real requests, answered with filler ({NOTE_BYTES} bytes for each {SOURCES_PER_NOTE} \
+                 entries, no \
                  reasoning), at {}.",
                 self.worker_prices.map_or("the same prices".into(), describe),
             ),
@@ -95,8 +96,18 @@ impl Terms {
 }
 
 fn describe(prices: Prices) -> String {
-    let Prices { input, output, cache_read, cache_write } = prices;
+    // In full, but never with a lone decimal such as $0.3.
+    let price = |price: f64| {
+        if price.fract() != 0.0 && (price * 10.0).fract() == 0.0 {
+            format!("{price:.2}")
+        } else {
+            price.to_string()
+        }
+    };
+    let [input, output, cache_read, cache_write] =
+        [prices.input, prices.output, prices.cache_read, prices.cache_write].map(price);
     format!(
-        "${input} input, ${output} output, ${cache_read} cache read and ${cache_write} cache write per million tokens"
+        "${input} input, ${output} output, ${cache_read} cache read and ${cache_write} cache write per \
+         million tokens"
     )
 }

@@ -29,9 +29,9 @@ pub fn report(report: &Report, args: &ReplayArgs) -> String {
             parts.push(section("Context of each request", &chart(&only.requests)));
         }
         _ => {
-            let dearest = report.dearest();
-            parts.push(sessions(&dearest, most(SESSIONS_LISTED)));
-            parts.push(section("Context of each request in the dearest", &chart(&dearest[0].requests)));
+            let costliest = report.costliest();
+            parts.push(sessions(&costliest, most(SESSIONS_LISTED)));
+            parts.push(section("Context of each request in the costliest", &chart(&costliest[0].requests)));
         }
     }
     let totals = &report.totals;
@@ -79,9 +79,9 @@ fn compactions(session: &Replay, most: usize) -> Option<String> {
     (count > 0).then(|| section("Compactions", &(body + &more(count, most, "compaction"))))
 }
 
-fn sessions(dearest: &[&Replay], most: usize) -> String {
+fn sessions(costliest: &[&Replay], most: usize) -> String {
     let room = terminal::width().saturating_sub(FIGURES_WIDTH).max(12);
-    let rows = dearest.iter().take(most).map(|session| {
+    let rows = costliest.iter().take(most).map(|session| {
         let totals = &session.totals;
         let name = cell(if session.title.is_empty() { session.name() } else { &session.title }, room);
         row(&[
@@ -93,7 +93,7 @@ fn sessions(dearest: &[&Replay], most: usize) -> String {
         ])
     });
     let body = table("<>>>>", &["First prompt", "Requests", BARE, OURS, ""], rows);
-    section("Sessions, dearest first", &(body + &more(dearest.len(), most, "session")))
+    section("Sessions, costliest first", &(body + &more(costliest.len(), most, "session")))
 }
 
 fn summary(text: &str, most: usize) -> String {
@@ -104,7 +104,8 @@ fn summary(text: &str, most: usize) -> String {
     let lines: Vec<_> = text.lines().filter(|line| whole || !line.is_empty()).collect();
     let room = terminal::width() - 2 * INDENT.len();
     let quoted = lines.iter().take(most).map(|line| {
-        format!("{INDENT}{} {}", style('│').dim(), if whole { (*line).to_owned() } else { cell(line, room) })
+        let line = if whole { (*line).to_owned() } else { cell(line, room) };
+        format!("{INDENT}{} {line}", style('│').dim())
     });
     let body = quoted.collect::<Vec<_>>().join("\n") + &more(lines.len(), most, "line");
     section("The last summary, as the agent would get it", &body)

@@ -9,12 +9,15 @@ use serde_json::{Value, json};
 use project::{MODULES, Project, functions, quiet_test_log, source_path, test_log, test_path};
 
 const START: Timestamp = Timestamp::constant(1_772_443_800, 0);
-const MONEY: &str = "\"\"\"Money as whole cents.\"\"\"\n\nfrom decimal import ROUND_HALF_EVEN, ROUND_HALF_UP, Decimal\n\n\n\
-    def scale(cents: int, rate: Decimal) -> int:\n    \"\"\"The cents times a rate, to the nearest cent.\"\"\"\n    \
+const MONEY: &str = "\"\"\"Money as whole cents.\"\"\"\n\nfrom decimal import ROUND_HALF_EVEN, \
+    ROUND_HALF_UP, Decimal\n\n\n\
+    def scale(cents: int, rate: Decimal) -> int:\n    \"\"\"The cents times a rate, to the nearest \
+    cent.\"\"\"\n    \
     return int((cents * rate).quantize(Decimal(1), rounding=ROUND_HALF_EVEN))\n";
 const PLAN: &str = "72 places do arithmetic on floats, three in each of 24 modules. I see three ways:\n\n\
     1. Use Decimal everywhere. The least change, but amounts can still hold fractions of a cent.\n\
-    2. Use whole cents, with one rounding helper in shop/money.py. Module by module, with the tests run after each.\n\
+    2. Use whole cents, with one rounding helper in shop/money.py. Module by module, with the tests run \
+    after each.\n\
     3. Add a Money class that carries its currency. The safest, but it changes every public signature.\n\n\
     I recommend option 2. Which do you want?";
 
@@ -69,7 +72,10 @@ impl Day {
         );
         self.bash("", command, test_log(&MODULES[..6], None));
         self.commit("3f9c2ab", "Compute six modules in whole cents", 7);
-        self.reply("Six modules are on whole cents and committed as 3f9c2ab. Half cents round up, as the tests expect.");
+        self.reply(
+            "Six modules are on whole cents and committed as 3f9c2ab. Half cents round up, as the \
+            tests expect.",
+        );
 
         self.prompt(
             3,
@@ -77,15 +83,25 @@ impl Day {
         );
         MODULES[6..14].iter().for_each(|module| self.convert(module));
         self.commit("b71e04d", "Compute eight more modules in whole cents", 8);
-        self.reply("Fourteen of 24 modules are done, and committed as b71e04d. The other ten end with shop/report.py.");
+        self.reply(
+            "Fourteen of 24 modules are done, and committed as b71e04d. The other ten end with \
+            shop/report.py.",
+        );
     }
 
     fn afternoon(&mut self) {
-        self.prompt(65, "Back from lunch. Change of plan: leave shop/report.py alone, finance is rewriting it. Do the rest.");
+        self.prompt(
+            65,
+            "Back from lunch. Change of plan: leave shop/report.py alone, finance is rewriting \
+            it. Do the rest.",
+        );
         MODULES[14..23].iter().for_each(|module| self.convert(module));
         self.bash("Is anything left?", "grep -rn 'float(' shop/", self.project.grep("float(", "shop/"));
         self.commit("e52a6c8", "Compute the remaining modules in whole cents", 9);
-        self.reply("23 modules are on whole cents. Only shop/report.py still uses floats, as you asked. Nothing is pushed.");
+        self.reply(
+            "23 modules are on whole cents. Only shop/report.py still uses floats, as you asked. \
+            Nothing is pushed.",
+        );
 
         self.prompt(4, "One more thing: in shop/cart.py a negative amount should raise, not be logged.");
         self.read(&source_path("cart"));
@@ -93,14 +109,18 @@ impl Day {
             let tail = format!("    cart.audit.record(\"{}\"", function.name);
             let amount = function.amount;
             let old = format!(
-                "        log.warning(\"negative {amount} on cart %s: %s\", cart.id, {amount})\n        return 0\n{tail}"
+                "        log.warning(\"negative {amount} on cart %s: %s\", cart.id, {amount})\n        \
+                 return 0\n{tail}"
             );
             let new =
                 format!("        raise PricingError(f\"negative {amount} on cart {{cart.id}}\")\n{tail}");
             self.edit("", &source_path("cart"), &old, &new);
         }
         self.bash("", "pytest -q tests/test_cart.py", quiet_test_log("cart"));
-        self.reply("The three amounts that shop/cart.py computes itself now raise PricingError when negative. Not committed yet.");
+        self.reply(
+            "The three amounts that shop/cart.py computes itself now raise PricingError when \
+            negative. Not committed yet.",
+        );
     }
 
     fn convert(&mut self, module: &'static str) {

@@ -55,7 +55,8 @@ impl Project {
             let source: String = functions(module).map(|function| function.source()).collect();
             let tests: String = functions(module).map(|function| function.test()).collect();
             let head = format!(
-                "\"\"\"Amounts on a {module}.\"\"\"\n\nimport logging\n\nfrom shop.errors import PricingError\n\
+                "\"\"\"Amounts on a {module}.\"\"\"\n\nimport logging\n\nfrom shop.errors import \
+                 PricingError\n\
                  from shop.rates import RateTable\n\nlog = logging.getLogger(\"shop.{module}\")\n"
             );
             let imports = format!("from shop import {module}\nfrom tests.factories import make_{module}\n");
@@ -131,10 +132,12 @@ impl Function {
         let rate = format!("rates.{amount}_rate({module}.region, tier={})", self.seed % FUNCTIONS);
         match on_floats {
             true => format!(
-                "    base = sum(float(line.price) * line.quantity for line in lines)\n    {amount} = round(base * {rate}, 2)\n"
+                "    base = sum(float(line.price) * line.quantity for line in lines)\n    {amount} = \
+                 round(base * {rate}, 2)\n"
             ),
             false => format!(
-                "    base = sum(line.price_cents * line.quantity for line in lines)\n    {amount} = scale(base, {rate})\n"
+                "    base = sum(line.price_cents * line.quantity for line in lines)\n    {amount} = \
+                 scale(base, {rate})\n"
             ),
         }
     }
@@ -146,11 +149,15 @@ impl Function {
             false => format!("    {amount} = rates.lookup(\"{amount}\", {module}.region).total_for(lines)\n"),
         };
         format!(
-            "\n\ndef {name}({module}, rates: RateTable):\n    \"\"\"The {amount} of a {module}, without lines that are \
-             {filter}.\"\"\"\n    lines = [line for line in {module}.lines if not line.{filter}]\n    if len(lines) > {}:\n        \
+            "\n\ndef {name}({module}, rates: RateTable):\n    \"\"\"The {amount} of a {module}, without \
+             lines that are \
+             {filter}.\"\"\"\n    lines = [line for line in {module}.lines if not line.{filter}]\n    if \
+             len(lines) > {}:\n        \
              raise PricingError(f\"{module} {{{module}.id}} has too many lines for {amount}\")\n{middle}    \
-             if {amount} < 0:\n        log.warning(\"negative {amount} on {module} %s: %s\", {module}.id, {amount})\n        \
-             return 0\n    {module}.audit.record(\"{name}\", {amount}, actor={module}.updated_by)\n    return {amount}\n",
+             if {amount} < 0:\n        log.warning(\"negative {amount} on {module} %s: %s\", {module}.id, \
+             {amount})\n        \
+             return 0\n    {module}.audit.record(\"{name}\", {amount}, actor={module}.updated_by)\n    \
+             return {amount}\n",
             100 + self.seed % 9 * 50,
         )
     }
@@ -158,7 +165,8 @@ impl Function {
     fn test(&self) -> String {
         let Self { name, module, amount, filter, .. } = self;
         format!(
-            "\n\ndef test_{name}(case, rates):\n    case.{module} = make_{module}(case.lines, region=\"EU-{}\")\n    \
+            "\n\ndef test_{name}(case, rates):\n    case.{module} = make_{module}(case.lines, \
+             region=\"EU-{}\")\n    \
              case.{module}.add_line(price=\"{}.{:02}\", quantity={}, {filter}=True)\n    \
              assert {module}.{name}(case.{module}, rates) == case.expected\n    \
              assert case.{module}.audit.last.field == \"{amount}\"\n",

@@ -43,8 +43,8 @@ fn set_changes_one_key_and_wins_over_a_variable() {
 fn a_given_file_takes_the_place_of_your_own_of_its_kind() {
     let sandbox = sandbox();
     sandbox.write("try.json", "\u{feff}{\"maxTokens\": 15000}\r\n");
-    sandbox.write("omp.yml", "observational-memory:\n  workers: false\n");
-    let report = sandbox.json(&["replay", "s.jsonl", "--settings", "try.json", "--settings", "omp.yml"]);
+    sandbox.write("OMP.YML", "observational-memory:\n  workers: false\n");
+    let report = sandbox.json(&["replay", "s.jsonl", "--settings", "try.json", "--settings", "OMP.YML"]);
     assert_eq!(
         report["assumed"]["settings"],
         json!(["observational-memory.workers=false", "maxTokens=15000"])
