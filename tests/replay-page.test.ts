@@ -24,7 +24,8 @@ async function replay(t: TestContext, files: Record<string, string>, ...flags: s
 }
 
 function session(day: number, prompt: string, replies: number): string {
-  const text = (turn: number) => `Part ${turn}. ${"It goes on and on, at some length. ".repeat(100)}`;
+  const text = (turn: number) =>
+    Array.from({ length: 100 }, (_, i) => `Part ${turn} has a point ${i}.`).join("\n");
   const messages = Array.from({ length: replies }, (_, turn) => [
     { role: "user", content: turn ? "Go on" : prompt },
     { role: "assistant", content: text(turn) },
