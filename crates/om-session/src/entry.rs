@@ -45,7 +45,7 @@ pub enum Body {
 /// A summary that stands in for the entries before `first_kept`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Compaction {
-    /// What the model is sent.
+    /// What the model is sent; empty if the host keeps it in a form that is not text.
     pub summary: String,
     /// The oldest entry still sent. If it is absent or not on the branch, nothing older is kept.
     pub first_kept: Option<EntryId>,

@@ -42,6 +42,7 @@ pub(crate) struct Line<'a> {
     data: Json,
     details: Json,
     summary: Option<String>,
+    preserve_data: Json,
     tokens_before: Option<f64>,
     target_id: Option<EntryId>,
     replacement: Option<Replacement>,
@@ -90,7 +91,7 @@ impl<'a> Line<'a> {
                 Body::Message(Message { role: Role::BranchSummary, content: self.summary?.into() })
             }
             "compaction" => Body::Compaction(Compaction {
-                summary: self.summary.unwrap_or_default(),
+                summary: self.summary.filter(|_| !is_archive(&self.preserve_data)).unwrap_or_default(),
                 first_kept: self.first_kept_entry_id,
                 tokens_before: Tokens(self.tokens_before.unwrap_or_default() as u64),
                 details: self.details,
@@ -111,6 +112,19 @@ impl<'a> Line<'a> {
             _ => return None,
         })
     }
+}
+
+/// oh-my-pi can keep the history as images or with the provider. Its `summary` then only points there.
+fn is_archive(preserved: &Json) -> bool {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Archives {
+        snapcompact: Option<IgnoredAny>,
+        openai_remote_compaction: Option<IgnoredAny>,
+    }
+    preserved
+        .read()
+        .is_some_and(|held: Archives| held.snapcompact.or(held.openai_remote_compaction).is_some())
 }
 
 impl Message {

@@ -52,6 +52,7 @@ fn row_33_damage_is_named_and_the_rest_is_read() {
     ];
     let file = SessionFile::parse(&text.join("\n")).unwrap();
     assert_eq!(file.skipped.iter().map(|skipped| skipped.line).collect::<Vec<_>>(), [6, 7, 8]);
+    assert_eq!(file.branch.iter().map(|entry| entry.id.as_str()).collect::<String>(), "abcdeg");
     assert_eq!(texts(file), ["one", "", "two", "three"]);
 }
 
@@ -75,6 +76,16 @@ fn omp_has_a_title_line_and_a_reset() {
         &said("b", Some("r"), "new"),
     ];
     assert_eq!(texts(SessionFile::parse(&text.join("\n")).unwrap()), ["new"]);
+}
+
+#[test]
+fn a_summary_that_only_points_to_omps_archive_is_no_summary() {
+    for (key, summary) in [("snapcompact", ""), ("openaiRemoteCompaction", ""), ("other", "See below")] {
+        let line =
+            json!({"type": "compaction", "id": "a", "summary": "See below", "preserveData": {key: {}}});
+        let body = Entry::from_json(&line.to_string()).unwrap().body;
+        assert!(matches!(body, Body::Compaction(cut) if cut.summary == summary), "{key}");
+    }
 }
 
 #[test]
