@@ -40,7 +40,7 @@ pub enum RecallError {
     #[error("Give an id from a summary or notice, or a query to search for.")]
     NothingAsked,
     /// The id names nothing on this branch.
-    #[error("Nothing on this branch of the session has the id {0:?}. Try a query.")]
+    #[error("Nothing on this branch of the session has the id {0:?}. Try a query with no id.")]
     NotFound(String),
     /// The person or another extension took it out of the conversation.
     #[error("That was hidden or retracted, or rests on something that was. It cannot be recalled.")]
