@@ -1,25 +1,56 @@
-use om_agents::Outcome;
-use om_session::{Body, Content, Message, Role, Timestamp};
+use om_agents::{ModelError, Outcome};
+use om_session::{Body, Content, FileError, Message, Pos, Role, SessionFile, Timestamp, ToolCall};
 use om_settings::Settings;
 
-use crate::{Engine, ModelInfo};
+use crate::{Engine, ModelInfo, Notice};
 
 /// An [`Engine`] that is its own session store: it mints the ids, and appends what the engine asks for.
 ///
-/// To keep a session, serialise the entries of [`Engine::branch`]; to resume, [`Engine::append`] them.
+/// To keep a session, append [`take_lines`](Self::take_lines) to a file, and [`resume`](Self::resume) from that.
 pub struct Session {
-    /// For jobs, `recall`, the status and all else.
+    /// For jobs, notices, the status and all else.
     pub engine: Engine,
+    /// The first entry that `take_lines` has not given.
+    unsaved: Pos,
+    /// The stored text breaks off in the middle of a line.
+    is_torn: bool,
 }
+
+/// The result of a call that was running when the agent stopped.
+const INTERRUPTED: &str = "Interrupted: this call has no result, and may or may not have taken effect.";
 
 impl Session {
     /// An empty session.
     pub fn new(settings: Settings, model: ModelInfo) -> Self {
-        Self { engine: Engine::new(settings, model) }
+        Self { engine: Engine::new(settings, model), unsaved: 0, is_torn: false }
+    }
+
+    /// The session that is `stored`, which may be empty. Each line that cannot be read gives a notice.
+    pub fn resume(settings: Settings, model: ModelInfo, stored: &str) -> Result<Self, FileError> {
+        let mut engine = Engine::new(settings, model);
+        if !stored.trim().is_empty() {
+            let SessionFile { branch, skipped, .. } = SessionFile::parse(stored)?;
+            engine.append(branch);
+            engine.notices.extend(skipped.iter().map(|line| Notice::warning(format!("Throughline: {line}"))));
+        }
+        let is_torn = !stored.is_empty() && !stored.ends_with('\n');
+        Ok(Self { unsaved: engine.branch().len(), is_torn, engine })
+    }
+
+    /// The entries that are new since the last call, as lines of JSON.
+    pub fn take_lines(&mut self) -> String {
+        let mut lines = String::from(if std::mem::take(&mut self.is_torn) { "\n" } else { "" });
+        let branch = self.engine.branch();
+        for pos in std::mem::replace(&mut self.unsaved, branch.len())..branch.len() {
+            lines += &serde_json::to_string(branch.entry(pos)).expect("an entry's keys are strings");
+            lines.push('\n');
+        }
+        lines
     }
 
     /// Adds a message from the person, after a compaction if one is due.
     pub fn prompt(&mut self, prompt: impl Into<Content>, now: Timestamp) {
+        self.push_all(self.interrupted_calls(), now);
         let content = prompt.into();
         if let Some(compaction) =
             self.engine.before_prompt(&content, now).and_then(|due| self.engine.compact(due, now))
@@ -32,10 +63,20 @@ impl Session {
 
     /// Adds a reply, a tool's result or any other entry.
     pub fn push(&mut self, body: Body, now: Timestamp) {
-        if let Body::Message(Message { role: Role::Assistant(_), content }) = &body {
-            self.engine.set_running(content.calls().next().is_some());
+        match &body {
+            Body::Message(Message { role: Role::Assistant(_), content }) => {
+                self.engine.set_running(content.calls().next().is_some());
+            }
+            Body::Reset => self.unsaved = 0,
+            _ => {}
         }
         self.engine.append([self.engine.branch().mint(body, now)]);
+    }
+
+    /// The answer to a call of [`Engine::recall_tool`], or what is wrong with it, worded for the model.
+    pub fn recall(&mut self, call: &ToolCall) -> Result<String, String> {
+        let query = serde_json::from_str(call.raw_arguments().as_str()).map_err(|error| error.to_string())?;
+        self.engine.recall(&query).map_err(|error| error.to_string())
     }
 
     /// Call after a reply and all its results: repairs, shapes and compacts.
@@ -44,7 +85,16 @@ impl Session {
         self.push_all(entries, now);
     }
 
-    /// Call when the provider refuses a request as too large. Says whether to try again.
+    /// Call when a request fails. `Ok` if it was too large and room has been made, so try again.
+    pub fn recover(&mut self, error: ModelError, now: Timestamp) -> Result<(), ModelError> {
+        if error.is_overflow() && self.overflowed(now) {
+            return Ok(());
+        }
+        self.engine.set_running(false);
+        Err(error)
+    }
+
+    /// As [`recover`](Self::recover), for an agent that can tell an overflow itself. Says whether to try again.
     pub fn overflowed(&mut self, now: Timestamp) -> bool {
         let entries = self.engine.after_overflow(now);
         let retry = !entries.is_empty();
@@ -68,6 +118,16 @@ impl Session {
         let view =
             branch.view().map(|item| Message { role: item.role.clone(), content: item.content.clone() });
         summary.into_iter().chain(view).collect()
+    }
+
+    /// A failed result for each call of the latest reply that has none. Providers refuse a request without.
+    fn interrupted_calls(&self) -> Vec<Body> {
+        let branch = self.engine.branch();
+        let latest = branch.replies().last().filter(|&&pos| pos >= branch.view_start());
+        let Some(reply) = latest.and_then(|&pos| branch.shown(pos)) else { return Vec::new() };
+        let results = || branch.sources(reply.pos..branch.len()).filter_map(|item| item.outcome());
+        let open = reply.content.calls().filter(|call| results().all(|result| result.call_id != call.id));
+        open.map(|call| Body::result(&call.id, &call.name, INTERRUPTED, true)).collect()
     }
 
     fn push_all(&mut self, entries: Vec<Body>, now: Timestamp) {
