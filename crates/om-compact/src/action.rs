@@ -22,8 +22,16 @@ impl<'a> Action<'a> {
 
     /// The file that it read.
     pub(crate) fn read(&self) -> Option<&'a str> {
-        let path = self.call.path().filter(|_| !self.failed && self.is(&["read", "read_file"]))?;
-        (!path.contains("://")).then_some(path)
+        self.to_read().filter(|_| !self.failed)
+    }
+
+    /// The file that it could not read.
+    pub(crate) fn failed_to_read(&self) -> Option<&'a str> {
+        self.to_read().filter(|_| self.failed)
+    }
+
+    fn to_read(self) -> Option<&'a str> {
+        self.is(&["read", "read_file"]).then(|| self.call.path())?.filter(|path| !path.contains("://"))
     }
 
     /// The files that it changed, or tried to.

@@ -19,7 +19,8 @@
 //!     branch.append(body, Timestamp::UNIX_EPOCH);
 //! }
 //! let cut = Cut::latest(&View::of(&branch)).unwrap();
-//! let brief = Brief { cut, budget: Tokens(2_000), pool: Tokens(20_000), thrift: true };
+//! let budget = Tokens(2_000);
+//! let brief = Brief { cut, budget, room: budget, pool: Tokens(20_000), thrift: true };
 //! let summary = Summarizer::default().render(&branch, &Ledger::default(), &brief);
 //! assert!(summary.text.contains("Never touch prod."));
 //! ```

@@ -164,6 +164,7 @@ impl Engine {
         Some(Brief {
             cut,
             budget: if was_asked_for { room.summary } else { room.summary_for(view, cut) },
+            room: room.summary,
             pool: self.settings.memory.observations_pool_max_tokens,
             thrift: self.is_thrifty(),
         })

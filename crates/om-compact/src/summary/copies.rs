@@ -42,14 +42,15 @@ impl<'a> Copy<'a> {
     pub(super) fn follow(&mut self, action: &Action) {
         if action.read().is_some_and(|path| same_file(path, self.path)) {
             self.read(action);
+        } else if action.failed_to_read().is_some_and(|path| same_file(path, self.path)) {
+            self.passages.clear();
         } else if action.targets().iter().any(|path| same_file(path, self.path)) {
             self.change(action);
         }
     }
 
     pub(super) fn run(&mut self, steps: &[Step]) {
-        let name = self.path.rsplit(['/', '\\']).next().unwrap_or(self.path);
-        match steps.iter().filter(|_| !self.passages.is_empty()).map(|step| step.effect_on(name)).max() {
+        match steps.iter().filter(|_| !self.passages.is_empty()).map(|step| step.effect_on(self.path)).max() {
             Some(Effect::Rewritten) => self.passages.clear(),
             Some(Effect::Reformatted) => {
                 self.passages.iter_mut().for_each(|passage| passage.reformatted = true)

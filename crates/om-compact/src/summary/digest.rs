@@ -31,7 +31,11 @@ pub(super) fn host_summary(past: Past, uncovered: &mut Vec<Range<Pos>>, budget: 
     let mut section = Section::new("An earlier summary", budget);
     let theirs =
         past.branch.compactions().rfind(|(_, compaction)| !compaction.details.as_str().contains(FOLDED));
-    let Some((pos, compaction)) = theirs.filter(|(pos, _)| !past.is_forgotten(*pos)) else { return section };
+    let Some((pos, compaction)) =
+        theirs.filter(|(pos, compaction)| !past.is_forgotten(*pos) && !compaction.summary.is_empty())
+    else {
+        return section;
+    };
     let end = past.branch.view_before(pos + 1).1;
     let covers = |range: &Range<Pos>| past.branch.sources(range.start..end.min(range.end)).next().is_some();
     // It may repeat what was hidden or forgotten since, and then the digest tells its range instead.

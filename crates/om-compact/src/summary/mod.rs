@@ -32,6 +32,9 @@ pub struct Brief {
     pub cut: Cut,
     /// The most that the text may take, by our count.
     pub budget: Tokens,
+    /// What the window could spare. A cut that frees little has a smaller budget, but the person's words
+    /// keep their share of this.
+    pub room: Tokens,
     /// The most that memory may take of that.
     pub pool: Tokens,
     /// Each token is paid for on every request: keep the digest terse, and apply drops at once.
@@ -73,7 +76,7 @@ struct Share {
     most: Tokens,
 }
 
-const PINS: Share = Share { share: 0.25, most: Tokens(8_000) };
+const PINS: Share = Share { share: 0.4, most: Tokens(8_000) };
 const WORDS: Share = Share { share: 0.4, most: Tokens(6_000) };
 const FACTS: Share = Share { share: 0.1, most: Tokens(600) };
 const PLAN: Share = Share { share: 0.15, most: Tokens(1_200) };
@@ -111,13 +114,14 @@ impl Summarizer {
     pub fn render(&mut self, branch: &Branch, ledger: &Ledger, brief: &Brief) -> Summary {
         let past = Past { branch, ledger, cut: brief.cut.first_kept() };
         let preface = preface(past);
-        let mut purse = Purse { total: brief.budget, left: brief.budget - count(&preface) };
+        let mut purse = Purse { total: brief.room, left: brief.budget - count(&preface) };
 
         let pins = purse.buy(PINS, |budget| words::pins(past, budget));
         let words = purse.buy(WORDS, |budget| words::render(past, budget));
         let facts = purse.buy(FACTS, |budget| facts::render(past, budget));
         let mut quoted = Vec::new();
         let plan = purse.buy(PLAN, |budget| guidance::plan(past, &mut quoted, budget));
+        purse.total = brief.budget;
         let mut uncovered = ledger.uncovered(past.cut);
         let carried = purse.buy(HOST_SUMMARY, |budget| digest::host_summary(past, &mut uncovered, budget));
         let uncovered = ledger.with_withheld(branch, past.cut, uncovered);

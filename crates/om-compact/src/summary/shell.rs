@@ -76,8 +76,14 @@ impl Step {
         Some(format!("{program} {}", subcommand.unwrap_or_default()))
     }
 
-    /// What it may have done to a file called `name`.
-    pub(super) fn effect_on(&self, name: &str) -> Effect {
+    /// What it may have done to the file at `path`.
+    pub(super) fn effect_on(&self, path: &str) -> Effect {
+        let mut parts = path.rsplit(['/', '\\']);
+        let name = parts.next().unwrap_or(path);
+        let is_folder = |word: &str| {
+            let last = word.trim_end_matches(['/', '*', '.']).rsplit('/').next();
+            parts.clone().any(|folder| Some(folder) == last)
+        };
         let mut arguments = self.words();
         let program = arguments.next().unwrap_or_default();
         let has = |wanted: &[&str]| self.words().any(|word| wanted.contains(&word));
@@ -98,7 +104,8 @@ impl Step {
                 has(&GIT_REWRITES) && !has(&["-b", "-c", "--soft", "list"])
                     || has(&["mv", "rm"]) && self.words().any(names)
             }
-            "patch" => true,
+            "patch" | "rsync" | "unzip" | "tar" => true,
+            "rm" | "mv" => arguments.any(|word| could_name(word) || is_folder(word)),
             _ if in_place => {
                 has(&["xargs", "find"])
                     || self.words().any(names)
@@ -125,7 +132,7 @@ mod tests {
     use super::*;
 
     fn effect(command: &str) -> Effect {
-        steps(command).iter().map(|step| step.effect_on("api.rs")).max().unwrap()
+        steps(command).iter().map(|step| step.effect_on("src/api.rs")).max().unwrap()
     }
 
     #[test]
@@ -138,6 +145,7 @@ mod tests {
             "cd src && echo x >>api.rs",
             "cp /tmp/new.rs src/api.rs",
             "mv src/api.rs src/old.rs",
+            "rm -r src/",
             "git stash",
             "git -C repo checkout main",
             "python3 - <<'EOF'\np='src/api.rs'\nopen(p,'w').write('')\nEOF",

@@ -97,7 +97,7 @@ fn copies(past: Past<'_>) -> Vec<Copy<'_>> {
             copy.run(&steps);
             action.iter().for_each(|action| copy.follow(action));
             // What we may not look at could have changed anything.
-            if item.is_none() && is_action(&branch.entry(pos).body) {
+            if action.is_none() && typed.is_none() && is_action(&branch.entry(pos).body) {
                 copy.passages.clear();
             }
         }

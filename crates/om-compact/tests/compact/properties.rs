@@ -137,7 +137,7 @@ proptest! {
         let (branch, mut ledger) = (play(events, |_| {}), Ledger::default());
         ledger.advance(&branch);
         let cut = Cut::keeping(&View::of(&branch), Tokens(100), Tokens(300));
-        let brief = Brief { cut, budget: Tokens(budget), pool: Tokens(20_000), thrift };
+        let brief = Brief { cut, budget: Tokens(budget), room: Tokens(budget * 2), pool: Tokens(20_000), thrift };
         let summary = Summarizer::default().render(&branch, &ledger, &brief).text;
         prop_assert!(count(&summary) <= brief.budget, "{:?}:\n{summary}", count(&summary));
     }
