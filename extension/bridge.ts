@@ -107,6 +107,15 @@ export class Bridge {
     return answer;
   }
 
+  /** Runs `work`, and gives what it throws to the doctor in place of the host. */
+  contain(place: string, work: () => void): void {
+    try {
+      work();
+    } catch (error) {
+      this.#fault(place, error);
+    }
+  }
+
   #newEntries({ sessionManager }: ExtensionContext): [string[], boolean] {
     const [entries, leaf] = [new Map<string, string>(), sessionManager.getLeafId()];
     let id = leaf;
@@ -121,13 +130,7 @@ export class Bridge {
 
   #performPending(ctx: ExtensionContext): void {
     const actions = this.#pending.splice(0);
-    for (const action of actions) {
-      try {
-        this.#perform(ctx, action);
-      } catch (error) {
-        this.#fault(action.type, error);
-      }
-    }
+    for (const action of actions) this.contain(action.type, () => this.#perform(ctx, action));
     if (actions.some(({ type }) => type === "append" || type === "spend")) this.send(ctx, "sync");
   }
 

@@ -45,24 +45,31 @@ export function ompHost(omp: ExtensionAPI): Host {
     let hint: string | null = null;
     agent.addBeforeModelCallHook(() => {
       const [prompt, last] = [agent.state.systemPrompt, hint];
-      bridge.refresh(ctx);
+      bridge.contain("environment", () => bridge.refresh(ctx));
       hint = bridge.send(ctx, "request");
       if (hint === last && (!hint || prompt.includes(hint))) return;
       agent.setSystemPrompt(prompt.filter((part) => part !== last).concat(hint ?? []));
     });
     // A message that is changed later, in `context`, would hold omp's cache markers back for good.
-    const transform = agent.transformAssistantMessage;
-    agent.transformAssistantMessage = async (message, signal) => {
-      await transform?.(message, signal);
+    const arrives = (message: Stored): void => {
       const change = bridge.send(ctx, "arrival", { message });
-      if (change) Object.assign(message, changed(message, change));
+      if (change) bridge.contain("arrival", () => Object.assign(message, changed(message, change)));
     };
-    omp.on("tool_result", async ({ toolCallId, toolName, content, isError }) => {
+    const { transformAssistantMessage, afterToolCall } = agent;
+    agent.transformAssistantMessage = async (message, signal) => {
+      await transformAssistantMessage?.(message, signal);
+      arrives(message);
+    };
+    // Unlike tool_result, this follows every other extension's change, and skips the tools that a script calls.
+    agent.afterToolCall = async (call, signal) => {
+      const theirs = await afterToolCall?.(call, signal);
       await session.settleInFlightMessagePersistence();
+      const { content = call.result.content, isError = call.isError } = theirs ?? {};
+      const { id: toolCallId, name: toolName } = call.toolCall;
       const message = { role: "toolResult", toolCallId, toolName, content, isError };
-      const change = bridge.send(ctx, "arrival", { message });
-      return change ? { content: changed(message, change).content as typeof content } : undefined;
-    });
+      arrives(message);
+      return message.content === content ? theirs : { ...theirs, content: message.content };
+    };
 
     const moved = (): void => void bridge.send(ctx, "compactionEnded");
     omp.on("session_switch", moved);

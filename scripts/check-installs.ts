@@ -3,11 +3,12 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
 import { homedir, tmpdir } from "node:os";
-import { join } from "node:path";
+import { delimiter, join } from "node:path";
 import { after } from "node:test";
+import { BIN } from "../tests/support/hosts.ts";
 import { assertFinished, onEachHost, work } from "../tests/support/index.ts";
 import type { Sandbox } from "../tests/support/sandbox.ts";
 import { ROOT } from "./addon.js";
@@ -71,6 +72,19 @@ onEachHost("a git URL installs, builds and compacts", async (sandbox, host) => {
     await rpc.finish();
   }
   await assertCompacts(box);
+});
+
+onEachHost("with no addon and no cargo the host starts, and is told what to do", async (sandbox) => {
+  const PATH = [BIN, "/usr/bin", "/bin"]
+    .filter((folder) => !existsSync(join(folder, "cargo")))
+    .join(delimiter);
+  const box = await sandbox({ throughline: false, env: { PATH } });
+  const clone = join(box.root, "clone");
+  execFileSync("git", ["clone", "--quiet", ROOT, clone]);
+  const { code, stdout, stderr } = await box.print("Hello", { extensions: [clone] });
+  assert.equal(code, 0, stderr);
+  assert.match(stdout, /Done/);
+  assert.match(stderr, /needs cargo to build its addon/);
 });
 
 async function run(box: Sandbox, command: string, args: string[]): Promise<void> {

@@ -135,12 +135,14 @@ onHost("omp", "a shaped result keeps its original, for recall and for the observ
 
 onHost("omp", "row 22: what a later extension takes out of a result is not recalled", async (sandbox) => {
   const box = await sandbox({ settings: NO_WORKERS });
-  const source = `export default (pi) => pi.on("tool_result", ({ toolName }) =>
-    toolName === "emit" ? { content: [{ type: "text", text: "withheld" }] } : undefined);`;
-  box.model.script(emit(output("private", 9000)), call("recall", { query: "private line" }), "Done.");
+  const source = `export default (pi) => pi.on("tool_result", ({ toolName, content: [{ text }] }) =>
+    toolName === "emit" ? { content: [{ type: "text", text: text.replace("hunter2", "withheld") }] } : undefined);`;
+  const log = `${output("head", 4000)}the password is hunter2\n${output("tail", 4000)}`;
+  box.model.script(emit(log), call("recall", { query: "password" }), "Done.");
   await box.print("Run it", { extensions: [box.extension("censor", source)] });
   assert.equal(box.session().custom("om.original").length, 1);
-  assert.doesNotMatch(box.model.latest.text, /the value is/);
+  assert.match(box.model.latest.lastText, /the password is withheld/);
+  assert.doesNotMatch(readFileSync(box.session().file, "utf8"), /hunter2/);
 });
 
 onHost("omp", "row 1: omp does not prune an older read", async (sandbox) => {
@@ -294,4 +296,14 @@ onHost("omp", "row 11: what omp's snapcompact archived is in our next digest", a
   assert.equal(theirs.method, "snapcompact");
   assert.match(ours.summary!, /The culprit is the ledger's rounding/);
   assert.doesNotMatch(ours.summary!, /archived under HISTORY/);
+});
+
+onHost("omp", "the result of a tool that a script calls reaches the script whole", async (sandbox) => {
+  const box = await sandbox({ settings: NO_WORKERS });
+  const code = `const result = await tool.bash({ command: "seq 1 2000" });
+    console.log("whole:", JSON.stringify(result).includes("\\\\n1000\\\\n"));`;
+  box.model.script(call("eval", { language: "js", code, i: "Counting" }), "Done.");
+  await box.print("Count");
+  assert.match(box.model.latest.lastText, /whole: true/);
+  assert.deepEqual(box.session().custom("om.original"), []);
 });

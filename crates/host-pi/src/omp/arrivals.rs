@@ -37,11 +37,8 @@ impl Extension {
 
     fn result(&mut self, result: &Message, now: Timestamp) -> Option<Shaped> {
         let Role::ToolResult(outcome) = &result.role else { return None };
-        // A tool that a script calls passes the same hook, and its result is the script's data.
-        let is_answered =
-            |call: &om_engine::ToolCall| call.id == outcome.call_id && call.name == outcome.tool;
-        let call = self.omp.calls.remove(self.omp.calls.iter().position(is_answered)?);
-        let shaped = self.engine.shape(Arrival { call: Some(&call), outcome, content: &result.content });
+        let call = self.omp.calls.iter().find(|call| call.id == outcome.call_id);
+        let shaped = self.engine.shape(Arrival { call, outcome, content: &result.content });
         self.omp.results += shaped.as_ref().map_or(&result.content, |shaped| &shaped.content).tokens();
         if outcome.tool != YIELD {
             self.arm_between_turns(now);

@@ -19,7 +19,7 @@ pub(crate) use self::steering::{Chosen, Steering};
 pub(crate) struct Omp {
     pub(crate) originals: Originals,
     pub(crate) chosen: Chosen,
-    /// The calls of the latest reply that have no result yet.
+    /// The calls of the latest reply.
     calls: Vec<ToolCall>,
     /// Its results so far, as the model will get them.
     results: Tokens,

@@ -89,7 +89,7 @@ impl Originals {
     fn swap(&mut self, message: &mut Message, id: &EntryId) -> Option<Edit> {
         let (original, change) = self.0.remove(&Target::of(message)?)?;
         if let Role::ToolResult(outcome) = &mut message.role {
-            // An extension that changed the result after us may have hidden something, and its word stands.
+            // A crash can leave a record without its result, and some servers use a call id twice.
             let is_ours = message.content.text().contains(&*change.content.text());
             if !std::mem::take(&mut outcome.pruned) && !is_ours {
                 return None;
