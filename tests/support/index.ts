@@ -9,7 +9,7 @@
  *       assertAppendOnly(box.model.from("agent"), { compactions: box.session().compactions.length });
  *
  *       const rpc = await box.rpc({ resume: box.session().file });
- *       const [status] = await rpc.prompt("/om:status");
+ *       const status = await rpc.command("/om:status");
  *
  *       box.model.always("observer", fail(429)); // or `hang`, or an async function of the request
  *       await until(() => box.model.from("observer").length);
@@ -27,12 +27,16 @@ import { Sandbox, type SandboxOptions } from "./sandbox.ts";
 
 export { assertAppendOnly, assertFinished } from "./assertions.ts";
 export { noBrowser, openPage } from "./browser.ts";
+export { EVENTFUL, playEventful } from "./eventful.ts";
 export { CHECKOUT, writeFiles } from "./hosts.ts";
-export { messageBlocks, textOf } from "./messages.ts";
-export { call, emit, fail, hang, output, parallel, work } from "./replies.ts";
+export { activeIds, assertValidLedger, dropped, observations, reasons, reflections } from "./ledger.ts";
+export { messageBlocks, textOf, toolResults } from "./messages.ts";
+export { EAGER, IMAGE, tuned } from "./presets.ts";
+export { call, emit, fail, handleIn, hang, held, output, parallel, work } from "./replies.ts";
 export { FREE } from "./sandbox.ts";
 export { readSession } from "./session.ts";
 export { observationIds, sourceIds } from "./standin.ts";
+export { pcnPath, storedKeptOut } from "./store.ts";
 export { until } from "./until.ts";
 
 /** `sandbox` makes a sandbox that is cleaned up when the test ends, however it ends. */

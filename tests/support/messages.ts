@@ -37,6 +37,10 @@ export const textOf = (content: Content): string =>
     .map((block) => block.text)
     .join("\n");
 
+/** The text of each tool result, oldest first. */
+export const toolResults = (request: Request): string[] =>
+  messageBlocks(request).flatMap((block) => (block.type === "tool_result" ? blockText(block) : []));
+
 /** Everything in a block that a model reads. */
 export function blockText(block: Block): string {
   if (block.type === "tool_result") return blocksOf(block.content).map(blockText).join("\n");

@@ -78,6 +78,11 @@ export class ScriptedModel {
     return this.requests.filter((request) => askers.includes(request.from));
   }
 
+  /** The agent's latest request. */
+  get latest(): Received {
+    return this.from("agent").at(-1)!;
+  }
+
   /** How many of the agent's scripted replies have not been asked for. */
   get unplayed(): number {
     return this.#queued.get("agent")?.length ?? 0;

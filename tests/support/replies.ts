@@ -44,6 +44,15 @@ export const fail = (status: number, message = `scripted ${status}`): Reply => (
 /** A step that never answers. */
 export const hang = (): Promise<Reply> => new Promise(() => {});
 
+/** A step that gives the default answer once it is released. */
+export function held(): { step: () => Promise<void>; release: () => void } {
+  const { promise, resolve } = Promise.withResolvers<void>();
+  return { step: () => promise, release: resolve };
+}
+
+/** The handle in the notice of a shortened result. */
+export const handleIn = (text: string): string | undefined => /\br[0-9a-f]{10}\b/.exec(text)?.[0];
+
 /** About `tokens` tokens of tool output, in lines that all differ and all name `label`. */
 export function output(label: string, tokens: number): string {
   let text = "";

@@ -47,9 +47,9 @@ export class Rpc extends Process {
   }
 
   /** Sends a prompt or a slash command, waits until the host has settled, and returns its notifications. */
-  async prompt(message: string): Promise<string[]> {
+  async prompt(message: string, images?: object[]): Promise<string[]> {
     const start = this.events.length;
-    const { id, data } = await this.#request({ type: "prompt", message });
+    const { id, data } = await this.#request({ type: "prompt", message, images });
     if (data?.disposition !== "handled" && data?.agentInvoked !== false) {
       // omp accepts every prompt first, and says later that it was a command, or that it failed.
       const local = (event: RpcEvent): boolean =>
@@ -59,6 +59,17 @@ export class Rpc extends Process {
     }
     await until(async () => !(await this.busy()));
     return this.notifications(start);
+  }
+
+  /** Runs a slash command, and returns all that was said meanwhile. */
+  async command(line: string): Promise<string> {
+    return (await this.prompt(line)).join("\n");
+  }
+
+  /** Waits until no worker of Throughline's is running, and returns the session. */
+  async rested(): Promise<Session> {
+    await until(async () => /^ +Workers +(?!.*running)\S/m.test(await this.command("/om:status")));
+    return this.session();
   }
 
   /** Sends any command of the host's protocol and returns its data. Rejects if the host refuses it. */

@@ -30,6 +30,8 @@ export interface SandboxOptions extends StartOptions {
   projectFiles?: Record<string, unknown>;
   /** More names for the fixture's `emit` tool, which then stands in for the host's tool of that name. */
   fakeTools?: string[];
+  /** More providers on the same server, by name, each with one model named after it and these fields changed. */
+  providers?: Record<string, object>;
 }
 
 /** Given to the sandbox they hold for every start; given to one start they replace those. */
@@ -44,6 +46,8 @@ export interface StartOptions {
   trusted?: boolean;
   /** A session file to go on with. */
   resume?: string;
+  /** A command that starts the host in its turn. */
+  through?: string[];
 }
 
 export const FREE: Usage = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
@@ -150,10 +154,13 @@ export class Sandbox implements AsyncDisposable {
       promptCache: cacheSeconds && { short: cacheSeconds },
     };
     const baseUrl = anthropic ? url : `${url}/v1`;
+    const mock = { baseUrl, api, apiKey: "none", ...host.provider, models: [model] };
+    const others = Object.entries(options.providers ?? {}).map(([id, fields]) => [
+      id,
+      { ...mock, models: [{ ...model, id, name: id }], ...fields },
+    ]);
     writeFiles(this.agentDir, {
-      [host.modelsFile]: {
-        providers: { mock: { baseUrl, api, apiKey: "none", ...host.provider, models: [model] } },
-      },
+      [host.modelsFile]: { providers: { mock, ...Object.fromEntries(others) } },
       [host.settingsFile]: { ...host.settings(), ...options.settings },
       ...options.agentFiles,
     });
@@ -181,7 +188,8 @@ export class Sandbox implements AsyncDisposable {
       ...(resume ? [host.resumeFlag, resume] : []),
       ...mode,
     ];
-    return { command: join(BIN, this.host), args, cwd: this.project, env: this.#env(options.env) };
+    const [command, ...before] = [...(options.through ?? []), join(BIN, this.host)];
+    return { command, args: [...before, ...args], cwd: this.project, env: this.#env(options.env) };
   }
 
   #env(extra?: Launch["env"]): Launch["env"] {

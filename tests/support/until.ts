@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
 /** Generous, because it only bounds a failure: nothing waits this long when all is well. */
-export const PATIENCE_MS = 120_000;
+export const PATIENCE_MS = Number(process.env.THROUGHLINE_TEST_PATIENCE_MS ?? 120_000);
 const POLL_MS = 5;
 
 /** Resolves to the first truthy value of `check`. On a time-out, the error shows `describe()`. */

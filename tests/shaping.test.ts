@@ -1,0 +1,148 @@
+// Tool results are shortened as they arrive, and the credit is counted once.
+import assert from "node:assert/strict";
+import { appendFileSync } from "node:fs";
+import {
+  assertAppendOnly,
+  assertFinished,
+  call,
+  emit,
+  handleIn,
+  onEachHost,
+  output,
+  storedKeptOut,
+  toolResults,
+  tuned,
+  work,
+} from "./support/index.ts";
+
+const QUIET = tuned({ workers: false });
+const recallLatest = ({ lastText }) => call("recall", { id: handleIn(lastText) });
+
+onEachHost(
+  "a real command's output is shaped before the model sees it, and recalled after a restart",
+  async (sandbox) => {
+    const box = await sandbox(QUIET);
+    const command =
+      "seq -f 'compiling unit %g' 200; echo 'thread main panicked at src/a.rs:7'; seq -f 'linking unit %g' 200";
+    box.model.script(call("bash", { command }), "Done.");
+    await box.print("Build it");
+    const shaped = box.model.latest.lastText;
+    assert.match(shaped, /compiling unit 1\n[^]*panicked at src\/a\.rs:7[^]*linking unit 200/);
+    assert.doesNotMatch(shaped, /compiling unit 150/);
+
+    box.model.script(call("recall", { id: handleIn(shaped) }));
+    await box.print("Show it all", { resume: box.session().file });
+    assert.equal(box.model.latest.lastText.match(/^(compiling|linking) unit \d+$/gm).length, 400);
+    assertAppendOnly(box.model.from("agent"));
+  },
+);
+
+onEachHost("reads and failures are left alone", async (sandbox) => {
+  const box = await sandbox({
+    ...QUIET,
+    projectFiles: { "notes.txt": output("notes", 5500) },
+    agentFiles: { "pcn/config.yaml": "strategies: {truncation: {minLines: 200}}" },
+  });
+  const failure = output("failure", 5500);
+  box.model.script(
+    call("read", { path: "notes.txt" }),
+    emit(failure, { isError: true }),
+    emit(output("plain", 5500)),
+  );
+  await box.print("Go");
+  const [read, failed, plain] = toolResults(box.model.latest);
+  assert.match(read, /notes line 150:/);
+  assert.ok(failed.includes(failure.trim()));
+  assert.doesNotMatch(plain, /plain line 150:/);
+});
+
+onEachHost(
+  "row 26: one huge line is bounded, and a result that a notice would not shorten stays",
+  async (sandbox) => {
+    const yaml = "strategies: {truncation: {minLines: 10, headLines: 20, tailLines: 20}}";
+    const box = await sandbox({ ...QUIET, agentFiles: { "pcn/config.yaml": yaml } });
+    const [huge, short] = [output("word", 14_000).replaceAll("\n", " "), output("short", 500).trim()];
+    box.model.script(emit(huge), emit(short), emit('{"status":"ok"}'));
+    await box.print("Go");
+    const [bounded, ...rest] = toolResults(box.model.latest);
+    assert.ok(bounded.length < huge.length / 2 && handleIn(bounded));
+    assert.deepEqual(rest, [short, '{"status":"ok"}']);
+  },
+);
+
+onEachHost(
+  "row 28: the agent gets the content when it asks again, recalls, or has lost the earlier copy",
+  async (sandbox) => {
+    const box = await sandbox(QUIET);
+    const rpc = await box.rpc();
+    const text = output("same", 500).trim();
+    const same = () => emit(text, { input: { label: "same" } });
+    box.model.script(
+      same(),
+      emit("a"),
+      same(),
+      emit("b"),
+      same(),
+      recallLatest,
+      same(),
+      same(),
+      work(5, 1000),
+    );
+    await rpc.prompt("Go");
+    const whole = toolResults(box.model.latest)
+      .slice(0, 8)
+      .map((result) => result.includes(text));
+    assert.deepEqual(whole, [true, false, true, false, false, true, false, true]);
+
+    await rpc.command("/autocompact now");
+    box.model.script(same());
+    await rpc.prompt("Once more");
+    assert.deepEqual(
+      toolResults(box.model.latest).filter((result) => result.includes("same line")),
+      [text],
+    );
+    assertFinished(box.model);
+  },
+);
+
+onEachHost(
+  "resume, fork and /tree count nothing twice, and Context Ninja's own state does no harm",
+  async (sandbox) => {
+    const box = await sandbox(QUIET);
+    let rpc = await box.rpc();
+    assert.equal(rpc.status("pcn"), "pcn 0 kept out · workers: false");
+    box.model.script(emit(output("first", 9000)), "One.", "Two.", emit(output("other", 9000)));
+    await rpc.prompt("First");
+    const credit = rpc.status("pcn");
+    assert.match(credit, /^pcn [\d.]+k kept out/);
+    await rpc.prompt("Second");
+    await rpc.finish();
+    const stored = storedKeptOut(box);
+    assert.ok(stored > 1000);
+
+    const { file, branch, messages } = box.session();
+    const state = {
+      type: "custom",
+      customType: "com.pcn.session-state",
+      id: "0c0c0c0c",
+      parentId: branch.at(-1).id,
+    };
+    const data = {
+      tokensKeptOutTotal: 900_000,
+      currentTurn: 70,
+      toolCalls: [["call_1", { toolName: "emit" }]],
+    };
+    appendFileSync(file, `${JSON.stringify({ ...state, timestamp: new Date().toISOString(), data })}\n`);
+    rpc = await box.rpc({ resume: file });
+    assert.equal(rpc.status("pcn"), credit);
+    await rpc.navigate(messages("user")[0].id);
+    assert.match(rpc.status("pcn"), /^pcn 0 kept out/);
+    await rpc.navigate(state.id);
+    await rpc.fork(messages("user")[1].id);
+    assert.equal(rpc.status("pcn"), credit);
+    await rpc.prompt("Another way");
+    assert.match(await rpc.command("/pcn doctor"), /No problems found/);
+    await rpc.finish();
+    assert.ok(Math.abs(storedKeptOut(box) - 2 * stored) < 50, `${stored}, then ${storedKeptOut(box)}`);
+  },
+);
