@@ -58,7 +58,7 @@ export class Bridge {
 
   /** Never throws: a fault goes to the doctor, and null passes the event through. */
   send<E extends Event>(ctx: ExtensionContext | undefined, event: E, data: object = {}): Result<E> {
-    let result: Result<E> = null;
+    let result: Result<E>;
     try {
       // omp changes the session before it says so, and nothing of the old one may land in the new.
       if (ctx && this.#session && this.#session.sessionId !== ctx.sessionManager.getSessionId()) {
