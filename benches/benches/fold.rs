@@ -1,13 +1,12 @@
-//! The ledger's fold. A turn and a projection should cost the same at any length of session, and
-//! opening a session no more than parsing it into `serde_json::Value`.
+//! The ledger's fold. A turn and a projection should cost the same at any length of session.
 
-use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-use criterion::{Criterion, criterion_main};
+use criterion::criterion_main;
+use om_benches::criterion;
 use om_ledger::{Ledger, MemoryId, Observation, Reflection, Relevance};
-use om_session::{Body, Branch, SessionFile, Timestamp};
-use serde_json::{Value, json};
+use om_session::{Body, Branch, Timestamp};
+use serde_json::json;
 
 const LENGTHS: [usize; 2] = [1_000, 100_000];
 /// The dropper keeps this many observations active.
@@ -76,7 +75,7 @@ fn turns_time(session: &Session, ledger: &Ledger, turns: u64) -> Duration {
 }
 
 fn fold() {
-    let mut criterion = Criterion::default().sample_size(10).configure_from_args();
+    let mut criterion = criterion();
     for length in LENGTHS {
         let session = Session::of(length);
         let (branch, ledger) = (&session.branch, folded(&session.branch));
@@ -85,18 +84,6 @@ fn fold() {
         });
         criterion
             .bench_function(&format!("fold/full/{length}"), |bencher| bencher.iter(|| ledger.full(branch)));
-
-        let text: String = (0..branch.len()).map(|pos| format!("{}\n", json!(branch.entry(pos)))).collect();
-        criterion.bench_function(&format!("fold/open/{length}"), |bencher| {
-            bencher.iter_with_large_drop(|| {
-                let branch =
-                    Branch::from_iter(SessionFile::parse(black_box(&text)).expect("a session").branch);
-                (folded(&branch), branch)
-            });
-        });
-        criterion.bench_function(&format!("fold/parse_as_value/{length}"), |bencher| {
-            bencher.iter_with_large_drop(|| Vec::from_iter(text.lines().map(serde_json::from_str::<Value>)));
-        });
     }
 }
 

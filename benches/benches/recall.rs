@@ -1,28 +1,27 @@
 //! A first `recall` on a session that is wholly out of view. Search keeps no index, so its time should
 //! follow the session's size, and stay near that of opening the session (`open`).
 
-use std::time::Duration;
-
-use criterion::{Criterion, SamplingMode};
+use criterion::SamplingMode;
+use om_benches::{criterion, file_of, source};
 use om_ledger::Ledger;
 use om_recall::{Query, Recall};
 use om_session::{Body, Branch, Compaction, Handle, SessionFile, Timestamp};
 use om_tokens::Tokens;
 use serde_json::json;
 
+/// About 4 KB.
+const LINES: usize = 64;
 const TURNS_PER_MB: usize = 250;
 
 fn main() {
-    let brief = Criterion::default().sample_size(10).warm_up_time(Duration::from_millis(200));
-    let criterion = &mut brief.measurement_time(Duration::from_secs(2)).configure_from_args();
+    let criterion = &mut criterion();
     for megabytes in [5, 50] {
         let branch = session(megabytes * TURNS_PER_MB);
-        let line = |pos| serde_json::to_string(branch.entry(pos)).expect("entries serialise") + "\n";
-        let file: String = (0..branch.len()).map(line).collect();
+        let file = file_of(&branch);
         let mut group = criterion.benchmark_group(format!("recall/{megabytes}MB"));
         group.sampling_mode(SamplingMode::Flat);
         group.bench_function("open", |bencher| bencher.iter(|| SessionFile::parse(&file)));
-        let oldest = Handle::of("c", &source(0)).to_string();
+        let oldest = Handle::of("c", &source(0, LINES)).to_string();
         let asked = [
             ("name", "parseRecord700"),
             ("path", "src/module_700/reader.ts"),
@@ -42,15 +41,8 @@ fn session(turns: usize) -> Branch {
     let (mut branch, now) = (Branch::default(), Timestamp::UNIX_EPOCH);
     for turn in 0..turns {
         branch.append(Body::call("c", "read", json!({"path": format!("src/module_{turn}/reader.ts")})), now);
-        branch.append(Body::result("c", "read", source(turn), false), now);
+        branch.append(Body::result("c", "read", source(turn, LINES), false), now);
     }
     branch.append(Body::Compaction(Compaction::default()), now);
     branch
-}
-
-/// About 4 KB.
-fn source(turn: usize) -> String {
-    let line = |n| format!("  const value{n} = await lookUp(table, \"key_{n}\") ?? fallback;\n");
-    let body: String = (0..64).map(line).collect();
-    format!("// Reads the record, or gives an empty one.\nfunction parseRecord{turn}(table) {{\n{body}}}\n")
 }

@@ -4,19 +4,17 @@
 //! of what is left without them to one `count`, which should stay below 1.
 
 use std::hint::black_box;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use criterion::Criterion;
+use om_benches::{criterion, lines};
 use om_session::{Body, Branch, Content, Pos, Timestamp};
 use om_tokens::count;
 use pcn_shaping::{Arrival, Config, Shaper, repair};
 use serde_json::json;
 
 fn main() {
-    let brief = Criterion::default()
-        .warm_up_time(Duration::from_millis(200))
-        .measurement_time(Duration::from_secs(1));
-    let criterion = &mut brief.configure_from_args();
+    let criterion = &mut criterion();
     let log = |count: usize| lines(count, "12:00:01 INFO worker § finished its batch in 35 ms\n");
     let source = format!("fn long() {{\n{}}}\n", lines(400, "    let value_§ = compute(&input, §)?;\n"));
     let minified = lines(8, &format!("dist/app.js:§:{}needle\n", lines(400, "var a§=b(c);")));
@@ -114,8 +112,4 @@ fn shaper_of(branch: &Branch) -> Shaper {
     let mut shaper = Shaper::new(config);
     shaper.advance(branch);
     shaper
-}
-
-fn lines(count: usize, line: &str) -> String {
-    (0..count).map(|number| line.replace('§', &number.to_string())).collect()
 }

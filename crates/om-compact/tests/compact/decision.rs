@@ -2,6 +2,8 @@ use om_compact::Decision::{Compact, Futile, Wait};
 use om_compact::{Measure, Reason, Situation, Triggers, decide, next_trigger};
 use om_tokens::Tokens;
 
+type Limit = (Reason, fn(&mut Triggers));
+
 fn k(thousands: u64) -> Tokens {
     Tokens(thousands * 1_000)
 }
@@ -17,7 +19,7 @@ fn at(context: Tokens) -> Situation {
 }
 
 /// In the order in which they are tried, each with its line at 100k.
-const LIMITS: [(Reason, fn(&mut Triggers)); 5] = [
+const LIMITS: [Limit; 5] = [
     (Reason::Ceiling, |triggers| triggers.ceiling = Some(k(100))),
     (Reason::Reserve, |triggers| triggers.reserve = Some(k(100))),
     (Reason::SourceTokens, |triggers| triggers.source = Some(k(100))),
@@ -25,7 +27,7 @@ const LIMITS: [(Reason, fn(&mut Triggers)); 5] = [
     (Reason::Percentage, |triggers| triggers.percent = Some(50)),
 ];
 
-fn only(limits: &[(Reason, fn(&mut Triggers))]) -> Triggers {
+fn only(limits: &[Limit]) -> Triggers {
     let mut triggers = no_limits();
     limits.iter().for_each(|(_, set)| set(&mut triggers));
     triggers

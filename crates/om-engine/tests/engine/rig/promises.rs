@@ -1,0 +1,57 @@
+use om_engine::{Body, Branch, CompactionNote, Engine, Timestamp};
+use om_session::Pos;
+use om_tokens::count;
+
+/// What must hold of anything that the engine asks a host to append.
+pub fn may_append(engine: &Engine, body: &Body) {
+    let branch = engine.branch();
+    match body {
+        Body::Edit(edit) => {
+            let target = branch.position(edit.target.as_str()).expect("a host discards an unknown target");
+            assert_eq!(branch.foreign_edit_of(target), None, "it overrides someone else's edit");
+            assert!(edit.own.is_some() && edit.content.is_some());
+        }
+        Body::Compaction(compaction) => {
+            let kept =
+                compaction.first_kept.as_ref().map(|id| branch.position(id.as_str()).expect("a real id"));
+            let cut = kept.unwrap_or(branch.len());
+            assert!(cut >= branch.view_start(), "it brings back what was cut");
+            for result in branch.view().filter(|item| item.pos >= cut && item.outcome().is_some()) {
+                let call = branch.replies()[branch.turn_of(result.pos) - 1];
+                assert!(call >= cut || branch.shown(call).is_none(), "it parts a call from its result");
+            }
+            for item in branch.sources(0..cut) {
+                assert!(accounts_for(branch, &compaction.summary, item.pos), "{} has no handle", item.id);
+            }
+            assert!(CompactionNote::of(compaction).is_some());
+            assert!(
+                count(&compaction.summary) < engine.model.window.times(0.5),
+                "the summary crowds out the work"
+            );
+        }
+        _ => {}
+    }
+}
+
+/// Whether `summary` lists the entry at `pos`, by its id or within a range that `recall` takes.
+pub fn accounts_for(branch: &Branch, summary: &str, pos: Pos) -> bool {
+    let width = branch.entry(pos).id.as_str().len();
+    let at = |start: usize| branch.position(summary.get(start..start + width)?);
+    let range = |dots: usize| Some(at(dots.checked_sub(width)?)?..=at(dots + 2)?);
+    summary.match_indices("..").filter_map(|(dots, _)| range(dots)).any(|range| range.contains(&pos))
+        || summary.contains(branch.entry(pos).id.as_str())
+}
+
+/// Promise 6: all that `live` knows, `restarted` has derived from the branch.
+pub fn same_state(live: &mut Engine, restarted: &mut Engine, now: Timestamp) {
+    let readings = |engine: &mut Engine| {
+        let status = engine.status(now);
+        (status.context, status.measured, status.cache, status.next, status.workers_paused)
+    };
+    assert_eq!(readings(live), readings(restarted));
+    assert_eq!(live.savings(), restarted.savings());
+    assert_eq!(live.ledger().full(live.branch()), restarted.ledger().full(restarted.branch()));
+    assert_eq!(live.ledger().visible(), restarted.ledger().visible());
+    let sent = |engine| Engine::branch(engine).view().map(|item| (item.role, item.content));
+    assert!(sent(live).eq(sent(restarted)), "a restarted engine sends another request");
+}

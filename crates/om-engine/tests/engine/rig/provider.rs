@@ -1,0 +1,86 @@
+use jiff::SignedDuration;
+use om_engine::{Body, Branch, Engine, EntryId, Timestamp, Tokens, Usage};
+
+/// Counts and caches requests as a provider does.
+pub struct Provider {
+    /// The system prompt and tools.
+    pub overhead: Tokens,
+    /// Its tokens for each of ours.
+    pub ratio: f64,
+    /// How long its cache really lasts; `None` if it has none.
+    pub lifetime: Option<SignedDuration>,
+    pub reports_usage: bool,
+    pub last_use: Timestamp,
+    /// Something has happened that may change what was sent before.
+    pub rewritten: bool,
+    /// The last request: for each part, the entry that holds its bytes.
+    sent: Vec<EntryId>,
+    model: String,
+}
+
+impl Default for Provider {
+    fn default() -> Self {
+        Self {
+            overhead: Tokens(1_500),
+            ratio: 1.0,
+            lifetime: Some(SignedDuration::from_mins(5)),
+            reports_usage: true,
+            last_use: Timestamp::UNIX_EPOCH,
+            rewritten: false,
+            sent: Vec::new(),
+            model: String::new(),
+        }
+    }
+}
+
+impl Provider {
+    pub fn size(&self, branch: &Branch) -> Tokens {
+        self.count(branch, usize::MAX)
+    }
+
+    /// The overhead and the first `parts` of the next request.
+    fn count(&self, branch: &Branch, parts: usize) -> Tokens {
+        let ours: Tokens = request(branch).take(parts).map(|pos| branch.stored_tokens(pos)).sum();
+        self.overhead + ours.times(self.ratio)
+    }
+
+    pub fn serve(&mut self, engine: &Engine, now: Timestamp) -> Usage {
+        let branch = engine.branch();
+        self.assert_extends(branch);
+        let parts: Vec<_> = request(branch).map(|pos| branch.entry(pos).id.clone()).collect();
+        let shared = parts.iter().zip(&self.sent).take_while(|(new, old)| new == old).count();
+        let warm = self.model == engine.model.id && self.lifetime >= Some(now.duration_since(self.last_use));
+        let cache_read = if warm { self.count(branch, shared) } else { Tokens::ZERO };
+        let rest = self.size(branch) - cache_read;
+        (self.sent, self.model, self.last_use, self.rewritten) = (parts, engine.model.id.clone(), now, false);
+        match self.lifetime {
+            _ if !self.reports_usage => Usage::default(),
+            Some(_) => Usage { cache_read, cache_write: rest, ..Usage::default() },
+            None => Usage { input: rest, ..Usage::default() },
+        }
+    }
+
+    /// Takes note of the entries that are allowed to change history.
+    pub fn note(&mut self, body: &Body, engine: &Engine) {
+        let purges_at_once = engine.settings().pcn.shaping.strategies.error_purge.immediate;
+        let branch = engine.branch();
+        let is_error = |id: &EntryId| Some(branch.source(branch.position(id.as_str())?)?.outcome()?.is_error);
+        self.rewritten |= match body {
+            Body::Compaction(_) => true,
+            Body::Edit(edit) => edit.own.is_none() || purges_at_once && is_error(&edit.target) == Some(true),
+            _ => false,
+        };
+    }
+
+    /// Promise 1.
+    pub fn assert_extends(&self, branch: &Branch) {
+        let next = request(branch).map(|pos| &branch.entry(pos).id);
+        assert!(self.rewritten || next.take(self.sent.len()).eq(&self.sent), "a sent message has changed");
+    }
+}
+
+/// Where the summary and the content of each message in view are stored.
+fn request(branch: &Branch) -> impl Iterator<Item = usize> {
+    let messages = branch.view().map(|item| branch.edit_of(item.pos).map_or(item.pos, |(at, _)| at));
+    branch.view_before(branch.len()).0.into_iter().chain(messages)
+}

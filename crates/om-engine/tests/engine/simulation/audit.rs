@@ -1,0 +1,117 @@
+//! What must hold after each step, beyond what the rig checks of each batch.
+
+use om_engine::{Body, CompactionNote, Engine, Message};
+use om_session::Pos;
+use pcn_shaping::{Mark, Strategy};
+
+use super::world::World;
+
+/// The line in each output that failed.
+pub const FAILURE: &str = "error: the build failed";
+
+impl World {
+    pub fn audit(&mut self) {
+        for pos in std::mem::replace(&mut self.audited, self.rig.stored.len())..self.rig.stored.len() {
+            match self.rig.stored[pos].body.clone() {
+                Body::Compaction(compaction) => {
+                    let Some(note) = CompactionNote::of(&compaction) else { continue };
+                    self.seen.extend(["compaction".into(), format!("compaction: {}", note.reason)]);
+                    self.audit_summary(pos, &compaction.summary);
+                }
+                Body::Edit(edit) => {
+                    let Some(mark) = edit.own.and_then(|own| own.read::<Mark>()) else { continue };
+                    self.seen.push("edit".into());
+                    let target = self.rig.engine.branch().position(edit.target.as_str()).unwrap();
+                    self.audit_edit(target, &edit.content.unwrap().text(), &mark);
+                }
+                _ => {}
+            }
+        }
+        self.rig.provider.assert_extends(self.rig.engine.branch());
+        assert_eq!(self.rig.engine.ledger().counts().invalid_records, 0);
+        let savings = self.rig.engine.savings();
+        assert!((savings.gross - savings.lost_cache - savings.workers).is_finite());
+    }
+
+    fn audit_summary(&mut self, pos: Pos, summary: &str) {
+        let branch = self.rig.engine.branch();
+        assert_nothing_withheld(&self.rig.engine, summary);
+        for item in
+            branch.sources(0..pos).filter(|item| item.outcome().is_some_and(|outcome| outcome.is_error))
+        {
+            let mut lines = summary.lines().filter(|line| line.starts_with(&format!("[{}]", item.id)));
+            assert!(
+                lines.all(|line| line.to_lowercase().contains("fail")),
+                "{} looks like a success",
+                item.id
+            );
+        }
+        let cut = branch.view_before(pos).1..branch.view_before(pos + 1).1;
+        let cut: Vec<_> = branch.sources(cut).map(|item| (item.pos, item.id.to_string())).collect();
+        let sample = if self.recalls_all { 0..cut.len() } else { pos % cut.len().max(1)..cut.len() };
+        for (pos, id) in cut[sample].iter().take(if self.recalls_all { usize::MAX } else { 1 }) {
+            self.assert_recalls(id, *pos);
+        }
+    }
+
+    fn audit_edit(&mut self, target: Pos, shown: &str, mark: &Mark) {
+        let original = self.rig.engine.branch().source(target).unwrap().content.text();
+        let squeezed = mark.credits.iter().any(|(strategy, _)| strategy == Strategy::Shrink);
+        assert!(
+            squeezed || shown.contains(FAILURE) == original.contains(FAILURE),
+            "a failure is hidden: {shown}"
+        );
+        if let Some(handle) = mark.handle.as_ref().map(ToString::to_string) {
+            assert!(shown.contains(&handle));
+            self.assert_recalls(&handle, target);
+        }
+    }
+
+    fn assert_recalls(&mut self, id: &str, pos: Pos) {
+        let (branch, ledger) = (self.rig.engine.branch(), self.rig.engine.ledger());
+        let intact =
+            branch.foreign_edit_of(pos).is_none() && !ledger.is_forgotten(branch.entry(pos).id.as_str());
+        if let Some(mark) = mark_of(&self.rig.engine, pos).filter(|_| intact) {
+            self.seen.push("recall".into());
+            assert!(self.rig.recall(id).contains(&mark), "{id} does not bring back {mark}");
+        }
+    }
+
+    /// The overhead is unknown until the provider has reported a request.
+    pub fn is_measured(&self) -> bool {
+        let branch = self.rig.engine.branch();
+        branch.replies().iter().any(|&pos| match &branch.entry(pos).body {
+            Body::Message(Message { role: om_engine::Role::Assistant(reply), .. }) => {
+                !reply.stop.is_failure()
+            }
+            _ => false,
+        })
+    }
+
+    /// A provider that counts more than we do can still refuse; the overflow is then mended.
+    pub fn assert_fits(&mut self) {
+        let rig = &self.rig;
+        if rig.engine.triggers_paused().is_none() && rig.provider.ratio == 1.0 && self.is_measured() {
+            self.seen.push("fit".into());
+            assert!(rig.request_size() <= rig.engine.model.window, "{} does not fit", rig.request_size());
+        }
+    }
+}
+
+/// Nothing that was hidden, replaced or forgotten is in `text`.
+pub fn assert_nothing_withheld(engine: &Engine, text: &str) {
+    let branch = engine.branch();
+    let is_withheld = |&pos: &Pos| {
+        branch.source(pos).is_none()
+            || branch.foreign_edit_of(pos).is_some()
+            || engine.ledger().is_forgotten(branch.entry(pos).id.as_str())
+    };
+    for mark in (0..branch.len()).filter(is_withheld).filter_map(|pos| mark_of(engine, pos)) {
+        assert!(!text.contains(&mark), "{mark} was withheld, but stands in:\n{text}");
+    }
+}
+
+fn mark_of(engine: &Engine, pos: Pos) -> Option<String> {
+    let Body::Message(message) = &engine.branch().entry(pos).body else { return None };
+    message.content.text().split_whitespace().take(3).find(|word| word.starts_with("mark")).map(Into::into)
+}
