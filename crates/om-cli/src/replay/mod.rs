@@ -37,7 +37,7 @@ pub fn run(args: &ReplayArgs, place: &Place, json: bool) -> Result<Output> {
     }
     let terms = Terms::new(args, settings::choose(args, place)?);
     let (replays, skipped) = match args.paths.is_empty() {
-        true => (vec![replay(None, &sample::session(), &terms, &|_| {})?], Vec::new()),
+        true => (vec![replay(None, sample::session(), &terms, &|_| {})?], Vec::new()),
         false => replay_all(&args.paths, &terms),
     };
     for replay in &replays {
@@ -59,13 +59,13 @@ pub fn run(args: &ReplayArgs, place: &Place, json: bool) -> Result<Output> {
 fn replay_all(paths: &[PathBuf], terms: &Terms) -> (Vec<Replay>, Vec<SkippedFile>) {
     let (files, mut skipped) = find_files(paths);
     let size = |path: &Path| path.metadata().map_or(0, |file| file.len());
-    let look = ProgressStyle::with_template("Replaying {wide_bar:.cyan/dim} {percent:>3}%  {eta} left ");
+    let look = ProgressStyle::with_template("Replaying {wide_bar:.cyan/dim} {percent:>3}% ");
     let bar = ProgressBar::new(files.iter().map(|path| size(path)).sum())
         .with_style(look.unwrap_or_else(|_| ProgressStyle::default_bar()).progress_chars("━╸─"));
     let one = |path: &PathBuf| {
         let (name, bytes) = (path.display().to_string(), size(path) as f64);
         let progress = |share: f64| bar.inc((bytes * share) as u64);
-        let work = || replay(Some(name.clone()), &read::text(path)?, terms, &progress);
+        let work = || replay(Some(name.clone()), read::text(path)?, terms, &progress);
         let outcome =
             panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(anyhow!("internal error")));
         outcome.map_err(|error| SkippedFile { file: name, cause: format!("{error:#}") })
@@ -80,15 +80,17 @@ fn replay_all(paths: &[PathBuf], terms: &Terms) -> (Vec<Replay>, Vec<SkippedFile
 }
 
 /// `progress` is told of each further share of the work that is done.
-fn replay(file: Option<String>, text: &str, terms: &Terms, progress: &dyn Fn(f64)) -> Result<Replay> {
-    let session = read::parse(text)?;
+fn replay(file: Option<String>, text: String, terms: &Terms, progress: &dyn Fn(f64)) -> Result<Replay> {
+    let session = read::parse(&text)?;
+    let recorded = recorded::charges(&text);
+    drop(text);
     let script = Script::new(session.branch);
     Ok(Replay {
         file,
         id: session.header.id,
         project: session.header.cwd,
         title: script.title(),
-        recorded: recorded::charges(text),
+        recorded,
         skipped_lines: session.skipped,
         ..play::play(&script, terms, progress)?
     })

@@ -1,6 +1,7 @@
 //! The price of forgetting: to edit lines that have left its view, an agent must read them again.
 
 use foldhash::HashMap;
+use memchr::memmem::Finder;
 use om_engine::{Block, Content, Message, Role};
 use serde_json::Value;
 
@@ -25,15 +26,14 @@ impl<'a> Shown<'a> {
     }
 
     /// What must be read before the edits in `reply`, with only `view` in sight.
-    pub fn to_reread<'v>(&self, reply: &Content, view: impl Iterator<Item = &'v str>) -> Option<String> {
+    pub fn to_reread<'v>(&self, reply: &Content, mut view: impl Iterator<Item = &'v str>) -> Option<String> {
         let quoted = texts(reply, false, &QUOTED).into_iter().flat_map(lines);
-        let mut unseen: Vec<_> = quoted.filter_map(|line| Some((line, *self.0.get(line)?))).collect();
-        let mut view = view;
+        let mut unseen: Vec<_> =
+            quoted.filter_map(|line| self.0.get(line).map(|source| (Finder::new(line), *source))).collect();
         while !unseen.is_empty()
             && let Some(text) = view.next()
         {
-            // The whole text is the usual case, and spares a search for each line.
-            unseen.retain(|(line, source)| *source != text && !text.contains(line));
+            unseen.retain(|(line, _)| line.find(text.as_bytes()).is_none());
         }
         let mut sources: Vec<&str> = Vec::new();
         for (_, source) in unseen {

@@ -30,13 +30,16 @@ pub struct Step<'a> {
 impl Script {
     pub fn new(entries: Vec<Entry>) -> Self {
         let recording: Branch = entries.into_iter().collect();
-        let mut meter = Meter::default();
-        meter.advance(&recording);
-        let calibration = meter.measure(meter.view()).calibration;
         let first = recording.replies().iter().find_map(|&pos| {
             let prompt = recording.shown(pos)?.reply()?.usage.prompt();
             (prompt > Tokens::ZERO).then_some((pos, prompt))
         });
+        let mut meter = Meter::default();
+        // It counts all that is in view, which is waste when there is no usage to compare that with.
+        if first.is_some() {
+            meter.advance(&recording);
+        }
+        let calibration = meter.measure(meter.view()).calibration;
         let system = first.map_or(SYSTEM_PROMPT, |(reply, prompt)| {
             prompt
                 - calibration
