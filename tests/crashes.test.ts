@@ -8,13 +8,13 @@ import {
   call,
   EAGER,
   emit,
-  fail,
   observationIds,
   observations,
   onEachHost,
   onHost,
   output,
   readSession,
+  TOO_LONG,
   tuned,
   until,
   work,
@@ -24,7 +24,7 @@ const BUSY = tuned({ ...EAGER, compactAfterTokens: 8000 });
 const COMMON = [
   "start",
   "environment",
-  "runStart",
+  "prompt",
   "runEnd",
   "beforeCompact",
   "compacted",
@@ -35,7 +35,7 @@ const COMMON = [
   "job",
 ];
 const EVENTS = {
-  pi: [...COMMON, "prompt", "message", "turnEnd", "overflow"],
+  pi: [...COMMON, "runStart", "message", "turnEnd", "overflow"],
   omp: [...COMMON, "request", "arrival"],
 };
 
@@ -48,8 +48,7 @@ for (const [host, events] of Object.entries(EVENTS)) {
       await rpc.prompt("Go");
       await rpc.rested();
       await rpc.command("/autocompact now");
-      if (event === "overflow")
-        box.model.script(fail(400, "prompt is too long: 213462 tokens > 200000 maximum"));
+      if (event === "overflow") box.model.script(TOO_LONG);
       box.model.script(event === "overflow" ? [] : emit("ok"));
       await rpc.prompt("Go on");
       box.model.script("Still working.");

@@ -109,7 +109,10 @@ onEachHost(
     await terminal.waitFor("Mended.");
     assert.equal(reasons(box.session()).length, 2);
     for (const text of ["Explain why", "That is my answer.", "Mend it"]) {
-      assert.ok(terminal.history().includes(text), `no "${text}" in:\n${terminal.history()}`);
+      await until(
+        () => terminal.history().includes(text),
+        () => `"${text}" in:\n${terminal.history()}`,
+      );
     }
     for (const { data } of box.session().custom("om.recap")) assert.ok(!box.model.latest.text.includes(data));
   },

@@ -4,11 +4,11 @@ import {
   assertAppendOnly,
   assertFinished,
   emit,
-  fail,
   IMAGE,
   onEachHost,
   output,
   reasons,
+  TOO_LONG,
   tuned,
   work,
 } from "./support/index.ts";
@@ -16,7 +16,6 @@ import {
 const quiet = (memory = {}, compaction = {}) => tuned({ workers: false, ...memory }, compaction);
 const compactFile = (content) => ({ agentFiles: { "compact.json": content } });
 const HOST_OFF = { enabled: false };
-const TOO_LONG = fail(400, "prompt is too long: 213462 tokens > 200000 maximum");
 
 // The reason that each compaction must give, the most that a request may then hold, and the options.
 const TRIGGERS = {

@@ -1,10 +1,14 @@
+import { activeIds } from "./ledger.ts";
 import { EAGER, tuned } from "./presets.ts";
-import { call, emit, output, work } from "./replies.ts";
+import { call, emit, output, TOO_LONG, work } from "./replies.ts";
 import type { Sandbox } from "./sandbox.ts";
 import type { Session } from "./session.ts";
-import { activeIds } from "./ledger.ts";
+import { until } from "./until.ts";
 
-export const EVENTFUL = tuned({ ...EAGER, observeAfterTokens: 1000, reflectAfterTokens: 2000 });
+export const EVENTFUL = tuned(
+  { ...EAGER, observeAfterTokens: 1000, reflectAfterTokens: 2000 },
+  { enabled: false },
+);
 
 /** In a sandbox with the options above, plays a small session that has each kind of entry that Throughline writes. */
 export async function playEventful(box: Sandbox): Promise<Session> {
@@ -22,9 +26,14 @@ export async function playEventful(box: Sandbox): Promise<Session> {
   await run("Port the printer", work(4, 400, "printer"));
   await rpc.command(`/om:forget ${activeIds(await rpc.session()).at(-1)}`);
   await run("Port the checker", work(4, 400, "checker"));
-  await rpc.command("/autocompact now");
-  const units = Array.from({ length: 320 }, (_, n) => `unit ${n}`).join("\n");
-  await run("Build it", emit(units), emit(output("last", 50)));
   await rpc.finish();
+
+  // Only a terminal gets a recap.
+  const terminal = await box.terminal({ resume: box.session().file });
+  const units = Array.from({ length: 320 }, (_, n) => `unit ${n}`).join("\n");
+  box.model.script(TOO_LONG, emit(units), emit(output("last", 50)), "It builds.");
+  await terminal.submit("Build it");
+  await until(() => JSON.stringify(box.session().messages("assistant")).includes("It builds."));
+  await terminal.kill();
   return box.session();
 }

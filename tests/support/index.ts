@@ -32,7 +32,7 @@ export { CHECKOUT, writeFiles } from "./hosts.ts";
 export { activeIds, assertValidLedger, dropped, observations, reasons, reflections } from "./ledger.ts";
 export { messageBlocks, textOf, toolResults } from "./messages.ts";
 export { EAGER, IMAGE, tuned } from "./presets.ts";
-export { call, emit, fail, handleIn, hang, held, output, parallel, work } from "./replies.ts";
+export { call, emit, fail, handleIn, hang, held, output, parallel, TOO_LONG, work } from "./replies.ts";
 export { FREE } from "./sandbox.ts";
 export { readSession } from "./session.ts";
 export { observationIds, sourceIds } from "./standin.ts";

@@ -47,7 +47,7 @@ export function assertValidLedger(session: Session): void {
       assert.ok(onBranch.has(data.coversUpToId as string), `a watermark of ${type} is off the branch`);
     }
   }
-  const folds = session.compactions.flatMap(({ details }) => (details?.throughline ? details : []));
+  const folds = session.compactions.map(({ details }) => details ?? {}).filter((fold) => fold.throughline);
   for (const { type, version, fullFold } of folds) {
     assert.deepEqual([type, version, typeof fullFold], ["om.folded", 1, "boolean"]);
   }

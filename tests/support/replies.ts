@@ -38,8 +38,12 @@ export const parallel = (...replies: Reply[]): Reply => ({
 });
 
 export const fail = (status: number, message = `scripted ${status}`): Reply => ({
-  error: { status, message },
+  // Without the header, omp's client spends half a minute on its own attempts.
+  error: { status, message, headers: { "retry-after-ms": "1" } },
 });
+
+/** An overflow that nobody saw coming. */
+export const TOO_LONG = fail(400, "prompt is too long: 213462 tokens > 200000 maximum");
 
 /** A step that never answers. */
 export const hang = (): Promise<Reply> => new Promise(() => {});

@@ -32,8 +32,6 @@ export async function serve(
 
 /** An error in a shape that both Anthropic's and OpenAI's clients read. */
 export function refuse(response: ServerResponse, refusal: Refusal): void {
-  // Or omp's client waits half a minute between its own attempts.
-  response.setHeader("retry-after-ms", 1);
   const { status, message, type = status === 400 ? "invalid_request_error" : "api_error" } = refusal;
   response.writeHead(status, { "content-type": "application/json", ...refusal.headers });
   response.end(JSON.stringify({ type: "error", error: { type, message } }));
