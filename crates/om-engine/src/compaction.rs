@@ -2,7 +2,7 @@
 
 use om_compact::{Brief, Cut, Measure, Reason, Triggers, View, anchors, recap};
 use om_ledger::Folded;
-use om_session::{Body, Compaction, Json, Pos, Role, Timestamp};
+use om_session::{Body, Compaction, EntryId, Json, Pos, Role, Timestamp};
 use om_tokens::{Tokens, count};
 use pcn_shaping::shrink;
 use serde::{Deserialize, Serialize};
@@ -62,7 +62,7 @@ impl Engine {
     pub fn compact(&mut self, due: Due, now: Timestamp) -> Option<Compaction> {
         let view = self.view(&[]);
         let brief = self.brief(due, &view, now)?;
-        Some(self.render(due, &brief, &view))
+        Some(self.render(due, &brief, &view, &[]))
     }
 
     /// Answers a compaction that we did not start. Switches do not stop this.
@@ -75,7 +75,7 @@ impl Engine {
         };
         match self.brief(reason.into(), &view, now) {
             Some(brief) if !has_instructions && (by_digest || remembers(&brief)) => {
-                Answer::Ours(self.render(reason.into(), &brief, &view))
+                Answer::Ours(self.render(reason.into(), &brief, &view, &[]))
             }
             _ => {
                 let budget = self.survey(&self.triggers(), &view, Tokens::ZERO, now).room.summary;
@@ -96,7 +96,7 @@ impl Engine {
             .is_some_and(|item| matches!(item.role, Role::Injected { kind } if kind == CONTINUE));
         let mut entries = Vec::new();
         if !just_tried {
-            self.compact_at_boundary(&mut entries, Some(Reason::Overflow.into()), now);
+            self.compact_at_boundary(&mut entries, Some(Reason::Overflow.into()), &[], now);
         }
         if !entries.is_empty() {
             entries.push(hidden(CONTINUE, CONTINUE_TEXT));
@@ -114,6 +114,7 @@ impl Engine {
         &mut self,
         entries: &mut Vec<Body>,
         forced: Option<Due>,
+        edited: &[EntryId],
         now: Timestamp,
     ) {
         let Some(triggers) = self.live_triggers() else { return };
@@ -133,7 +134,7 @@ impl Engine {
         replace_edits(entries, self.purges(brief.cut.first_kept()));
         // The purges have their own credits, so the compaction's note is taken after them.
         let view = self.view(entries);
-        let compaction = self.render(due, &brief, &view);
+        let compaction = self.render(due, &brief, &view, edited);
         // A hidden message goes after the compaction, or one that keeps nothing would cut it.
         let after_edits =
             entries.extract_if(.., |entry| matches!(entry, Body::Message(_))).collect::<Vec<_>>();
@@ -170,8 +171,11 @@ impl Engine {
         })
     }
 
-    fn render(&mut self, due: Due, brief: &Brief, view: &View) -> Compaction {
+    /// Someone else may be hiding the `edited` messages at this moment, so the summary quotes none of them.
+    fn render(&mut self, due: Due, brief: &Brief, view: &View, edited: &[EntryId]) -> Compaction {
         let Derived { branch, ledger, meter, summarizer, .. } = &mut self.derived;
+        let guarded = (!edited.is_empty()).then(|| ledger.without(edited));
+        let ledger = guarded.as_ref().unwrap_or(ledger);
         let (summary, first_kept) = (summarizer.render(branch, ledger, brief), brief.cut.first_kept());
         let Measure { context, overhead, calibration, .. } = meter.measure(view);
         let left = count(&summary.text) + view.tokens_from(first_kept) + due.incoming;

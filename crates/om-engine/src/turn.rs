@@ -36,7 +36,7 @@ impl Engine {
                 .extend(self.shape_at(arrival, result.pos).map(|shaped| shaped.into_edit(result.id.clone())));
         }
         entries.extend(self.purges_due_now());
-        self.compact_at_boundary(&mut entries, None, now);
+        self.compact_at_boundary(&mut entries, None, edited, now);
         entries.retain(|entry| !matches!(entry, Body::Edit(edit) if edited.contains(&edit.target)));
         entries
     }

@@ -150,6 +150,14 @@ impl Ledger {
         self.forgotten.contains(id)
     }
 
+    /// A copy in which these entries are forgotten too.
+    #[must_use]
+    pub fn without(&self, entries: &[EntryId]) -> Self {
+        let mut ledger = self.clone();
+        ledger.forgotten.extend(entries.iter().map(EntryId::to_string));
+        ledger
+    }
+
     /// Any observation that was ever recorded.
     pub fn observation(&self, id: &MemoryId) -> Option<(&Observation, Standing)> {
         let index = self.observations.index(id)?;

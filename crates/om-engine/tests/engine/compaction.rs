@@ -52,6 +52,16 @@ fn row_09_forty_screenshots_fit_too() {
 }
 
 #[test]
+fn row_22_the_summary_does_not_quote_what_is_being_hidden_at_the_same_boundary() {
+    let mut rig = Rig::new(model(16_000)).started();
+    let secret = rig.call(Call::bash("cat .env", "db_password_1"));
+    rig.exchange(&filler(20_000), vec![Call::bash("ls", "main_1.rs")]);
+    let batch = rig.engine.turn_end(&[secret], rig.now);
+    rig.apply(&batch);
+    assert!(rig.summary().contains("main_1.rs") && !rig.summary().contains("db_password_1"));
+}
+
+#[test]
 fn a_reply_too_large_for_the_window_is_cut_whole() {
     let mut rig = Rig::new(model(16_000)).started();
     let batch = rig.turn(&filler(20_000), vec![Call::read("a.txt", filler(500))]);

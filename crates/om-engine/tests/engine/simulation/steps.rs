@@ -57,6 +57,7 @@ pub enum Step {
 #[derive(Clone, Copy, Debug)]
 pub enum Size {
     Tokens(u64),
+    Screenshots(u64),
     /// This share of the window, as text or as images.
     Text(f64),
     Images(f64),
@@ -71,6 +72,8 @@ pub enum Words {
 #[derive(Clone, Copy, Debug)]
 pub enum Output {
     Read(Size),
+    /// A subagent's, which the agent will not need again.
+    Report(Size),
     Edit {
         failed: bool,
     },
@@ -88,7 +91,7 @@ pub enum Twist {
     Discarded,
     /// Another extension adds a message after the results.
     Interjection,
-    /// Another extension edits the last result at the same boundary.
+    /// Another extension edits the last result, and an older message, at the same boundary.
     Contested,
 }
 
@@ -97,8 +100,8 @@ fn size() -> impl Strategy<Value = Size> {
     prop_oneof![
         120 => (0..60_u64).prop_map(Size::Tokens),
         8 => (0..1_500_u64).prop_map(Size::Tokens),
-        60 => (0.0..0.35).prop_map(Size::Images),
-        5 => (0.35..1.5).prop_map(Size::Images),
+        70 => (1..5_u64).prop_map(Size::Screenshots),
+        6 => (0.1..1.5).prop_map(Size::Images),
         1 => (0.0..1.3).prop_map(Size::Text),
     ]
 }
@@ -113,7 +116,8 @@ fn words() -> impl Strategy<Value = Words> {
 
 fn turn(twist: impl Strategy<Value = Twist>) -> impl Strategy<Value = Step> {
     let output = prop_oneof![
-        20 => size().prop_map(Output::Read),
+        8 => size().prop_map(Output::Read),
+        12 => size().prop_map(Output::Report),
         3 => any::<bool>().prop_map(|failed| Output::Edit { failed }),
         1 => Just(Output::Log),
         3 => Just(Output::Copy),
@@ -145,7 +149,7 @@ pub fn ordinary() -> impl Strategy<Value = Step> {
 }
 
 pub fn window() -> impl Strategy<Value = u64> {
-    prop_oneof![8 => 16_000..24_000_u64, 2 => Just(32_000), 2 => 64_000..100_000_u64]
+    prop_oneof![6 => 16_000..24_000_u64, 2 => Just(32_000), 4 => 64_000..200_000_u64]
 }
 
 pub fn anything() -> impl Strategy<Value = Step> {

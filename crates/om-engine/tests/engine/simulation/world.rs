@@ -172,7 +172,9 @@ impl World {
             return self.assert_fits();
         }
         rig.exchange(&words, calls);
-        let contested = Vec::from_iter((twist == Twist::Contested).then(|| rig.tip()));
+        let newest = || rig.engine.branch().view().rev().filter(|item| item.reply().is_none());
+        let contested = newest().step_by(4).take(if twist == Twist::Contested { 2 } else { 0 });
+        let contested: Vec<_> = contested.map(|item| item.id.clone()).collect();
         if twist == Twist::Interjection {
             rig.add(Body::Message(Message {
                 role: Role::Injected { kind: "todo".into() },
@@ -234,6 +236,7 @@ impl World {
             Size::Text(share) => {
                 (window.times(share).0.min(MOST_TEXT), window.times(share) - Tokens(MOST_TEXT))
             }
+            Size::Screenshots(images) => (0, Tokens(Tokens::IMAGE.0 * images)),
             Size::Images(share) => (0, window.times(share)),
         };
         let images = rest.0 / Tokens::IMAGE.0;
@@ -251,6 +254,7 @@ impl World {
     fn call(&mut self, output: Output) -> Call {
         match output {
             Output::Read(size) => Call::read(&format!("src/file{}.rs", self.marks % 5), self.content(size)),
+            Output::Report(size) => Call::new("task", serde_json::Value::Null, self.content(size)),
             Output::Edit { failed: false } => Call::edit("src/file1.rs", " the\n", " a\n"),
             Output::Edit { failed: true } => Call::edit("src/file2.rs", "a", "b").failing(FAILURE),
             Output::Log => {
