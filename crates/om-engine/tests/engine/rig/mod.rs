@@ -128,7 +128,6 @@ impl Rig {
             promises::may_append(&self.engine, body);
             self.add(body.clone());
         }
-        self.provider.assert_extends(self.engine.branch());
     }
 
     pub fn wait(&mut self, seconds: i64) {

@@ -35,23 +35,27 @@ impl Default for Provider {
 
 impl Provider {
     pub fn size(&self, branch: &Branch) -> Tokens {
-        self.count(branch, usize::MAX)
+        self.count(request(branch).map(|pos| branch.stored_tokens(pos)).sum())
     }
 
-    /// The overhead and the first `parts` of the next request.
-    fn count(&self, branch: &Branch, parts: usize) -> Tokens {
-        let ours: Tokens = request(branch).take(parts).map(|pos| branch.stored_tokens(pos)).sum();
+    fn count(&self, ours: Tokens) -> Tokens {
         self.overhead + ours.times(self.ratio)
     }
 
     pub fn serve(&mut self, engine: &Engine, now: Timestamp) -> Usage {
         let branch = engine.branch();
-        self.assert_extends(branch);
-        let parts: Vec<_> = request(branch).map(|pos| branch.entry(pos).id.clone()).collect();
-        let shared = parts.iter().zip(&self.sent).take_while(|(new, old)| new == old).count();
+        let (mut parts, mut whole, mut shared) = (Vec::new(), Tokens::ZERO, (0, Tokens::ZERO));
+        for (index, pos) in request(branch).enumerate() {
+            parts.push(branch.entry(pos).id.clone());
+            whole += branch.stored_tokens(pos);
+            if shared.0 == index && parts.last() == self.sent.get(index) {
+                shared = (index + 1, whole);
+            }
+        }
+        assert!(self.rewritten || shared.0 == self.sent.len(), "the request does not extend the last");
         let warm = self.model == engine.model.id && self.lifetime >= Some(now.duration_since(self.last_use));
-        let cache_read = if warm { self.count(branch, shared) } else { Tokens::ZERO };
-        let rest = self.size(branch) - cache_read;
+        let cache_read = if warm { self.count(shared.1) } else { Tokens::ZERO };
+        let rest = self.count(whole) - cache_read;
         (self.sent, self.model, self.last_use, self.rewritten) = (parts, engine.model.id.clone(), now, false);
         match self.lifetime {
             _ if !self.reports_usage => Usage::default(),

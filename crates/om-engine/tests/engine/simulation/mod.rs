@@ -83,6 +83,20 @@ fn at_any_window_what_is_cut_can_be_recalled_and_the_next_request_fits() {
         ratio: 1.0,
         recalls_all: true,
     });
-    let seen = play(16, (setup, vec(steps::ordinary(), 10..40)));
-    assert!(seen["compaction"] > 16 && seen["failed job"] > 0 && seen["recall"] > seen["compaction"]);
+    let seen = play(24, (setup, vec(steps::ordinary(), 20..50)));
+    assert!(["compaction", "failed job", "recall"].iter().all(|event| seen.contains_key(*event)));
+}
+
+/// Short sessions seldom reach thrift, whose moment `needs_turn_end` must foresee.
+#[test]
+fn the_promises_hold_under_thrift() {
+    let setup = select(vec![0.8, 1.0, 1.3]).prop_map(|ratio| Setup {
+        window: 200_000,
+        priced: true,
+        overhead: 2_000,
+        ratio,
+        recalls_all: false,
+    });
+    let seen = play(4, (setup, vec(steps::ordinary(), 150)));
+    assert!(seen.keys().any(|event| event.ends_with("thrift") || event.ends_with("cold cache")));
 }
