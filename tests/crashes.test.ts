@@ -113,7 +113,12 @@ onEachHost(
         emit(output(`run${box.model.requests.length}x`, below(6) ? 1000 : 9000)),
       );
       await rpc.send({ type: "prompt", message: "Go on" });
-      await until(() => box.model.requests.length >= target);
+      const lastWords = () =>
+        JSON.stringify([readSession(file).branch.slice(-2), rpc.events.slice(-3), rpc.code, rpc.stderr]);
+      await until(
+        () => box.model.requests.length >= target,
+        () => `run ${kill} to go on, after ${lastWords()}`,
+      );
       await sleep(below(40));
       await rpc.kill();
 

@@ -108,7 +108,8 @@ onEachHost(
     gate.release();
     await terminal.waitFor("Mended.");
     assert.equal(reasons(box.session()).length, 2);
-    for (const text of ["Explain why", "That is my answer.", "Mend it"]) {
+    // omp may crop the top of a tall block to fit its screen.
+    for (const text of [...(host === "pi" ? ["Explain why"] : []), "That is my answer.", "Mend it"]) {
       await until(
         () => terminal.history().includes(text),
         () => `"${text}" in:\n${terminal.history()}`,

@@ -39,7 +39,7 @@ export const parallel = (...replies: Reply[]): Reply => ({
 
 export const fail = (status: number, message = `scripted ${status}`): Reply => ({
   // Without the header, omp's client spends half a minute on its own attempts.
-  error: { status, message, headers: { "retry-after-ms": "1" } },
+  error: { status, message, headers: status >= 429 ? { "retry-after-ms": "1" } : {} },
 });
 
 /** An overflow that nobody saw coming. */

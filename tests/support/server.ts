@@ -23,6 +23,8 @@ export async function serve(
     if (body) await answer(body, response);
     else response.writeHead(404).end();
   });
+  // On a busy machine a host could reuse a connection just as it is closed for being idle.
+  server.keepAliveTimeout = 0;
   await once(server.listen(0, "127.0.0.1"), "listening");
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
