@@ -149,6 +149,7 @@ impl Extension {
         let host = &mut self.engine.host;
         host.ephemeral = start.subagent || start.session_file.is_none();
         host.other_memory = self.rivals.iter().any(|rival| rival == rivals::MEMORY);
+        host.cwd = start.cwd.to_string_lossy().into();
         host.screen = start.mode == "tui";
         host.time_zone = TimeZone::system();
         (self.session, self.asked, self.closed) = (start, None, false);

@@ -2,7 +2,8 @@
 
 use jiff::Timestamp;
 use om_engine::{
-    Answer, Block, Body, Branch, CompactionNote, Content, Due, Engine, Json, Notice, Reason, Role, Tokens,
+    Answer, Block, Body, Branch, CompactionNote, Content, Due, Engine, HOST_KEEPS, Json, Notice, Reason,
+    Role, Tokens,
 };
 use om_session::Compaction;
 use serde_json::json;
@@ -10,8 +11,6 @@ use serde_json::json;
 use crate::protocol::{Action, Draft, Event};
 use crate::{Extension, HostKind, commands};
 
-/// What the hosts keep when the person has not said.
-const HOST_KEEPS: Tokens = Tokens(20_000);
 /// An id that no entry has: the hosts then keep nothing.
 const KEEP_NOTHING: &str = "none";
 const UNKNOWN_RIVAL: &str = "another extension that compacts";
@@ -132,9 +131,9 @@ impl Extension {
             }
             return true;
         }
-        // Pi refuses a context under `keepRecentTokens`, even one that fills a small window.
-        let worth_it = self.places.host == HostKind::Pi && due.reason != Reason::ColdCache;
-        let compaction = worth_it.then(|| self.engine.compact(due, now)).flatten();
+        // Pi refuses a context under `keepRecentTokens`, even one that fills a small window or a cold cache.
+        let can_append = self.places.host == HostKind::Pi;
+        let compaction = can_append.then(|| self.engine.compact(due, now)).flatten();
         compaction.map(|compaction| self.append(Body::Compaction(compaction))).is_some()
     }
 

@@ -1,7 +1,7 @@
 //! Text that is safe to put before a worker, and lists of memories within a budget.
 
 use om_ledger::{Observation, Reflection};
-use om_text::{clip, mask_secrets, one_line, printable};
+use om_text::{clip, masked, one_line};
 use om_tokens::{Tokens, count};
 
 /// How each source entry opens.
@@ -13,8 +13,7 @@ const MEMORY_BYTES: usize = 2_000;
 
 /// `text` without control codes, secrets or our label.
 pub(crate) fn data(text: &str) -> String {
-    // Control codes go first: one inside a key would hide its shape.
-    mask_secrets(&printable(text)).replace(LABEL, "[quoted id:")
+    masked(text).replace(LABEL, "[quoted id:")
 }
 
 /// [`data`] on one line. Joining lines can make a label that was not there.

@@ -19,7 +19,7 @@ pub(crate) struct Transcript {
 
 // When clipping, the most bytes of each kind of text.
 /// Anything longer is a paste.
-const USER_BYTES: usize = 8_000;
+const USER_BYTES: usize = 48_000;
 const AGENT_BYTES: usize = 4_000;
 const NOTICE_BYTES: usize = 600;
 const CALL_BYTES: usize = 200;

@@ -8,6 +8,32 @@ pub(crate) struct Action<'a> {
     pub(crate) call: &'a ToolCall,
     pub(crate) result: Item<'a>,
     pub(crate) failed: bool,
+    cwd: &'a str,
+}
+
+/// Tools that change files without saying which, and tools that change none.
+const EDITS_UNSEEN: [&str; 6] = ["task", "subagent", "eval", "python", "codemode", "ast_edit"];
+const LOOKS: [&str; 13] = [
+    "read",
+    "read_file",
+    "grep",
+    "ast_grep",
+    "find",
+    "glob",
+    "ls",
+    "search",
+    "web_search",
+    "fetch",
+    "recall",
+    "todo",
+    "ask",
+];
+
+/// What a tool may have done to files that it does not name.
+pub(crate) enum Reach {
+    None,
+    Unknown,
+    Rewrites,
 }
 
 /// The actions whose results stand in `range`.
@@ -17,7 +43,12 @@ pub(crate) fn actions(branch: &Branch, range: Range<Pos>) -> impl DoubleEndedIte
 
 impl<'a> Action<'a> {
     pub(crate) fn of(branch: &'a Branch, result: Item<'a>) -> Option<Self> {
-        Some(Self { failed: result.outcome()?.is_error, call: branch.call_of(result.pos)?, result })
+        Some(Self {
+            failed: result.outcome()?.is_error,
+            call: branch.call_of(result.pos)?,
+            result,
+            cwd: &branch.cwd,
+        })
     }
 
     /// The file that it read.
@@ -31,7 +62,8 @@ impl<'a> Action<'a> {
     }
 
     fn to_read(self) -> Option<&'a str> {
-        self.is(&["read", "read_file"]).then(|| self.call.path())?.filter(|path| !path.contains("://"))
+        let path = self.is(&["read", "read_file"]).then(|| self.call.path())?;
+        path.filter(|path| !path.contains("://")).map(|path| self.relative(without_selectors(path)))
     }
 
     /// The files that it changed, or tried to.
@@ -41,12 +73,34 @@ impl<'a> Action<'a> {
         }
         let patch = self.call.argument(&["input", "patch"]).unwrap_or_default();
         let named = self.call.path().into_iter().chain(patch.lines().filter_map(patched_path));
-        named.filter(|path| !path.contains("://")).collect()
+        named.filter(|path| !path.contains("://")).map(|path| self.relative(path)).collect()
     }
 
     /// The files that it changed.
     pub(crate) fn changed(&self) -> Vec<&'a str> {
         if self.failed { Vec::new() } else { self.targets() }
+    }
+
+    /// What a tool that names no file and runs no command may have done to any file.
+    pub(crate) fn reach(&self) -> Reach {
+        let applies_pending_edits = self.is(&["write"]) && self.targets().is_empty();
+        match () {
+            () if applies_pending_edits || self.is(&EDITS_UNSEEN) => Reach::Rewrites,
+            () if self.call.command().is_some() || !self.targets().is_empty() || self.is(&LOOKS) => {
+                Reach::None
+            }
+            () => Reach::Unknown,
+        }
+    }
+
+    /// Whether it read only some lines, which oh-my-pi's `read` takes after the path.
+    pub(crate) fn has_selectors(&self) -> bool {
+        self.call.path().is_some_and(|path| without_selectors(path) != path)
+    }
+
+    fn relative(&self, path: &'a str) -> &'a str {
+        let below = path.strip_prefix(self.cwd).filter(|_| !self.cwd.is_empty());
+        below.and_then(|below| below.strip_prefix(['/', '\\'])).unwrap_or(path)
     }
 
     fn is(&self, tools: &[&str]) -> bool {
@@ -60,10 +114,26 @@ fn patched_path(line: &str) -> Option<&str> {
     line.strip_prefix("*** ").and_then(|header| Some(header.split_once(" File: ")?.1)).or_else(hashline)
 }
 
-/// Whether two paths name one file, when one may be relative.
+/// A path without the line ranges and modes that oh-my-pi's `read` takes after it: `a.ts:5-9:raw`.
+fn without_selectors(mut path: &str) -> &str {
+    let is_range =
+        |text: &str| !text.is_empty() && text.bytes().all(|byte| b"0123456789+-,L".contains(&byte));
+    while let Some((file, selector)) = path.rsplit_once(':')
+        && (is_range(selector) || matches!(selector, "raw" | "conflicts"))
+    {
+        path = file;
+    }
+    path
+}
+
+/// Whether two paths surely name one file.
 pub(crate) fn same_file(one: &str, other: &str) -> bool {
-    let (one, other) = (one.trim_start_matches("./"), other.trim_start_matches("./"));
-    let (short, long) = if one.len() < other.len() { (one, other) } else { (other, one) };
-    let under_root = |folder: &str| folder.starts_with('/') && folder.ends_with('/') && short.contains('/');
-    long.strip_suffix(short).is_some_and(|folder| folder.is_empty() || under_root(folder))
+    one.trim_start_matches("./") == other.trim_start_matches("./")
+}
+
+/// Whether they may, as a relative path and an absolute one outside the agent's folder can.
+pub(crate) fn may_be_same_file(one: &str, other: &str) -> bool {
+    let parts =
+        |path| str::rsplit(path, ['/', '\\']).take_while(|part| !matches!(*part, "." | ".." | "~" | ""));
+    parts(one).zip(parts(other)).all(|(one, other)| one == other)
 }

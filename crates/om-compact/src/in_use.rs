@@ -1,7 +1,7 @@
 use om_session::{Branch, Pos};
 use om_tokens::Tokens;
 
-use crate::action::{actions, same_file};
+use crate::action::{actions, may_be_same_file};
 
 /// The chance that the agent still needs a file halves in this many turns since it last touched it.
 const HALF_LIFE: f64 = 5.0;
@@ -14,7 +14,7 @@ pub fn in_use(branch: &Branch, cut: Pos) -> Tokens {
     for action in actions(branch, branch.view_start()..branch.len()).rev() {
         let (read, pos) = (action.read(), action.result.pos);
         let Some(path) = read.or_else(|| action.changed().pop()) else { continue };
-        let later = last_touches.iter().find(|(known, _)| same_file(known, path)).map(|&(_, pos)| pos);
+        let later = last_touches.iter().find(|(known, _)| may_be_same_file(known, path)).map(|&(_, pos)| pos);
         if later.is_none() {
             last_touches.push((path, pos));
         }

@@ -47,6 +47,6 @@ pub use in_use::in_use;
 pub use meter::{Measure, Meter};
 pub use recap::recap;
 pub use room::Room;
-pub use summary::{Brief, Summarizer, Summary, anchors, preload};
+pub use summary::{Brief, Summarizer, Summary, anchors, pin_budget, preload};
 pub use triggers::Triggers;
 pub use view::View;

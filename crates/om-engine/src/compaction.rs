@@ -68,7 +68,9 @@ impl Engine {
     /// Answers a compaction that we did not start. Switches do not stop this.
     pub fn answer(&mut self, reason: Reason, has_instructions: bool, now: Timestamp) -> Answer {
         let view = self.view(&[]);
-        let by_digest = self.settings.memory.workers == Some(false) || self.host.ephemeral;
+        let by_digest = self.settings.memory.workers == Some(false) || self.host.ephemeral
+            // The host's summariser would read what was forgotten.
+            || self.ledger().last_forgetting().is_some();
         let remembers = |brief: &Brief| {
             let memory = self.ledger().project(self.branch(), brief.cut.first_kept(), true);
             !memory.observations.is_empty() || !memory.reflections.is_empty()

@@ -89,6 +89,7 @@ impl Engine {
             self.derived.branch.push(entry);
         }
         let Derived { branch, ledger, shaper, .. } = &mut self.derived;
+        branch.cwd.clone_from(&self.host.cwd);
         ledger.advance(branch);
         shaper.advance(branch);
     }

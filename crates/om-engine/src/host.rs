@@ -3,6 +3,13 @@ use jiff::tz::TimeZone;
 use om_session::Prices;
 use om_tokens::Tokens;
 
+/// What Pi leaves free of the window by default.
+pub const HOST_RESERVE: Tokens = Tokens(16_384);
+/// What its own compaction keeps by default.
+pub const HOST_KEEPS: Tokens = Tokens(20_000);
+/// The usual size of a summary that a model writes for it.
+pub const HOST_SUMMARY: Tokens = Tokens(2_500);
+
 /// What the engine must know of the program that it runs in.
 #[derive(Clone, Debug)]
 pub struct Host {
@@ -20,6 +27,8 @@ pub struct Host {
     pub shaping: bool,
     /// A compaction clears a screen, so the latest prompts and replies should be shown again.
     pub screen: bool,
+    /// The folder that the agent works in, so that a file's two paths count as one.
+    pub cwd: String,
     /// The zone of the times in observations.
     pub time_zone: TimeZone,
 }
@@ -34,6 +43,7 @@ impl Default for Host {
             other_memory: false,
             shaping: true,
             screen: false,
+            cwd: String::new(),
             time_zone: TimeZone::UTC,
         }
     }

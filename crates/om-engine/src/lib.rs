@@ -45,7 +45,7 @@ mod workers;
 
 pub use compaction::{Answer, CompactionNote};
 pub use engine::{Engine, preload};
-pub use host::{Host, ModelInfo};
+pub use host::{HOST_KEEPS, HOST_RESERVE, HOST_SUMMARY, Host, ModelInfo};
 pub use memory::ForgetError;
 pub use notice::{Level, Notice};
 pub use om_agents::{Job, LaneStatus, Model, ModelError, Outcome, Request, Response, Tool, Turn, Worker};

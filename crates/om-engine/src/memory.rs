@@ -1,11 +1,13 @@
 //! Bringing things back, and the person's say in what is remembered.
 
 use om_agents::Tool;
+use om_compact::pin_budget;
 use om_ledger::MemoryId;
 use om_recall::{MIN_PAGE_SIZE, Query, RecallError, TOOL_DESCRIPTION, TOOL_NAME, tool_parameters};
 use om_session::Body;
+use om_session::Timestamp;
 use om_text::{mask_secrets, one_line};
-use om_tokens::Tokens;
+use om_tokens::{Tokens, count};
 
 use crate::Engine;
 use crate::engine::Derived;
@@ -13,6 +15,8 @@ use crate::engine::Derived;
 /// A page of `recall`, unless the window is small.
 const PAGE: Tokens = Tokens(4_000);
 const PAGE_SHARE: f64 = 0.08;
+/// A pin's id in the summary, or the pins' heading.
+const PIN_LABEL: Tokens = Tokens(16);
 
 /// Why nothing was forgotten.
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -56,6 +60,14 @@ impl Engine {
             (true, true) => "No memory has been recorded yet.".into(),
             (true, false) => "No memory is visible yet: it shows from the next compaction on.".into(),
         }
+    }
+
+    /// How much more the pins may hold, so that they all fit every summary on this model.
+    pub fn pin_room(&mut self, now: Timestamp) -> Tokens {
+        let view = self.view(&[]);
+        let room = self.survey(&self.triggers(), &view, Tokens::ZERO, now).room.summary;
+        let pinned = self.ledger().pins().map(|pin| count(&pin.text) + PIN_LABEL).sum();
+        pin_budget(room) - pinned - PIN_LABEL - PIN_LABEL
     }
 
     /// The entry that keeps `text` word for word in every later summary. Keys in it are masked.

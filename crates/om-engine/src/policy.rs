@@ -9,12 +9,10 @@ use om_settings::{COMPACT_AFTER, OBSERVE_AFTER, REFLECT_AFTER, THRESHOLD_PERCENT
 use om_tokens::Tokens;
 use serde::{Deserialize, Serialize};
 
-use crate::Engine;
+use crate::{Engine, HOST_RESERVE};
 
 /// The record of `/autocompact on` or `off`.
 pub(crate) const AUTOCOMPACT: &str = "om.autocompact";
-/// The hosts' own default.
-const RESERVE: Tokens = Tokens(16_384);
 /// Pi caps a reply at 4,096 tokens short of the window, so less than this would cut replies off.
 const LEAST_RESERVE: Tokens = Tokens(6_400);
 /// Stands in for an undeclared window, and leaves the decision to the other triggers.
@@ -123,7 +121,7 @@ impl Engine {
             memory.compact_after_ratio.zip(known(self.model.window)).map(|(ratio, all)| all.times(ratio));
         let by_default = (defaults || memory.compact_after_ratio.is_some()).then_some(COMPACT_AFTER);
         // A reserve made for a large window would leave a small one no room for work.
-        let default_reserve = RESERVE.min(window.times(0.2)).max(LEAST_RESERVE.min(window.times(0.4)));
+        let default_reserve = HOST_RESERVE.min(window.times(0.2)).max(LEAST_RESERVE.min(window.times(0.4)));
         let reserve = self.host.reserve.map_or(default_reserve, |own| own.min(window.times(0.75)));
         Triggers {
             window,

@@ -9,12 +9,7 @@ use om_tokens::Tokens;
 use pcn_shaping::Mark;
 
 use crate::workers::WORKER_SPEND;
-use crate::{CompactionNote, Engine};
-
-/// The hosts' defaults: where they compact, what they keep, and the size of their summary.
-const HOST_RESERVE: Tokens = Tokens(16_384);
-const HOST_KEEPS: Tokens = Tokens(20_000);
-const HOST_SUMMARY: Tokens = Tokens(2_500);
+use crate::{CompactionNote, Engine, HOST_KEEPS, HOST_RESERVE, HOST_SUMMARY};
 
 /// The running totals of a branch.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -54,6 +54,7 @@ impl Ledger {
             Change::Forgotten(record) => {
                 self.pins.retain(|pin| pin.id.as_str() != record.id);
                 self.forgotten.insert(record.id);
+                self.last_forgetting = Some(pos);
             }
         }
     }

@@ -30,6 +30,7 @@ pub struct Ledger {
     pub(crate) full_fold: Option<Pos>,
     pub(crate) pins: Vec<Pin>,
     pub(crate) forgotten: HashSet<String>,
+    pub(crate) last_forgetting: Option<Pos>,
     pub(crate) invalid_records: usize,
 }
 
@@ -148,6 +149,11 @@ impl Ledger {
     /// Whether the person retracted this memory, pin or message.
     pub fn is_forgotten(&self, id: &str) -> bool {
         self.forgotten.contains(id)
+    }
+
+    /// Where the person last retracted something. A summary from before that may repeat it.
+    pub fn last_forgetting(&self) -> Option<Pos> {
+        self.last_forgetting
     }
 
     /// A copy in which these entries are forgotten too.

@@ -6,9 +6,9 @@ use crate::archive::Archive;
 use crate::lookup::{Handles, Target};
 use crate::pages::{Part, page};
 use crate::search::{search, search_within};
-use crate::section::gist;
 use crate::terms::Terms;
 use crate::{Query, RecallError};
+use om_text::gist;
 
 /// Answers the tool's calls for one session. It does nothing between them.
 #[derive(Clone, Debug, Default)]

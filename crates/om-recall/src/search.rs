@@ -1,5 +1,5 @@
 use foldhash::HashSet;
-use om_text::{mask_secrets, one_line};
+use om_text::{masked, one_line};
 
 use crate::archive::Archive;
 use crate::pages::Part;
@@ -92,7 +92,7 @@ pub(crate) fn search_within<'a>(
 
 /// Masked, because a search brings up text that nobody asked for by name.
 fn best_passage(text: &str, terms: &Terms) -> String {
-    let text = mask_secrets(text);
+    let text = masked(text);
     let best = passages(&text, terms, HIT_BYTES, 1).pop();
     let range = best.map_or(0..text.floor_char_boundary(HIT_BYTES), |passage| passage.range);
     let ellipsis = |cut: bool| if cut { "…" } else { "" };

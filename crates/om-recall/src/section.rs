@@ -2,7 +2,7 @@ use std::borrow::Cow;
 
 use om_ledger::{Observation, Reflection, Standing};
 use om_session::{Item, Role, Stop, ToolCall};
-use om_text::{clip, mask_secrets, one_line};
+use om_text::{gist, one_line};
 
 use crate::archive::Archive;
 
@@ -133,11 +133,4 @@ fn state(standing: Standing) -> &'static str {
 pub(crate) fn name(text: &str) -> String {
     let name = one_line(text, NAME_BYTES);
     if name.chars().all(|c| c.is_alphanumeric() || "_-.:/".contains(c)) { name } else { format!("{name:?}") }
-}
-
-/// The start of `text` on one line, masked.
-pub(crate) fn gist(text: &str, max_bytes: usize) -> String {
-    /// Enough beyond the gist for a key that starts in it to keep its shape.
-    const MARGIN: usize = 512;
-    one_line(&mask_secrets(&clip(text, max_bytes + MARGIN)), max_bytes)
 }

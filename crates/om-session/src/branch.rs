@@ -12,6 +12,8 @@ use crate::{
 /// One path through a session, from its root to the entry that the agent is at.
 #[derive(Clone, Debug, Default)]
 pub struct Branch {
+    /// The folder that relative paths in tool calls start from; empty if it is not known.
+    pub cwd: String,
     slots: Vec<Slot>,
     positions: HashMap<EntryId, Pos>,
     /// Each compaction, with the first position that it kept.

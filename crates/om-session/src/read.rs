@@ -83,6 +83,12 @@ impl<'a> Line<'a> {
     fn into_body(self) -> Option<Body> {
         Some(match &*self.entry_type {
             "message" => Body::Message(self.message.filter(|message| !message.is_system())?),
+            "custom_message" if self.custom_type.as_deref() == Some("skill-prompt") => {
+                Body::Message(Message {
+                    role: Role::User,
+                    content: as_pi_skill(&self.content, &self.details),
+                })
+            }
             "custom_message" => {
                 let kind = self.custom_type.unwrap_or_default();
                 Body::Message(Message { role: Role::Injected { kind }, content: self.content })
@@ -112,6 +118,19 @@ impl<'a> Line<'a> {
             _ => return None,
         })
     }
+}
+
+/// oh-my-pi sends `/skill:name words` as its own kind of message, with the person's words in its details.
+fn as_pi_skill(content: &Content, details: &Json) -> Content {
+    #[derive(Default, Deserialize)]
+    #[serde(default)]
+    struct Details {
+        name: String,
+        path: String,
+        args: String,
+    }
+    let Details { name, path, args } = details.read().unwrap_or_default();
+    format!("<skill name=\"{name}\" location=\"{path}\">\n{}\n</skill>\n\n{args}", content.text()).into()
 }
 
 /// oh-my-pi can keep the history as images or with the provider. Its `summary` then only points there.

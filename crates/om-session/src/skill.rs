@@ -1,4 +1,5 @@
-/// A skill that Pi expanded into a user's message. The person loaded it, but did not write it.
+/// A skill, or `@` files, that the host expanded into a user's message. The person loaded it, but did
+/// not write it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Skill<'a> {
     /// The opening tag, with its name and location.
@@ -12,9 +13,11 @@ pub struct Skill<'a> {
 impl<'a> Skill<'a> {
     /// The skill in the text of a user's message, if there is one.
     pub fn read(text: &'a str) -> Option<Self> {
-        let tag = text.starts_with("<skill name=\"").then(|| text.lines().next())??;
+        let forms = [("<skill name=\"", "</skill>"), ("<file name=\"", "</file>")];
+        let (_, closing) = forms.into_iter().find(|(opening, _)| text.starts_with(opening))?;
         // The last closing tag, or a skill could put words in the person's mouth.
-        let (whole, words) = text.rsplit_once("\n</skill>")?;
+        let (whole, words) = text.rsplit_once(closing)?;
+        let (tag, whole) = (whole.lines().next()?, whole.strip_suffix('\n').unwrap_or(whole));
         Some(Self { tag, whole, words: words.trim() })
     }
 }

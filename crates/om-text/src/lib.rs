@@ -22,6 +22,7 @@ mod display;
 mod excerpt;
 mod failure;
 mod pattern;
+mod quote;
 mod secrets;
 
 pub use clip::{clip, one_line};
@@ -29,6 +30,7 @@ pub use display::{fenced, printable, without_escapes};
 pub use excerpt::{excerpt, fit};
 pub use failure::{first_failure, is_failure_line};
 pub use pattern::Pattern;
+pub use quote::{gist, masked};
 pub use secrets::mask_secrets;
 
 /// Compiles the patterns, which takes a few milliseconds, on the calling thread. Call it from a

@@ -34,12 +34,12 @@ pub struct ErrorPurge {
     pub enabled: bool,
     /// `maxTurnsAgo`, default 3: an error falls due when it is more turns old than this.
     pub max_turns_ago: usize,
-    /// `immediate` (new), default `false`: purge an error as soon as it falls due, which breaks the
+    /// `immediate`, default `false`: purge an error as soon as it falls due, which breaks the
     /// provider's prompt cache each time. Otherwise it goes with the next compaction.
     pub immediate: bool,
 }
 
-/// Colour codes and redrawn progress lines go, and a run of one line folds with a count (new).
+/// Colour codes and redrawn progress lines go, and a run of one line folds with a count.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Cleanup {
     /// `enabled`, default `true`.
@@ -80,14 +80,14 @@ pub struct Truncation {
     pub tail_lines: usize,
     /// `minLines`, default 300: output of at least this many lines is truncated.
     pub min_lines: usize,
-    /// `maxBytes` (new), default 24,000: output of more bytes than this is truncated too, however
+    /// `maxBytes`, default 24,000: output of more bytes than this is truncated too, however
     /// few its lines, to about half as many. 0 turns this limit off.
     pub max_bytes: usize,
-    /// `maxLineBytes` (new), default 1,000: a longer search hit, such as one in a minified file,
+    /// `maxLineBytes`, default 1,000: a longer search hit, such as one in a minified file,
     /// keeps about half as many bytes around its match. Other long lines are cut only in output
     /// that is over `minLines` or `maxBytes`. 0 turns this limit off.
     pub max_line_bytes: usize,
-    /// `fileFactor` (new), default 4: the limits above are this many times higher for a file or diff
+    /// `fileFactor`, default 4: the limits above are this many times higher for a file or diff
     /// that the agent asked to see (`cat`, `sed -n`, `git diff`), since it would only ask again.
     /// 1 treats these like any other output.
     pub file_factor: usize,

@@ -115,14 +115,15 @@ pub(super) fn recall(extension: &mut Extension, args: &str, _: Timestamp) -> Out
     extension.engine.recall(&query).map_err(|error| error.to_string())
 }
 
-pub(super) fn pin(extension: &mut Extension, args: &str, _: Timestamp) -> Output {
+pub(super) fn pin(extension: &mut Extension, args: &str, now: Timestamp) -> Output {
     if args.is_empty() {
         return Err("Usage: /om:pin <text>".into());
     }
-    let size = om_tokens::count(args);
-    if size > PIN_TOKENS {
+    let (size, room) = (om_tokens::count(args), extension.engine.pin_room(now).min(PIN_TOKENS));
+    if size > room {
         return Err(format!(
-            "Not pinned: it is {size} tokens, and a pin holds {PIN_TOKENS}. Put it in a file, and pin the path."
+            "Not pinned: it is {size} tokens, and there is room for {room}. Put it in a file and pin the path, or \
+             /om:forget an older pin."
         ));
     }
     extension.append(Engine::pin(args));

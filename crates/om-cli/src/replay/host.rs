@@ -1,13 +1,9 @@
 //! The host's own compaction, as Pi does it.
 
-use om_engine::{Tokens, Usage};
+use om_engine::{HOST_KEEPS, HOST_RESERVE, HOST_SUMMARY, Tokens, Usage};
 
 use super::provider::{Kind, Piece, Provider};
 
-const RESERVE: Tokens = Tokens(16_384);
-const KEEPS: Tokens = Tokens(20_000);
-/// A model's summary, as long as real ones are.
-pub const HOST_SUMMARY: Tokens = Tokens(2_500);
 const INSTRUCTIONS: Tokens = Tokens(400);
 /// The summariser reads the first 2,000 characters of a tool's result.
 const RESULT_READ: Tokens = Tokens(550);
@@ -30,8 +26,8 @@ pub struct HostCut {
 
 impl HostRule {
     pub fn new(host: &om_engine::Host, window: Tokens) -> Self {
-        let limit = host.compacts.then(|| window - host.reserve.unwrap_or(RESERVE));
-        Self { limit, keeps: host.keep_recent.unwrap_or(KEEPS) }
+        let limit = host.compacts.then(|| window - host.reserve.unwrap_or(HOST_RESERVE));
+        Self { limit, keeps: host.keep_recent.unwrap_or(HOST_KEEPS) }
     }
 
     /// The compaction ahead of a request of `pieces`, if it is past the limit and has anything to cut.

@@ -5,14 +5,14 @@ use std::mem::take;
 
 use anyhow::Result;
 use om_engine::{
-    Answer, Body, Branch, CompactionNote, Content, Message, Reason, Role, Session, Stop, Timestamp, Tokens,
-    Usage,
+    Answer, Body, Branch, CompactionNote, Content, HOST_SUMMARY, Message, Reason, Role, Session, Stop,
+    Timestamp, Tokens, Usage,
 };
 use om_session::{Compaction, Pos, Reply};
 use serde_json::json;
 use tokio::runtime::Runtime;
 
-use super::host::{HOST_SUMMARY, HostRule};
+use super::host::HostRule;
 use super::provider::{Kind, Piece, Provider};
 use super::report::{Compacted, Replay, Request};
 use super::rereads::{Shown, in_sight};
@@ -75,7 +75,8 @@ pub fn play(script: &Script, terms: &Terms, progress: &dyn Fn(f64)) -> Result<Re
     }
     ours.compactions.retain(|compaction| compaction.request <= requests.len());
     let summary = ours.branch().compactions().next_back().filter(|_| !ours.compactions.is_empty());
-    let last_summary = summary.map(|(_, compaction)| standin::without_filler(&compaction.summary));
+    let last_summary = summary
+        .map(|(_, compaction)| om_text::masked(&standin::without_filler(&compaction.summary)).into_owned());
     Ok(Replay { requests, compactions: ours.compactions, last_summary, ..Replay::default() })
 }
 

@@ -2,7 +2,7 @@
 
 use om_compact::Meter;
 use om_engine::{Body, Branch, Entry, EntryId, Message, Role, Timestamp, Tokens};
-use om_text::{mask_secrets, one_line};
+use om_text::gist;
 use om_tokens::Calibration;
 
 /// For a session that recorded no usage: about Pi's own system prompt and tools.
@@ -75,6 +75,6 @@ impl Script {
     /// The start of the first prompt.
     pub fn title(&self) -> String {
         let first = self.recording.sources(0..self.recording.len()).find(|item| *item.role == Role::User);
-        first.map(|item| one_line(&mask_secrets(&item.content.text()), TITLE_BYTES)).unwrap_or_default()
+        first.map(|item| gist(&item.content.text(), TITLE_BYTES)).unwrap_or_default()
     }
 }

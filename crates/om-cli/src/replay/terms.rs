@@ -1,10 +1,10 @@
 //! What every session of one replay is played under, and the words for it.
 
 use jiff::SignedDuration;
-use om_engine::{Engine, ModelInfo, Prices, Session, Tokens};
+use om_engine::{Engine, HOST_SUMMARY, ModelInfo, Prices, Session, Tokens};
 use serde_json::{Value, json};
 
-use super::host::{HOST_SUMMARY, HostRule};
+use super::host::HostRule;
 use super::settings::Chosen;
 use super::standin::{NOTE_BYTES, SOURCES_PER_NOTE};
 use crate::args::ReplayArgs;

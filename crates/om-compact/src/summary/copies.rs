@@ -8,7 +8,7 @@ use om_session::Pos;
 use serde_json::Value;
 
 use super::shell::{Effect, Step};
-use crate::action::{Action, same_file};
+use crate::action::{Action, Reach, may_be_same_file, same_file};
 
 /// How much of a passage's start must recur in another for the two to overlap.
 const HEAD_BYTES: usize = 160;
@@ -28,7 +28,7 @@ pub(super) struct Passage {
     pub(super) text: String,
     /// The bytes that the agent read or wrote, and where on the branch it did.
     pub(super) touches: Vec<(Range<usize>, Pos)>,
-    /// A formatter has run since it was read.
+    /// A formatter, or a tool that we do not know, has run since it was read.
     pub(super) reformatted: bool,
     /// Its line numbers, while we know them.
     lines: Range<u64>,
@@ -40,22 +40,34 @@ impl<'a> Copy<'a> {
     }
 
     pub(super) fn follow(&mut self, action: &Action) {
-        if action.read().is_some_and(|path| same_file(path, self.path)) {
+        let (read, targets) = (action.read(), action.targets());
+        let mut named = read.into_iter().chain(action.failed_to_read()).chain(targets.iter().copied());
+        if read.is_some_and(|path| same_file(path, self.path)) {
             self.read(action);
-        } else if action.failed_to_read().is_some_and(|path| same_file(path, self.path)) {
-            self.passages.clear();
-        } else if action.targets().iter().any(|path| same_file(path, self.path)) {
+        } else if targets.iter().any(|path| same_file(path, self.path)) {
             self.change(action);
+        } else if named.any(|path| may_be_same_file(path, self.path)) {
+            self.suffer(Effect::Rewritten);
+        } else {
+            self.suffer(match action.reach() {
+                Reach::None => Effect::None,
+                Reach::Unknown => Effect::Reformatted,
+                Reach::Rewrites => Effect::Rewritten,
+            });
         }
     }
 
     pub(super) fn run(&mut self, steps: &[Step]) {
-        match steps.iter().filter(|_| !self.passages.is_empty()).map(|step| step.effect_on(self.path)).max() {
-            Some(Effect::Rewritten) => self.passages.clear(),
-            Some(Effect::Reformatted) => {
-                self.passages.iter_mut().for_each(|passage| passage.reformatted = true)
-            }
-            _ => {}
+        let effects =
+            steps.iter().filter(|_| !self.passages.is_empty()).map(|step| step.effect_on(self.path));
+        self.suffer(effects.max().unwrap_or(Effect::None));
+    }
+
+    fn suffer(&mut self, effect: Effect) {
+        match effect {
+            Effect::Rewritten => self.passages.clear(),
+            Effect::Reformatted => self.passages.iter_mut().for_each(|passage| passage.reformatted = true),
+            Effect::None => {}
         }
     }
 
@@ -69,6 +81,12 @@ impl<'a> Copy<'a> {
         let first = action.call.arguments()["offset"].as_u64().unwrap_or(1).max(1);
         let end = partial.map_or(u64::MAX, |text| first.saturating_add(text.lines().count() as u64));
         let mut new = Passage::new(partial.unwrap_or(all), first..end, action.result.pos);
+        if action.has_selectors() {
+            // A range from oh-my-pi, whose first line has the hash of the whole file.
+            new.lines = SOMEWHERE;
+            self.passages.retain(|old| old.text.lines().next() == all.lines().next() && old.text != all);
+            return self.passages.push(new);
+        }
         if new.lines == WHOLE {
             self.passages.clear();
         }

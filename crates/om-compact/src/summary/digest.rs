@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use om_session::{Item, Pos, Role};
-use om_text::{fenced, first_failure, fit, mask_secrets, one_line};
+use om_text::{fenced, first_failure, fit, gist, masked};
 use om_tokens::Tokens;
 
-use super::Past;
-use super::section::Section;
+use super::section::{Section, defused, line_tokens};
+use super::{Past, facts};
 use crate::action::{Action, actions};
 use crate::prompt;
 
@@ -22,8 +22,6 @@ const REMARK_BYTES: usize = 200;
 const SUBJECT_BYTES: usize = 100;
 /// Marks a summary that was rendered from the ledger.
 const FOLDED: &str = r#""om.folded""#;
-/// Masking reads this much beyond what is shown, so that no clip leaves half a key.
-const MASK_MARGIN: usize = 4_000;
 
 /// The latest summary that a model wrote, for as long as observations do not cover its range.
 /// What it covers leaves `uncovered`.
@@ -40,8 +38,9 @@ pub(super) fn host_summary(past: Past, uncovered: &mut Vec<Range<Pos>>, budget: 
     let covers = |range: &Range<Pos>| past.branch.sources(range.start..end.min(range.end)).next().is_some();
     // It may repeat what was hidden or forgotten since, and then the digest tells its range instead.
     let touched = |at: &Pos| past.is_forgotten(*at) || past.branch.foreign_edit_of(*at) > Some(pos);
+    let outdated = past.ledger.last_forgetting() > Some(pos);
     let retracted = |at| past.ledger.is_retracted(past.branch, &past.branch.entry(at).id, pos);
-    if uncovered.first().is_some_and(covers) && !(0..end).filter(touched).any(retracted) {
+    if uncovered.first().is_some_and(covers) && !outdated && !(0..end).filter(touched).any(retracted) {
         let text = fenced(&fit(&compaction.summary, section.left() - LAST_LINE));
         if section.push(format!("[{}]\n{text}", past.branch.entry(pos).id)) {
             uncovered.iter_mut().for_each(|range| range.start = range.start.max(end));
@@ -58,7 +57,8 @@ pub(super) fn render(past: Past, uncovered: &[Range<Pos>], quoted: &[Pos], budge
     let mut items =
         uncovered.iter().rev().flat_map(|range| past.branch.sources(range.clone()).rev()).peekable();
     let push = |section: &mut Section, line: String, floor: Tokens| {
-        let tokens = super::section::line_tokens(&line);
+        let line = defused(line);
+        let tokens = line_tokens(&line);
         tokens + floor <= section.left() && section.push_counted(line, tokens)
     };
 
@@ -88,11 +88,6 @@ pub(super) fn render(past: Past, uncovered: &[Range<Pos>], quoted: &[Pos], budge
     section.reversed()
 }
 
-fn brief(text: &str, bytes: usize) -> String {
-    let text = text.trim_start();
-    one_line(&mask_secrets(&text[..text.floor_char_boundary(bytes + MASK_MARGIN)]), bytes)
-}
-
 /// One entry in a line; none for a reply that only calls tools, as their results tell of it.
 fn line(past: Past, item: Item, quoted: &[Pos]) -> Option<String> {
     if past.is_forgotten(item.pos) {
@@ -101,50 +96,54 @@ fn line(past: Past, item: Item, quoted: &[Pos]) -> Option<String> {
     let text = item.content.text();
     let told = match item.role {
         // The words stand whole above; this only places them.
-        Role::User => format!("user: {}", brief(&prompt::words(&item)?, SUBJECT_BYTES / 2)),
+        Role::User => format!("user: {}", gist(&prompt::words(&item)?, SUBJECT_BYTES / 2)),
         Role::ToolResult(_) => action_line(Action::of(past.branch, item)?),
         _ if text.trim().is_empty() => return None,
         _ if quoted.contains(&item.pos) => "you: the reply quoted above".into(),
         Role::Assistant(_) if item.content.calls().next().is_some() => {
-            format!("you: {}", brief(&text, REMARK_BYTES))
+            format!("you: {}", gist(&text, REMARK_BYTES))
         }
-        Role::Assistant(_) => format!("you: {}", brief(&text, CONCLUSION_BYTES)),
+        Role::Assistant(_) => format!("you: {}", gist(&text, CONCLUSION_BYTES)),
         Role::Shell { failed, .. } => {
-            format!("user's shell{}: {}", if *failed { ", FAILED" } else { "" }, brief(&text, REMARK_BYTES))
+            format!("user's shell{}: {}", if *failed { ", FAILED" } else { "" }, gist(&text, REMARK_BYTES))
         }
         Role::Injected { kind } if kind.starts_with("om.") => return None,
-        Role::Injected { kind } => format!("note ({}): {}", brief(kind, 40), brief(&text, SUBJECT_BYTES)),
-        Role::BranchSummary => format!("on a branch that was left: {}", brief(&text, CONCLUSION_BYTES)),
+        Role::Injected { kind } => format!("note ({}): {}", gist(kind, 40), gist(&text, SUBJECT_BYTES)),
+        Role::BranchSummary => format!("on a branch that was left: {}", gist(&text, CONCLUSION_BYTES)),
     };
     Some(format!("[{}] {told}", item.id))
 }
 
 fn action_line(action: Action) -> String {
-    let Action { call, result, failed } = action;
+    let Action { call, result, failed, .. } = action;
     let targets = action.targets();
     let subject = match (call.command(), call.path()) {
-        (Some(command), _) => brief(without_cd(command), SUBJECT_BYTES),
-        (_, Some(path)) => brief(tail_of(path), SUBJECT_BYTES),
-        _ if targets.is_empty() => brief(&call.text(), SUBJECT_BYTES),
-        _ => brief(&targets.join(", "), SUBJECT_BYTES),
+        (Some(command), _) => gist(without_cd(command), SUBJECT_BYTES),
+        (_, Some(path)) => gist(tail_of(path), SUBJECT_BYTES),
+        _ if targets.is_empty() => gist(&call.text(), SUBJECT_BYTES),
+        _ => gist(&targets.join(", "), SUBJECT_BYTES),
     };
     let text = result.content.text();
     let about_a_file = action.read().is_some() || !targets.is_empty();
     // A pipe or a test runner can exit with zero after a failure, so the text is asked too.
     let cause = if failed || !about_a_file { first_failure(&text) } else { None };
     let outcome = match (failed, cause) {
-        (true, cause) => format!(" FAILED → {}", brief(cause.unwrap_or(&text), REMARK_BYTES)),
-        (false, Some(cause)) => format!(" → {}", brief(cause, SUBJECT_BYTES)),
+        (true, cause) => format!(" FAILED → {}", gist(cause.unwrap_or(&text), REMARK_BYTES)),
+        (false, Some(cause)) => format!(" → {}", gist(cause, SUBJECT_BYTES)),
         (false, None) if about_a_file => String::new(),
-        (false, None) if text.len() <= SUBJECT_BYTES => format!(" → {}", brief(&text, SUBJECT_BYTES)),
+        (false, None) if text.len() <= SUBJECT_BYTES => format!(" → {}", gist(&text, SUBJECT_BYTES)),
         (false, None) => {
-            // A command's verdict is usually its last line.
-            let text = mask_secrets(&text);
-            let last = text.trim_end().lines().next_back().unwrap_or_default();
-            format!(" → {} lines, the last: {}", text.lines().count(), one_line(last, SUBJECT_BYTES / 2))
+            // A command's verdict is usually its last line, apart from oh-my-pi's own.
+            let text = masked(&text);
+            let last = text.lines().rfind(|line| !line.trim().is_empty() && !line.starts_with("Wall time: "));
+            format!(
+                " → {} lines, the last: {}",
+                text.lines().count(),
+                gist(last.unwrap_or_default(), SUBJECT_BYTES / 2)
+            )
         }
     };
-    format!("{} {subject}{outcome}", brief(&call.name, 40))
+    format!("{} {subject}{outcome}", gist(&call.name, 40))
 }
 
 /// A prompt's worth of entries in one line: what changed, and what the agent said of it.
@@ -153,7 +152,7 @@ fn stretch(past: Past, first: Item, last: Item) -> String {
     let done: Vec<_> = actions(past.branch, range.clone()).collect();
     let mut parts = Vec::new();
     if !done.is_empty() {
-        let failed = done.iter().filter(|action| action.failed).count();
+        let failed = done.iter().filter(|action| facts::shows_failure(action)).count();
         let failures = if failed > 0 { format!(", {failed} failed") } else { String::new() };
         parts.push(format!("{} calls{failures}", done.len()));
     }
@@ -162,7 +161,7 @@ fn stretch(past: Past, first: Item, last: Item) -> String {
     changed.sort_unstable();
     changed.dedup();
     if !changed.is_empty() {
-        parts.push(format!("changed {}", brief(&changed.join(", "), SUBJECT_BYTES)));
+        parts.push(format!("changed {}", gist(&changed.join(", "), SUBJECT_BYTES)));
     }
     let replies = past
         .branch
@@ -173,7 +172,7 @@ fn stretch(past: Past, first: Item, last: Item) -> String {
     let said = replies.map(|item| (item.content.calls().next().is_none(), item.content.text()));
     let said = said.filter(|(_, text)| !text.trim().is_empty());
     if let Some((_, said)) = said.max_by_key(|(is_final, text)| (*is_final, text.len())) {
-        parts.push(format!("you: {}", brief(&said, REMARK_BYTES)));
+        parts.push(format!("you: {}", gist(&said, REMARK_BYTES)));
     }
     format!("[{}] {}", past.span(first.pos, last.pos), parts.join("; "))
 }

@@ -2,15 +2,14 @@
 
 use std::sync::LazyLock;
 
-use foldhash::HashSet;
-use om_text::{first_failure, mask_secrets, one_line};
+use om_text::{first_failure, gist};
 use om_tokens::Tokens;
 use regex::Regex;
 
 use super::Past;
 use super::file_list::file_list;
 use super::section::Section;
-use super::shell::{self, Step};
+use super::shell::{self, Step, Task};
 use crate::action::{Action, actions, same_file};
 
 /// How far back files and commits are gathered, in entries.
@@ -51,7 +50,7 @@ pub(super) fn render(past: Past, budget: Tokens) -> Section {
 }
 
 fn safe(text: &str) -> String {
-    one_line(&mask_secrets(text), LINE_BYTES)
+    gist(text, LINE_BYTES)
 }
 
 fn commit(action: &Action) -> Option<String> {
@@ -62,18 +61,18 @@ fn commit(action: &Action) -> Option<String> {
     Some(format!("[{}] Committed {}: {}", action.result.id, &found[1], safe(&found[2])))
 }
 
-/// Commands that failed, newest first, unless the same program has run again since.
+/// Commands that failed, newest first, unless the same task has run again since.
 fn blockers(past: Past<'_>) -> impl Iterator<Item = String> {
     let replies = past.branch.replies();
     let start = replies.get(replies.len().saturating_sub(BLOCKER_TURNS)).copied().unwrap_or_default();
-    let mut run_since = HashSet::default();
+    let mut run_since: Vec<Task> = Vec::new();
     actions(past.branch, start..past.branch.len()).rev().filter_map(move |action| {
         let command = action.call.command()?;
         let tasks: Vec<_> = shell::steps(command).iter().filter_map(Step::task).collect();
-        let superseded = tasks.iter().any(|task| run_since.contains(task));
+        let superseded = tasks.iter().any(|task| run_since.iter().any(|later| later.covers(task)));
         run_since.extend(tasks);
         let pos = action.result.pos;
-        if superseded || !action.failed || pos >= past.cut || past.is_forgotten(pos) {
+        if superseded || pos >= past.cut || past.is_forgotten(pos) || !shows_failure(&action) {
             return None;
         }
         let text = action.result.content.text();
@@ -81,6 +80,16 @@ fn blockers(past: Past<'_>) -> impl Iterator<Item = String> {
         let cause = first_failure(&text).filter(|line| !line.contains("exited with code"))?;
         Some(format!("[{}] Failed when last run: `{}`: {}", action.result.id, safe(command), safe(cause)))
     })
+}
+
+/// Whether it failed, counting a task whose exit code a pipe hid.
+pub(super) fn shows_failure(action: &Action) -> bool {
+    let piped_task = |command: &str| {
+        command.contains('|') && shell::steps(command).iter().any(|step| step.task().is_some())
+    };
+    action.failed
+        || action.call.command().is_some_and(piped_task)
+            && first_failure(&action.result.content.text()).is_some()
 }
 
 fn distinct<'a>(paths: impl Iterator<Item = &'a str>, except: &[&str]) -> Vec<&'a str> {

@@ -1,4 +1,4 @@
-use om_text::{mask_secrets, one_line};
+use om_text::gist;
 use om_tokens::{Tokens, count};
 
 use super::section::Section;
@@ -9,7 +9,7 @@ const FRAME: Tokens = Tokens(16);
 
 /// The first of `paths` that fit `budget`, in one line that names each folder once: `src/{a.rs, b.rs}`.
 pub(super) fn file_list(title: &str, paths: &[&str], budget: Tokens) -> Section {
-    let paths: Vec<_> = paths.iter().map(|path| one_line(&mask_secrets(path), PATH_BYTES)).collect();
+    let paths: Vec<_> = paths.iter().map(|path| gist(path, PATH_BYTES)).collect();
     let root = common_root(&paths);
     let title = if root.is_empty() { title.to_owned() } else { format!("{title}, under {root}") };
     let mut folders: Vec<(&str, Vec<&str>)> = Vec::new();

@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 use om_session::{Item, Pos, Role, Skill};
-use om_text::{fenced, fit, one_line};
+use om_text::{fenced, fit, gist, masked};
 use om_tokens::Tokens;
 
 use super::Past;
@@ -11,23 +11,26 @@ use crate::action::actions;
 
 /// A prompt this short may mean nothing without the reply before it: "do option 2".
 const SHORT_PROMPT: Tokens = Tokens(120);
-/// How many prompts ago a plan may have been agreed, and how many entries.
+/// How many prompts ago a plan is still quoted, and at what length. An older one is only named.
 const PLAN_PROMPTS: usize = 6;
+const PLAN_TOKENS: Tokens = Tokens(1_200);
+/// How far back plans are sought: how many, in prompts and in entries.
+const PLANS: usize = 3;
+const PROMPTS: usize = 30;
 const PLAN_REACH: usize = 3_000;
 const PLAN_STEPS: usize = 3;
 /// The label and fence around a quoted reply.
 const FRAME: Tokens = Tokens(40);
-/// How oh-my-pi sends a skill.
-const SKILL_MESSAGE: &str = "skill-prompt";
 
 /// Adds to `quoted` each reply that it gives.
 pub(super) fn plan(past: Past, quoted: &mut Vec<Pos>, budget: Tokens) -> Section {
     let Past { branch, cut, .. } = past;
     let start = branch.len().saturating_sub(PLAN_REACH);
     let prompts = branch.sources(start..branch.len()).rev().filter(|item| *item.role == Role::User);
-    let prompts: Vec<_> = prompts.take(PLAN_PROMPTS + 1).map(|item| item.pos).collect();
+    let prompts: Vec<_> = prompts.take(PROMPTS + 1).map(|item| item.pos).collect();
     let mut section = Section::new("Your replies that the user answered", budget);
-    for (age, &prompt) in prompts.iter().take(PLAN_PROMPTS).enumerate() {
+    let mut plans = 0;
+    for (age, &prompt) in prompts.iter().take(PROMPTS).enumerate() {
         let run = prompts.get(age + 1).map_or(start, |&before| before)..prompt;
         let reply = branch.sources(run.clone()).rfind(|item| item.reply().is_some());
         let Some(reply) = reply.filter(|reply| reply.content.calls().next().is_none()) else { continue };
@@ -41,14 +44,18 @@ pub(super) fn plan(past: Past, quoted: &mut Vec<Pos>, budget: Tokens) -> Section
             && !past.is_forgotten(reply.pos)
             && !text.trim().is_empty()
         {
-            let (text, answer) = (fenced(&fit(&text, section.left() - FRAME)), &branch.entry(prompt).id);
-            if section.left() > FRAME + FRAME
-                && section.push(format!("[{}], answered by [{answer}]:\n{text}", reply.id))
-            {
+            let label = format!("[{}], answered by [{}]", reply.id, branch.entry(prompt).id);
+            let most =
+                if age == 0 { section.left() } else { section.left().min(PLAN_TOKENS - section.tokens()) };
+            let is_recent = age < PLAN_PROMPTS && plans == 0 && most > FRAME + FRAME;
+            if is_recent && section.push(format!("{label}:\n{}", fenced(&fit(&text, most - FRAME)))) {
                 quoted.push(reply.pos);
+            } else {
+                section.push(format!("{label}, not shown: {}", gist(&text, 80)));
             }
         }
-        if is_plan {
+        plans += usize::from(is_plan);
+        if plans == PLANS {
             break;
         }
     }
@@ -70,7 +77,7 @@ pub(super) fn skills(past: Past, budget: Tokens) -> Section {
     let mut seen = HashSet::default();
     let skills: Vec<_> =
         loaded.filter_map(skill).filter(|(_, title, _)| seen.insert(title.clone())).collect();
-    let mut section = Section::new("Skills that the user loaded", budget);
+    let mut section = Section::new("Skills and files that the user loaded", budget);
     for (index, (item, title, text)) in skills.iter().enumerate() {
         let notes_to_come = FRAME.times((skills.len() - index + 1) as f64);
         let fits = past.branch.source_tokens(item.pos) + notes_to_come <= section.left();
@@ -82,16 +89,7 @@ pub(super) fn skills(past: Past, budget: Tokens) -> Section {
 }
 
 fn skill(item: Item<'_>) -> Option<(Item<'_>, String, String)> {
-    match item.role {
-        Role::User => {
-            let text = item.content.text();
-            let skill = Skill::read(&text)?;
-            Some((item, one_line(skill.tag, 300), skill.whole[skill.tag.len()..].trim().to_owned()))
-        }
-        Role::Injected { kind } if kind == SKILL_MESSAGE => {
-            let text = item.content.text().into_owned();
-            Some((item, one_line(text.lines().next()?, 200), text))
-        }
-        _ => None,
-    }
+    let text = (*item.role == Role::User).then(|| item.content.text())?;
+    let skill = Skill::read(&text)?;
+    Some((item, gist(skill.tag, 300), masked(skill.whole.strip_prefix(skill.tag)?.trim()).into_owned()))
 }

@@ -6,7 +6,7 @@ use om_ledger::{Folded, Projection};
 use om_tokens::Tokens;
 
 use super::Past;
-use super::section::{Section, line_tokens};
+use super::section::{Section, defused, line_tokens};
 
 /// Reflections are never dropped, so they may not crowd out the observations.
 const REFLECTION_SHARE: f64 = 0.4;
@@ -58,6 +58,7 @@ fn keep_best<T>(
     let mut lines = vec![None; items.len()];
     let mut left = budget;
     for (index, (_, line)) in ranked {
+        let line = defused(line);
         // Counted afresh: another writer's `tokenCount` is only characters ÷ 4.
         let tokens = if left > FRAME.times(0.1) { line_tokens(&line) } else { break };
         if tokens <= left {

@@ -77,9 +77,9 @@ struct Share {
 }
 
 const PINS: Share = Share { share: 0.4, most: Tokens(8_000) };
-const WORDS: Share = Share { share: 0.4, most: Tokens(6_000) };
+const WORDS: Share = Share { share: 0.4, most: Tokens(24_000) };
 const FACTS: Share = Share { share: 0.1, most: Tokens(600) };
-const PLAN: Share = Share { share: 0.15, most: Tokens(1_200) };
+const PLAN: Share = Share { share: 0.15, most: Tokens(5_000) };
 const SKILLS: Share = Share { share: 0.15, most: Tokens(4_000) };
 const HOST_SUMMARY: Share = Share { share: 0.25, most: Tokens(3_000) };
 const DIGEST: Share = Share { share: 0.2, most: Tokens(4_000) };
@@ -152,6 +152,11 @@ pub fn anchors(branch: &Branch, ledger: &Ledger, budget: Tokens) -> String {
     format!(
         "Keep these facts in the summary exactly, and the user's words as they are.\n\n{pins}{words}{facts}"
     )
+}
+
+/// What the pins may take of a summary that has this `room`.
+pub fn pin_budget(room: Tokens) -> Tokens {
+    Purse { total: room, left: room }.allowance(PINS)
 }
 
 /// Compiles the patterns ahead of the first summary.

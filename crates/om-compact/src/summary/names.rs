@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use om_session::{Block, Item, Pos, Role};
-use om_text::mask_secrets;
+use om_text::masked;
 use om_tokens::{Tokens, count};
 
 use super::Past;
@@ -104,7 +104,7 @@ impl NameIndex {
         for (text, weight) in texts(&item) {
             let text = &text[..text.floor_char_boundary(BLOCK_BYTES)];
             found.bytes += text.len();
-            found.names.extend(names(&mask_secrets(text)).map(|name| (self.intern(name), weight)));
+            found.names.extend(names(&masked(text)).map(|name| (self.intern(name), weight)));
         }
         found.names.sort_unstable_by(|one, other| one.0.cmp(&other.0).then(other.1.total_cmp(&one.1)));
         found.names.dedup_by_key(|(id, _)| *id);

@@ -1,5 +1,8 @@
 use om_tokens::{Tokens, count};
 
+/// The hosts wrap the summary in this tag, so quoted text must not close it.
+pub(super) const CLOSING_TAG: &str = "</summary";
+
 /// Lines under a heading, within a budget. With no lines it is nothing at all.
 #[derive(Default)]
 pub(super) struct Section {
@@ -17,6 +20,7 @@ impl Section {
 
     /// Adds `line` if it fits.
     pub(super) fn push(&mut self, line: String) -> bool {
+        let line = defused(line);
         let tokens = line_tokens(&line);
         self.push_counted(line, tokens)
     }
@@ -65,4 +69,8 @@ impl Section {
 
 pub(super) fn line_tokens(line: &str) -> Tokens {
     count(line) + Tokens(1)
+}
+
+pub(super) fn defused(line: String) -> String {
+    if line.contains(CLOSING_TAG) { line.replace(CLOSING_TAG, r"<\/summary") } else { line }
 }

@@ -25,11 +25,14 @@ const GIT_REWRITES: [&str; 12] = [
     "cherry-pick",
     "revert",
 ];
-/// Programs that only read the files that they name.
-const READERS: [&str; 22] = [
+/// Programs that only show things. A failure in what they show is not theirs.
+const LOOKERS: [&str; 20] = [
     "cat", "head", "tail", "less", "wc", "grep", "rg", "ls", "nl", "diff", "stat", "file", "echo", "cd",
-    "sed", "awk", "find", "git", "pytest", "go", "cargo", "tsc",
+    "sed", "awk", "find", "sort", "uniq", "jq",
 ];
+const GIT_LOOKERS: [&str; 6] = ["log", "diff", "show", "status", "grep", "blame"];
+/// These, too, only read the files that they name.
+const CHECKERS: [&str; 4] = ["pytest", "go", "cargo", "tsc"];
 
 /// The steps of `command`. The lines of a here-document count as steps, since they may be a script.
 pub(super) fn steps(command: &str) -> Vec<Step> {
@@ -58,6 +61,19 @@ pub(super) fn steps(command: &str) -> Vec<Step> {
     steps
 }
 
+/// A program that can pass or fail, with its subcommand and files.
+pub(super) struct Task {
+    program: String,
+    operands: Vec<String>,
+}
+
+impl Task {
+    /// Whether it does all that `other` does, as `cargo test` does for `cargo test parser`.
+    pub(super) fn covers(&self, other: &Self) -> bool {
+        self.program == other.program && self.operands.iter().all(|operand| other.operands.contains(operand))
+    }
+}
+
 impl Step {
     /// The program and its arguments, without the variables set before it.
     fn words(&self) -> impl Iterator<Item = &str> + Clone {
@@ -66,14 +82,17 @@ impl Step {
         })
     }
 
-    /// The program with its subcommand, such as `cargo test`; none for one that only looks or moves about.
-    pub(super) fn task(&self) -> Option<String> {
-        let mut words = self.words().filter(|word| *word != "run");
-        let plumbing =
-            |program: &str| ["", "1", "cd", "echo", "head", "tail", "tee", "grep", "cat"].contains(&program);
-        let program = words.next().filter(|program| !plumbing(program))?;
-        let subcommand = words.next().filter(|word| word.bytes().all(|byte| byte.is_ascii_alphabetic()));
-        Some(format!("{program} {}", subcommand.unwrap_or_default()))
+    /// What it runs; nothing if it only looks or moves about.
+    pub(super) fn task(&self) -> Option<Task> {
+        let is_wrapper =
+            |word: &&str| matches!(*word, "run" | "timeout" | "npx") || word.parse::<f64>().is_ok();
+        let mut words = self.words().take_while(|word| *word != ">").filter(|word| !is_wrapper(word));
+        let program =
+            words.next().filter(|program| !LOOKERS.contains(program) && !matches!(*program, "" | "tee"))?;
+        let operands: Vec<_> = words.filter(|word| !word.starts_with('-')).map(String::from).collect();
+        let shows_history =
+            program == "git" && operands.first().is_some_and(|verb| GIT_LOOKERS.contains(&&**verb));
+        (!shows_history).then(|| Task { program: program.into(), operands })
     }
 
     /// What it may have done to the file at `path`.
@@ -112,7 +131,7 @@ impl Step {
                     || self.words().last().is_some_and(could_name)
             }
             "cp" => self.words().last().is_some_and(|target| could_name(target) || !target.contains('.')),
-            _ if formats || READERS.contains(&program) => false,
+            _ if formats || LOOKERS.contains(&program) || CHECKERS.contains(&program) => false,
             // Running a script does not change it, but it may change a file that it is given.
             _ if program.starts_with("python") || matches!(program, "node" | "bash" | "sh") => {
                 arguments.skip(1).any(names)

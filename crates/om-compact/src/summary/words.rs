@@ -18,6 +18,8 @@ use super::section::Section;
 use crate::prompt;
 use crate::room::fair_share;
 
+/// What all the messages may take, apart from a long task and a long latest message.
+const USUAL: Tokens = Tokens(6_000);
 /// A message up to this size is never clipped.
 const SHORT: Tokens = Tokens(200);
 /// What is left of a long paste before any short message leaves.
@@ -61,8 +63,10 @@ pub(super) fn pins(past: Past, budget: Tokens) -> Section {
     section.reversed()
 }
 
-pub(super) fn render(past: Past, budget: Tokens) -> Section {
+pub(super) fn render(past: Past, most: Tokens) -> Section {
     let mut said = collect(past);
+    let ends = said.first().into_iter().chain(said.iter().skip(1).next_back());
+    let budget = most.min(USUAL + ends.map(|said| said.tokens + said.frame).sum());
     allot(past, &mut said, budget - FRAME);
     let left_out: Vec<_> =
         said.iter().filter(|said| said.allowed == Tokens::ZERO).map(|said| said.pos).collect();
@@ -141,7 +145,7 @@ fn allot(past: Past, said: &mut [Said], budget: Tokens) {
     let least = |said: &Said| if said.tokens <= SHORT { said.tokens } else { STUB };
     let middle_needs: Tokens = middle.iter().map(|&index| said[index].cost(least(&said[index]))).sum();
     let mut left = budget;
-    left -= share_out(said, &ends, (budget - middle_needs).max(budget.times(0.4)));
+    left -= share_out(said, &ends, (budget - middle_needs.min(USUAL - FRAME)).max(budget.times(0.4)));
     if middle_needs <= left {
         let (short, long): (Vec<_>, Vec<_>) = middle.iter().partition(|&&index| said[index].tokens <= SHORT);
         left -= share_out(said, &short, left);

@@ -7,12 +7,12 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use om_session::{Body, Message, Pos, Role};
-use om_text::{fenced, mask_secrets, one_line};
+use om_text::{fenced, gist, mask_secrets, without_escapes};
 use om_tokens::{Tokens, count};
 
 use super::Past;
 use super::copies::{Copy, Passage};
-use super::section::Section;
+use super::section::{CLOSING_TAG, Section};
 use super::shell;
 use crate::action::{Action, actions, same_file};
 
@@ -115,7 +115,7 @@ fn blocks(past: Past, copies: &[Copy]) -> Vec<Block> {
         let scale = if copy.changes.is_empty() { UNCHANGED } else { 1.0 };
         for (index, passage) in copy.passages.iter().enumerate() {
             // A masked copy would mislead an edit.
-            if matches!(mask_secrets(&passage.text), Cow::Owned(_)) {
+            if matches!(mask_secrets(&without_escapes(&passage.text)), Cow::Owned(_)) {
                 continue;
             }
             for bytes in split(passage) {
@@ -128,7 +128,8 @@ fn blocks(past: Past, copies: &[Copy]) -> Vec<Block> {
                 let nearby: f64 =
                     near.map(|(range, pos)| weight(*pos) / (range.len() + 2 * NEARBY) as f64).sum();
                 let evidence = scale * (nearby + anywhere);
-                if evidence >= WORTH_KEEPING && !passage.touches.iter().any(in_view) {
+                let quotable = || !passage.text[bytes.clone()].contains(CLOSING_TAG);
+                if evidence >= WORTH_KEEPING && !passage.touches.iter().any(in_view) && quotable() {
                     blocks.push(Block { file, passage: index, bytes, evidence });
                 }
             }
@@ -163,8 +164,9 @@ fn show(copy: &Copy, blocks: &[Block]) -> String {
         text.push_str(GAP);
     }
     let reformatted = blocks.iter().any(|block| copy.passages[block.passage].reformatted);
-    let warning = if reformatted { " (a formatter ran since, so this may be out of date)" } else { "" };
-    format!("{}{warning}:\n{}", one_line(copy.path, 400), fenced(text.trim_end_matches('\n')))
+    let warning =
+        if reformatted { " (a formatter or another tool ran since, so this may be out of date)" } else { "" };
+    format!("{}{warning}:\n{}", gist(copy.path, 400), fenced(text.trim_end_matches('\n')))
 }
 
 fn is_action(body: &Body) -> bool {

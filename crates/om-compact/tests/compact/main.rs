@@ -1,9 +1,10 @@
-//! The plain functions, without an engine. What the summary says is tested through `om-engine`.
+//! The plain functions, without an engine. `om-engine` tests the summary over whole sessions.
 
 mod decision;
 mod meter;
 mod properties;
 mod recap;
+mod summary;
 
 use om_session::{Body, Branch, Timestamp};
 

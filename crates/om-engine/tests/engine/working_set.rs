@@ -12,6 +12,7 @@ const NEIGHBOUR: &str = "const WAIT: u32 = 30;";
 /// The summary after the agent has read and edited a file, and `then` has happened.
 fn summary_after(then: impl FnOnce(&mut Rig)) -> String {
     let mut rig = Rig::new(model(400_000)).started();
+    rig.engine.host.cwd = "/repo".into();
     rig.call(Call::read(PATH, format!("const TRIES: u32 = 1;\n{NEIGHBOUR}\nconst PORT: u16 = 80;\n")));
     rig.call(Call::edit(PATH, "TRIES: u32 = 1", "TRIES: u32 = 2"));
     then(&mut rig);

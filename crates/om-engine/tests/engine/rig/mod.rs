@@ -211,7 +211,7 @@ impl Rig {
 
     /// A turn that adds about `tokens` which nothing shapes or reads again, and the compaction after it.
     pub fn grow(&mut self, tokens: u64) -> Option<CompactionNote> {
-        note_in(&self.turn("", vec![Call::new("task", json!({"goal": "notes.txt"}), filler(tokens))]))
+        note_in(&self.turn("", vec![Call::read("https://example.com/notes.txt", filler(tokens))]))
     }
 
     /// Turns of `tokens` until one compacts.

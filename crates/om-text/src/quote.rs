@@ -1,0 +1,31 @@
+//! Quoting a tool's text. Control codes go before masking, since one beside a key hides its shape.
+
+use std::borrow::Cow;
+
+use crate::{clip, mask_secrets, one_line, printable};
+
+/// How much is read beyond a gist, so that a key which starts in it keeps its shape.
+const MARGIN: usize = 4_000;
+
+/// `text` without control codes or keys.
+pub fn masked(text: &str) -> Cow<'_, str> {
+    match printable(text) {
+        Cow::Borrowed(text) => mask_secrets(text),
+        Cow::Owned(text) => mask_secrets(&text).into_owned().into(),
+    }
+}
+
+/// The start of `text` on one line, [`masked`].
+pub fn gist(text: &str, max_bytes: usize) -> String {
+    one_line(&masked(&clip(text.trim_start(), max_bytes + MARGIN)), max_bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn row_22_a_key_between_colour_codes_is_masked() {
+        let key = format!("ghp_{}", "aB3dE5fG7hJ9".repeat(3));
+        let line = super::gist(&format!("token \x1b[32m{key}\x1b[0m end"), 200);
+        assert!(line.ends_with("end") && !line.contains(&key[4..]), "{line}");
+    }
+}
