@@ -1,7 +1,8 @@
 //! Shaping a result against counting its tokens.
 //!
 //! `shape` includes the counts that a rewrite needs for its credits. Each group ends with the ratio
-//! of what is left without them to one `count`, which should stay below 1.
+//! of what is left without them to the tokenizer's own count, which should stay below 1, and to our
+//! `count`, which here remembers every word.
 
 use std::hint::black_box;
 use std::time::Instant;
@@ -87,7 +88,9 @@ fn compare<T>(
     }
     let [whole, original, rewrite] = best;
     let counting = if shaped.is_some() { original + rewrite } else { 0.0 };
-    println!("shaping/{name}: {:.2} × counting\n", (whole - counting) / original);
+    let tokenizer = seconds(|| tiktoken_rs::o200k_base_singleton().count_ordinary(black_box(text)));
+    let [first, remembered] = [tokenizer, original].map(|baseline| (whole - counting) / baseline);
+    println!("shaping/{name}: {first:.2} × the tokenizer, {remembered:.2} × remembered words\n");
 }
 
 fn seconds<T>(work: impl FnOnce() -> T) -> f64 {
