@@ -48,6 +48,17 @@ onEachHost("row 37: two hosts in one project share a store that holds no convers
   }
 });
 
+onEachHost("row 15: what a new session keeps out is not credited to the last", async (sandbox) => {
+  const box = await sandbox();
+  const rpc = await box.rpc();
+  await shape(box, rpc);
+  await rpc.newSession();
+  await shape(box, rpc);
+  await rpc.finish();
+  using store = new DatabaseSync(pcnPath(box, "analytics.sqlite"), { readOnly: true });
+  assert.equal(store.prepare("SELECT DISTINCT session FROM events WHERE kept_out > 0").all().length, 2);
+});
+
 onEachHost("row 37: a corrupt store is left as it is, and named at once", async (sandbox) => {
   const box = await sandbox();
   const garbage = "not a database\n".repeat(400);

@@ -325,8 +325,9 @@ onEachHost("row 42: workers pause until a quota resets, and their cost is at API
     await rpc.rested();
     return box.model.from("observer").length;
   };
-  await run(0);
-  assert.match(await rpc.command("/om:status"), /\d+ requests?, \$[\d.]+ at API prices/);
+  const paid = await run(0);
+  assert.ok(paid > 0);
+  assert.match(await rpc.command("/om:status"), RegExp(`; ${paid} requests?, \\$[\\d.]+ at API prices`));
   box.model.always("observer", fail(403, "You have hit your usage limit. Try again in 5 hours."));
   const asked = await run(1);
   assert.match(await rpc.command("/om:status"), /paused until/);

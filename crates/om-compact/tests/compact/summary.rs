@@ -46,6 +46,13 @@ fn row_39_a_long_list_of_options_stays_whole() {
 }
 
 #[test]
+fn row_39_options_in_prose_stay_whole_too() {
+    let options = numbered("option", 40).replace('\n', "; or ");
+    let talk = vec![Body::user("What could we do?"), Body::reply(&options), Body::user("do option 20")];
+    assert!(summary([talk]).contains(&options));
+}
+
+#[test]
 fn row_41_an_old_plan_keeps_its_handle() {
     let agreed = vec![Body::user("Plan it."), Body::reply(numbered("step", 4)), Body::user("Go.")];
     let nudges = (0..10).flat_map(|_| [Body::reply("Working."), Body::user("continue")]).collect();

@@ -76,7 +76,8 @@ fn row_12_long_pastes_are_clipped_before_a_short_message_leaves() {
         rig.answer("Noted.");
         rig.prompt(format!("keep port 80{number} open"));
     }
-    let summary = rig.cut_all();
+    // The digest would quote so short a message too.
+    let summary = anchors_of(&mut rig);
     assert!((0..12).all(|number| summary.contains(&format!("keep port 80{number} open"))));
 }
 
