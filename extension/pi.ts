@@ -52,8 +52,6 @@ function listen(pi: ExtensionAPI, bridge: Bridge, registerTool: () => void): voi
     const hint = bridge.send(ctx, "runStart");
     if (hint) systemPromptOptions.sections.context_management = hint;
   });
-  // A run that a hidden message starts has no before_agent_start.
-  pi.on("agent_start", (_event, ctx) => void bridge.send(ctx, "runStart"));
   pi.on("agent_settled", (_event, ctx) => void bridge.send(ctx, "runEnd"));
 
   // Any listener at a boundary makes Pi rebuild the context, which takes time and stops its cache
