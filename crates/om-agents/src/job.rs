@@ -8,13 +8,14 @@ use crate::exchange::{Exchange, Tally};
 use crate::observer::{self, Observer};
 use crate::reflector::{self, Reflector};
 use crate::report::Harvest;
-use crate::{Model, Worker};
+use crate::{JobModel, Model, Worker};
 
 /// One run of one worker. It owns what it needs, so the session can move on meanwhile.
 /// Dropping it, or its [`Outcome`], frees its lane.
 #[derive(Debug)]
 pub struct Job {
     pub(crate) task: Task,
+    pub(crate) model: JobModel,
     pub(crate) budget: Budget,
     pub(crate) run_id: u64,
     /// The last entry that the job depends on. If that is on a branch, all the others are.
@@ -38,6 +39,13 @@ pub(crate) enum Task {
     Drop(Dropper),
 }
 
+impl Outcome {
+    /// The model that its job was for.
+    pub fn model(&self) -> &JobModel {
+        &self.job.model
+    }
+}
+
 impl Job {
     /// Whose job it is.
     pub fn worker(&self) -> Worker {
@@ -46,6 +54,16 @@ impl Job {
             Task::Reflect(_) => Worker::Reflector,
             Task::Drop(_) => Worker::Dropper,
         }
+    }
+
+    /// The model to [`run`](Self::run) it on.
+    pub fn model(&self) -> &JobModel {
+        &self.model
+    }
+
+    /// Whether it calls [`Model::fork`]. If so, copy the agent's latest request now, before the next one.
+    pub fn is_fork(&self) -> bool {
+        false
     }
 
     /// Asks the model. It needs a tokio runtime with timers, and ends at once if the lane cancels it.

@@ -78,6 +78,7 @@ impl Lane {
         let anchor = (anchor, branch.entry(anchor).id.clone());
         Some(Job {
             task,
+            model: options.model.clone(),
             budget,
             run_id: self.run_id,
             anchor,
@@ -112,6 +113,11 @@ impl Lane {
     /// Cancels the running job. Its outcome will yield no records, and does not count as a failure.
     pub fn cancel(&mut self) {
         self.running = None;
+    }
+
+    /// Whether the observer's latest job failed.
+    pub fn observer_is_failing(&self) -> bool {
+        self.health[Worker::Observer as usize].error.is_some()
     }
 
     /// For the status command.

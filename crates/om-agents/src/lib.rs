@@ -66,6 +66,6 @@ mod transcript;
 
 pub use job::{Job, Outcome};
 pub use lane::{Lane, LaneStatus};
-pub use model::{Model, ModelError, Request, Response, Tool, Turn};
-pub use options::{Options, Worker};
+pub use model::{Fork, Model, ModelError, Request, Response, Tool, Turn};
+pub use options::{JobModel, Options, Worker};
 pub use report::Report;

@@ -10,6 +10,22 @@ use crate::failure::Failure;
 pub trait Model: Send + Sync {
     /// One reply. The future is dropped if the job is cancelled or times out.
     async fn complete(&self, request: Request) -> Result<Response, ModelError>;
+
+    /// The reply to a [`Fork`]. Only an agent that says when it has kept a request is asked for one.
+    async fn fork(&self, fork: Fork) -> Result<Response, ModelError> {
+        let _ = fork;
+        Err(ModelError::new("this model cannot send the agent's request again"))
+    }
+}
+
+/// The agent's latest request, sent again with one more message from the user.
+///
+/// All else must stay as it was (system prompt, tools, thinking), so that the provider reads it from
+/// its cache. The reply never joins the conversation, and its tool calls are not run.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fork {
+    /// The text of the added message.
+    pub prompt: String,
 }
 
 /// What a worker sends.

@@ -6,6 +6,8 @@ use om_tokens::Tokens;
 /// When the workers run and how much they are sent.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Options {
+    /// The model that is asked.
+    pub model: JobModel,
     /// The source tokens since its watermark at which the observer is due.
     pub observe_after: Tokens,
     /// The same for the reflector.
@@ -29,6 +31,7 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         Self {
+            model: JobModel::default(),
             observe_after: Tokens(10_000),
             reflect_after: Tokens(20_000),
             pool_target: Tokens(10_000),
@@ -40,6 +43,17 @@ impl Default for Options {
             time_zone: TimeZone::UTC,
         }
     }
+}
+
+/// The model that a job is for.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct JobModel {
+    /// Its provider.
+    pub provider: String,
+    /// Its id.
+    pub id: String,
+    /// How hard it should think; `None` is not at all. A fork keeps the agent's own level instead.
+    pub thinking: Option<String>,
 }
 
 /// One of the three workers.

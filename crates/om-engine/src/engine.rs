@@ -1,4 +1,3 @@
-use om_agents::Lane;
 use om_compact::{Meter, Summarizer};
 use om_ledger::Ledger;
 use om_recall::Recall;
@@ -7,6 +6,7 @@ use om_settings::Settings;
 use pcn_shaping::Shaper;
 
 use crate::savings::Account;
+use crate::workers::Workers;
 use crate::{Host, ModelInfo, Notice, policy};
 
 /// One session's memory, compaction and shaping.
@@ -19,12 +19,13 @@ pub struct Engine {
     pub host: Host,
     /// The agent's model. May be changed at any time.
     pub model: ModelInfo,
-    /// The workers' model, if it is another. May be changed at any time.
+    /// The workers' model, if it is another and the settings name none. May be changed at any time.
     pub worker_model: Option<ModelInfo>,
+    /// Those of the models that the settings name for the workers that can be called. May be changed at any time.
+    pub worker_models: Vec<ModelInfo>,
     pub(crate) settings: Settings,
     pub(crate) derived: Derived,
-    pub(crate) lane: Lane,
-    pub(crate) lane_model: ModelInfo,
+    pub(crate) workers: Workers,
     pub(crate) notices: Vec<Notice>,
     pub(crate) running: bool,
     pub(crate) warned_futile: bool,
@@ -65,10 +66,10 @@ impl Engine {
             host: Host::default(),
             model,
             worker_model: None,
+            worker_models: Vec::new(),
             derived: Derived::new(&settings),
             settings,
-            lane: Lane::default(),
-            lane_model: ModelInfo::default(),
+            workers: Workers::default(),
             notices: Vec::new(),
             running: false,
             warned_futile: false,
@@ -97,7 +98,7 @@ impl Engine {
     /// Forgets the branch and cancels the workers, before another branch is appended from its root.
     pub fn clear(&mut self) {
         self.derived = Derived::new(&self.settings);
-        self.lane = Lane::default();
+        self.workers.leave_branch();
     }
 
     /// The branch so far.

@@ -48,7 +48,9 @@ pub use engine::{Engine, preload};
 pub use host::{HOST_KEEPS, HOST_RESERVE, HOST_SUMMARY, Host, ModelInfo};
 pub use memory::ForgetError;
 pub use notice::{Level, Notice};
-pub use om_agents::{Job, LaneStatus, Model, ModelError, Outcome, Request, Response, Tool, Turn, Worker};
+pub use om_agents::{
+    Fork, Job, JobModel, LaneStatus, Model, ModelError, Outcome, Request, Response, Tool, Turn, Worker,
+};
 pub use om_compact::{Cache, Limit, Reason};
 pub use om_ledger::{Counts, Ledger, Projection};
 pub use om_recall::{Query, RecallError};

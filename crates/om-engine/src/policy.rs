@@ -2,10 +2,9 @@
 
 use std::fmt;
 
-use om_agents::Options;
 use om_compact::Triggers;
 use om_session::Body;
-use om_settings::{COMPACT_AFTER, OBSERVE_AFTER, REFLECT_AFTER, THRESHOLD_PERCENT, THRESHOLD_TOKENS};
+use om_settings::{COMPACT_AFTER, THRESHOLD_PERCENT, THRESHOLD_TOKENS};
 use om_tokens::Tokens;
 use serde::{Deserialize, Serialize};
 
@@ -17,11 +16,6 @@ pub(crate) const AUTOCOMPACT: &str = "om.autocompact";
 const LEAST_RESERVE: Tokens = Tokens(6_400);
 /// Stands in for an undeclared window, and leaves the decision to the other triggers.
 const UNKNOWN_WINDOW: Tokens = Tokens(1_000_000);
-/// Memory is first read at a compaction, so under thrift the observer runs about once between two.
-const THRIFTY_OBSERVE_AFTER: Tokens = Tokens(40_000);
-const THRIFTY_REFLECT_AFTER: Tokens = Tokens(80_000);
-/// Each observation is paid for on every request, so under thrift the dropper is asked sooner.
-const THRIFTY_POOL_TARGET: f64 = 0.25;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Autocompact {
@@ -45,6 +39,8 @@ pub enum Pause {
     Ephemeral,
     /// The agent is using the one local server.
     SharedServer,
+    /// The workers have spent all that they may.
+    SpendingCap,
 }
 
 impl fmt::Display for Pause {
@@ -57,6 +53,7 @@ impl fmt::Display for Pause {
             Self::OtherMemory => "another extension keeps the memory",
             Self::Ephemeral => "subagent or in-memory session",
             Self::SharedServer => "the agent is using the local server",
+            Self::SpendingCap => "they have reached their spending cap",
         })
     }
 }
@@ -74,25 +71,6 @@ impl Engine {
             Some(on) => (!on).then_some(Pause::AutocompactOff),
             None => (!self.settings.compact.enabled).then_some(Pause::Disabled),
         }
-    }
-
-    /// Why no worker may start now, if none may.
-    pub fn workers_paused(&self) -> Option<Pause> {
-        let memory = &self.settings.memory;
-        match memory.workers {
-            _ if memory.passive => Some(Pause::Passive),
-            Some(false) => Some(Pause::WorkersOff),
-            _ if self.host.other_memory => Some(Pause::OtherMemory),
-            None if self.host.ephemeral => Some(Pause::Ephemeral),
-            None if self.running && self.shares_a_local_server() => Some(Pause::SharedServer),
-            _ => None,
-        }
-    }
-
-    /// Such a server often has one slot, and a worker's request would evict the agent's cache.
-    fn shares_a_local_server(&self) -> bool {
-        let shared = self.worker_model.as_ref().is_none_or(|worker| worker.provider == self.model.provider);
-        shared && self.model.loopback && !self.model.prices.are_known()
     }
 
     /// Without prices there is nothing to weigh, and a local model pays for each compaction in time.
@@ -136,42 +114,8 @@ impl Engine {
             thrift: (defaults && self.is_thrifty()).then_some(self.model.prices),
         }
     }
-
-    /// The size of the active observations above which the dropper has work.
-    pub fn pool_target(&self) -> Tokens {
-        let memory = &self.settings.memory;
-        match self.is_thrifty() && !memory.pool_target_is_set {
-            true => memory.observations_pool_max_tokens.times(THRIFTY_POOL_TARGET),
-            false => memory.observations_pool_target_tokens,
-        }
-    }
-
-    pub(crate) fn worker_options(&self) -> Options {
-        let memory = &self.settings.memory;
-        let model = self.worker_model.as_ref().unwrap_or(&self.model);
-        let (observe_after, reflect_after) = match self.is_thrifty() {
-            true => (
-                THRIFTY_OBSERVE_AFTER.min(self.window().times(0.4)).max(OBSERVE_AFTER),
-                THRIFTY_REFLECT_AFTER,
-            ),
-            false => (OBSERVE_AFTER, REFLECT_AFTER),
-        };
-        Options {
-            observe_after: memory.observe_after_tokens.unwrap_or(observe_after),
-            reflect_after: memory.reflect_after_tokens.unwrap_or(reflect_after),
-            pool_target: self.pool_target(),
-            chunk_max: memory.observer_chunk_max_tokens,
-            max_turns: memory.agent_max_turns,
-            max_output: memory
-                .agent_max_tokens
-                .min(known(model.max_output).unwrap_or(memory.agent_max_tokens)),
-            window: known(model.window),
-            clip: self.is_thrifty(),
-            time_zone: self.host.time_zone.clone(),
-        }
-    }
 }
 
-fn known(limit: Tokens) -> Option<Tokens> {
+pub(crate) fn known(limit: Tokens) -> Option<Tokens> {
     (limit > Tokens::ZERO).then_some(limit)
 }

@@ -3,7 +3,6 @@ use om_compact::{Cache, Limit, next_trigger};
 use om_session::Timestamp;
 use om_tokens::Tokens;
 
-use crate::engine::Derived;
 use crate::{Engine, Pause};
 
 /// Where a session stands.
@@ -39,9 +38,8 @@ impl Engine {
         let (triggers, options) = (self.triggers(), self.worker_options());
         let view = self.view(&[]);
         let situation = self.survey(&triggers, &view, Tokens::ZERO, now).situation;
-        let Derived { branch, ledger, .. } = &self.derived;
         Status {
-            lane: self.lane.status(branch, ledger, &options, now),
+            lane: self.worker_status(now),
             context: situation.measure.context,
             measured: situation.measure.first_request.is_some(),
             cache: situation.cache,

@@ -1,4 +1,4 @@
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use om_session::Pos;
@@ -6,7 +6,8 @@ use om_session::Pos;
 /// What the observer has read, and what it passed over.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Coverage {
-    watermarks: BTreeSet<Pos>,
+    /// Each watermark, with the earliest cut whose summary shows its record.
+    watermarks: BTreeMap<Pos, Pos>,
     /// In order and apart.
     skipped: Vec<Range<Pos>>,
 }
@@ -14,11 +15,16 @@ pub(crate) struct Coverage {
 impl Coverage {
     /// The first position after every watermark.
     pub(crate) fn end(&self) -> Pos {
-        self.watermarks.last().map_or(0, |last| last + 1)
+        self.watermarks.last_key_value().map_or(0, |(last, _)| last + 1)
     }
 
     pub(crate) fn reach(&mut self, watermark: Pos) {
-        self.watermarks.insert(watermark);
+        self.reach_from(watermark, watermark);
+    }
+
+    pub(crate) fn reach_from(&mut self, shown_from: Pos, watermark: Pos) {
+        let earliest = self.watermarks.entry(watermark).or_insert(shown_from);
+        *earliest = shown_from.min(*earliest);
     }
 
     pub(crate) fn skip(&mut self, watermark: Pos) {
@@ -28,7 +34,9 @@ impl Coverage {
     }
 
     pub(crate) fn uncovered(&self, cut: Pos) -> Vec<Range<Pos>> {
-        let tail = self.watermarks.range(..=cut).next_back().map_or(0, |last| last + 1)..cut;
+        let straddling = self.watermarks.range(cut..).next().filter(|&(_, &shown_from)| shown_from <= cut);
+        let last = straddling.or_else(|| self.watermarks.range(..=cut).next_back());
+        let tail = last.map_or(0, |(watermark, _)| watermark + 1)..cut;
         let mut ranges = Vec::new();
         for skipped in self.skipped.iter().take_while(|skipped| skipped.start < tail.start) {
             join(&mut ranges, skipped.start..skipped.end.min(cut));

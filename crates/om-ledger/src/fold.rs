@@ -1,21 +1,24 @@
 //! How each entry changes the ledger.
 
-use om_session::{Body, Branch, EntryId, Pos};
+use om_session::{Body, Branch, Edit, EntryId, Pos};
 
+use crate::memories::Stamp;
 use crate::record::{Change, Invalid};
-use crate::shelf::Stamp;
-use crate::{Folded, Ledger, MemoryId, Observation, Pass, Pin, Reflection};
+use crate::retry::is_failed_attempt;
+use crate::{Folded, Ledger, MemoryId, Notes, Observation, Pass, Pin, Reflection};
 
 impl Ledger {
     /// Folds the entries that are new since the last call. Another branch needs another ledger.
     pub fn advance(&mut self, branch: &Branch) {
         for pos in self.folded..branch.len() {
-            if let Body::Record(record) = &branch.entry(pos).body {
-                match Change::read(record) {
+            match &branch.entry(pos).body {
+                Body::Record(record) => match Change::read(record) {
                     Some(Ok(change)) => self.apply(change, branch, pos),
                     Some(Err(Invalid)) => self.invalid_records += 1,
                     None => {}
-                }
+                },
+                Body::Edit(edit @ Edit { own: None, .. }) => self.apply_foreign_edit(edit, branch, pos),
+                _ => {}
             }
         }
         self.fold_compactions(branch);
@@ -26,18 +29,24 @@ impl Ledger {
         let watermark = |id: &EntryId| branch.position(id.as_str()).filter(|&at| at < pos);
         match change {
             Change::Observed(record) => {
-                let stamp = Stamp { recorded: pos, watermark: watermark(&record.covers_up_to_id) };
-                stamp.watermark.inspect(|&at| self.coverage.reach(at));
+                let last = watermark(&record.covers_up_to_id);
+                let first = record.covers_from_id.as_ref().and_then(watermark);
+                let shown_from = last.map(|last| first.map_or(last, |first| last.min(first + 1)));
+                if let Some((shown_from, last)) = shown_from.zip(last) {
+                    self.coverage.reach_from(shown_from, last);
+                }
+                let stamp = Stamp { recorded: pos, watermark: last, shown_from };
                 record.observations.into_iter().for_each(|observation| self.observe(observation, stamp));
             }
             Change::Reflected(record) => {
-                let stamp = Stamp { recorded: pos, watermark: watermark(&record.covers_up_to_id) };
+                let last = watermark(&record.covers_up_to_id);
+                let stamp = Stamp { recorded: pos, watermark: last, shown_from: last };
                 self.reflected = self.reflected.max(stamp.watermark);
                 record.reflections.into_iter().for_each(|reflection| self.reflect(reflection, stamp));
             }
             Change::Dropped(record) => {
                 let Some(at) = watermark(&record.covers_up_to_id) else { return };
-                record.observation_ids.into_iter().for_each(|id| self.bury(id, at));
+                record.observation_ids.into_iter().for_each(|id| self.drop_observation(id, at));
             }
             Change::Covered(record) => match (record.pass, watermark(&record.covers_up_to_id)) {
                 (_, None) => {}
@@ -45,6 +54,10 @@ impl Ledger {
                 (Pass::NothingReflected, at) => self.reflected = self.reflected.max(at),
                 (Pass::Skipped, Some(at)) => self.coverage.skip(at),
             },
+            Change::Noted(record) => {
+                let Some(last) = watermark(&record.covers_up_to_id) else { return };
+                self.notes = Some(Notes { text: record.text, covers_to: last + 1 });
+            }
             Change::Pinned(record) => {
                 let pin = Pin::new(record.text);
                 self.forgotten.remove(pin.id.as_str());
@@ -55,7 +68,20 @@ impl Ledger {
                 self.pins.retain(|pin| pin.id.as_str() != record.id);
                 self.forgotten.insert(record.id);
                 self.last_forgetting = Some(pos);
+                self.retractions.push((pos, 0));
+                self.notes = None;
             }
+        }
+    }
+
+    /// Notes cite nothing, so they go when anything that their author read is taken back.
+    fn apply_foreign_edit(&mut self, edit: &Edit, branch: &Branch, pos: Pos) {
+        let Some(target) = branch.position(edit.target.as_str()).filter(|&target| target < pos) else {
+            return;
+        };
+        if edit.content.is_some() || !is_failed_attempt(branch, target) {
+            self.retractions.push((pos, target));
+            self.notes.take_if(|notes| target < notes.covers_to);
         }
     }
 
@@ -63,13 +89,19 @@ impl Ledger {
         let id = observation.id;
         let Some(index) = self.observations.add(id, observation, stamp) else { return };
         match self.tombstones.get(&id) {
-            Some(&at) => self.buried.insert((at, index)),
+            Some(&at) => self.dropped.insert((at, index)),
             None => self.active.insert(index),
         };
     }
 
     fn reflect(&mut self, reflection: Reflection, stamp: Stamp) {
         let Some(index) = self.reflections.add(reflection.id, reflection, stamp) else { return };
+        for &id in &self.reflections.all[index].replaces {
+            // Only what came before it, so no two can retire each other.
+            if self.reflections.index(&id).is_some_and(|earlier| earlier < index) {
+                self.replaced_by.entry(id).or_insert(index);
+            }
+        }
         for &id in &self.reflections.all[index].supporting_observation_ids {
             let supported = self.supported.entry(id).or_default();
             if supported.last() != Some(&index) {
@@ -79,14 +111,14 @@ impl Ledger {
     }
 
     /// Of two drops of one observation, the earlier watermark counts.
-    fn bury(&mut self, id: MemoryId, watermark: Pos) {
+    fn drop_observation(&mut self, id: MemoryId, watermark: Pos) {
         let at = self.tombstones.entry(id).or_insert(watermark);
         let before = *at;
         *at = before.min(watermark);
         if let Some(index) = self.observations.index(&id)
-            && (self.active.remove(&index) || self.buried.remove(&(before, index)))
+            && (self.active.remove(&index) || self.dropped.remove(&(before, index)))
         {
-            self.buried.insert((*at, index));
+            self.dropped.insert((*at, index));
         }
     }
 

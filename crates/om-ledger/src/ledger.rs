@@ -2,26 +2,30 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
-use om_session::{Body, Branch, EntryId, Pos, Role, Stop};
+use om_session::{Body, Branch, EntryId, Pos};
 
 use crate::coverage::{Coverage, join};
-use crate::shelf::Shelf;
-use crate::{Folded, MemoryId, Observation, Pin, Projection, Reflection};
+use crate::memories::Memories;
+use crate::retry::is_failed_attempt;
+use crate::{Folded, MemoryId, Notes, Observation, Pin, Projection, Reflection};
 
 /// The fold of one branch's records.
 #[derive(Clone, Debug, Default)]
 pub struct Ledger {
     /// How many entries are in the fold.
     pub(crate) folded: usize,
-    pub(crate) observations: Shelf<Observation>,
-    pub(crate) reflections: Shelf<Reflection>,
+    pub(crate) observations: Memories<Observation>,
+    pub(crate) reflections: Memories<Reflection>,
     /// The observations that no record has dropped.
     pub(crate) active: BTreeSet<usize>,
     /// The others, by the watermark of their drop: a projection visits only those that it still shows.
-    pub(crate) buried: BTreeSet<(Pos, usize)>,
+    pub(crate) dropped: BTreeSet<(Pos, usize)>,
     pub(crate) tombstones: HashMap<MemoryId, Pos>,
     /// The reflections that cite each observation.
     pub(crate) supported: HashMap<MemoryId, Vec<usize>>,
+    /// For each reflection that was replaced, the first one to replace it.
+    pub(crate) replaced_by: HashMap<MemoryId, usize>,
+    pub(crate) notes: Option<Notes>,
     pub(crate) coverage: Coverage,
     /// The reflector's watermark.
     pub(crate) reflected: Option<Pos>,
@@ -31,6 +35,8 @@ pub struct Ledger {
     pub(crate) pins: Vec<Pin>,
     pub(crate) forgotten: HashSet<String>,
     pub(crate) last_forgetting: Option<Pos>,
+    /// Where something was taken back, and the earliest entry that it may concern. In order.
+    pub(crate) retractions: Vec<(Pos, Pos)>,
     pub(crate) invalid_records: usize,
 }
 
@@ -39,7 +45,7 @@ pub struct Ledger {
 pub enum Standing {
     /// It is in full memory, unless it is [withheld](Ledger::is_withheld).
     Active,
-    /// It was dropped, or its watermark is on another branch. It can still be recalled.
+    /// It was dropped or replaced, or its watermark is on another branch. It can still be recalled.
     Dropped,
     /// The person retracted it.
     Forgotten,
@@ -74,23 +80,24 @@ impl Ledger {
     pub fn project(&self, branch: &Branch, cut: Pos, full_fold: bool) -> Projection<'_> {
         let settled = if full_fold { Some(cut) } else { self.full_fold };
         let unsettled = settled.map_or(0, |boundary| boundary.saturating_add(1));
-        let still_shown = self.buried.range((unsettled, 0)..).map(|(_, index)| index);
+        let still_shown = self.dropped.range((unsettled, 0)..).map(|(_, index)| index);
         let mut indices: Vec<usize> = self.active.iter().chain(still_shown).copied().collect();
         indices.sort_unstable();
+        let is_settled = |index: usize| self.reflections.stamps[index].watermark <= settled;
         Projection {
             observations: (indices.into_iter())
-                .filter(|&index| self.observations.stamps[index].watermark <= Some(cut))
+                .filter(|&index| self.observations.stamps[index].shown_from <= Some(cut))
                 .filter_map(|index| self.shown_observation(branch, index))
                 .collect(),
             reflections: (0..self.reflections.all.len())
-                .filter(|&index| self.reflections.stamps[index].watermark <= settled)
+                .filter(|&index| is_settled(index) && !self.replacement(index).is_some_and(is_settled))
                 .filter_map(|index| self.shown_reflection(branch, index))
                 .collect(),
         }
     }
 
     /// What lies before `cut` and is not covered by its projection, oldest first: the ranges that the
-    /// observer skipped, and the tail after the last watermark at or before `cut`.
+    /// observer skipped, and the tail after the last record that the projection shows.
     pub fn uncovered(&self, cut: Pos) -> Vec<Range<Pos>> {
         self.coverage.uncovered(cut)
     }
@@ -132,13 +139,25 @@ impl Ledger {
 
     /// Full memory's reflections, newest first.
     pub fn newest_reflections(&self, branch: &Branch) -> impl Iterator<Item = &Reflection> {
-        (0..self.reflections.all.len()).rev().filter_map(move |index| self.shown_reflection(branch, index))
+        (0..self.reflections.all.len()).rev().filter_map(move |index| self.current_reflection(branch, index))
     }
 
     /// How many of full memory's reflections rest on this observation.
     pub fn support(&self, branch: &Branch, id: &MemoryId) -> usize {
         let citing = self.supported.get(id).into_iter().flatten();
-        citing.filter_map(|&index| self.shown_reflection(branch, index)).count()
+        citing.filter_map(|&index| self.current_reflection(branch, index)).count()
+    }
+
+    /// The latest notes on the work in hand, unless something that they may repeat was taken back since.
+    pub fn notes(&self) -> Option<&Notes> {
+        self.notes.as_ref()
+    }
+
+    /// Whether anything was forgotten at or after `since`, or someone else edited or hid an entry before
+    /// `before`.
+    pub fn has_retraction(&self, since: Pos, before: Pos) -> bool {
+        let recent = self.retractions.iter().rev().take_while(|&&(at, _)| at >= since);
+        recent.into_iter().any(|&(_, target)| target < before)
     }
 
     /// The pins that are not forgotten, oldest first.
@@ -173,8 +192,8 @@ impl Ledger {
     /// Any reflection that was ever recorded.
     pub fn reflection(&self, id: &MemoryId) -> Option<(&Reflection, Standing)> {
         let index = self.reflections.index(id)?;
-        let on_branch = self.reflections.stamps[index].watermark.is_some();
-        Some((&self.reflections.all[index], self.standing(id, on_branch)))
+        let active = self.reflections.stamps[index].watermark.is_some() && self.replacement(index).is_none();
+        Some((&self.reflections.all[index], self.standing(id, active)))
     }
 
     /// Every observation, whatever its standing, in order. The list only grows.
@@ -215,7 +234,7 @@ impl Ledger {
         Counts {
             observations: self.observations.ids(),
             reflections: self.reflections.ids(),
-            dropped: self.buried.len(),
+            dropped: self.dropped.len(),
             invalid_records: self.invalid_records,
         }
     }
@@ -232,6 +251,14 @@ impl Ledger {
         let observation = &self.observations.all[index];
         (!self.is_forgotten(observation.id.as_str()) && !self.cites_retracted(branch, index))
             .then_some(observation)
+    }
+
+    fn replacement(&self, index: usize) -> Option<usize> {
+        self.replaced_by.get(&self.reflections.all[index].id).copied()
+    }
+
+    fn current_reflection(&self, branch: &Branch, index: usize) -> Option<&Reflection> {
+        self.shown_reflection(branch, index).filter(|_| self.replacement(index).is_none())
     }
 
     fn shown_reflection(&self, branch: &Branch, index: usize) -> Option<&Reflection> {
@@ -251,17 +278,4 @@ impl Ledger {
             .filter_map(|id| self.observations.index(id))
             .any(|index| self.shown_observation(branch, index).is_none())
     }
-}
-
-/// Pi hides an unfinished reply and its tool results before it retries, which takes nothing back.
-fn is_failed_attempt(branch: &Branch, pos: Pos) -> bool {
-    let role = |pos| match &branch.entry(pos).body {
-        Body::Message(message) => Some(&message.role),
-        _ => None,
-    };
-    let reply = match role(pos) {
-        Some(Role::ToolResult(_)) => branch.replies()[..branch.turn_of(pos)].last().and_then(|&at| role(at)),
-        other => other,
-    };
-    matches!(reply, Some(Role::Assistant(reply)) if reply.stop.is_failure() || reply.stop == Stop::Length)
 }

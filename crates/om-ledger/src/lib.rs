@@ -2,7 +2,8 @@
 //!
 //! Memory is a list of records among the session's own entries, in the V3 format of
 //! pi-observational-memory. An [`Observation`] says what happened and cites entries; a [`Reflection`]
-//! says what holds and cites observations; a drop retires observations. Each record carries a
+//! says what holds and cites observations; a drop retires observations. [`Notes`] on the work in hand
+//! are our own addition, and each replaces the last. Each record carries a
 //! *watermark*: the last entry that its author had read. A store beside the session would have to be
 //! told of every resume, fork and jump in the tree; records on the branch follow by themselves.
 //!
@@ -33,14 +34,15 @@ mod coverage;
 mod fold;
 mod id;
 mod ledger;
+mod memories;
 mod memory;
 mod projection;
 mod record;
-mod shelf;
+mod retry;
 
 pub use clock::Clock;
 pub use id::MemoryId;
 pub use ledger::{Counts, Ledger, Standing};
-pub use memory::{MAX_CONTENT_CHARS, Observation, Pin, Reflection, Relevance};
+pub use memory::{MAX_CONTENT_CHARS, Notes, Observation, Pin, Reflection, Relevance};
 pub use projection::{Folded, Projection};
-pub use record::{Pass, covered, dropped, forget, observed, pin, reflected};
+pub use record::{Pass, covered, dropped, forget, noted, observed, observed_range, pin, reflected};

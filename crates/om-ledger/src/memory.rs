@@ -1,6 +1,6 @@
 use std::fmt;
 
-use om_session::EntryId;
+use om_session::{EntryId, Pos};
 use om_tokens::{Tokens, count};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
@@ -36,9 +36,21 @@ pub struct Reflection {
     pub content: String,
     /// Its evidence.
     pub supporting_observation_ids: Vec<MemoryId>,
+    /// The earlier reflections that it corrects or merges, which leave memory. Our addition to V3.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub replaces: Vec<MemoryId>,
     /// The size of its [`line`](Self::line).
     #[serde(deserialize_with = "any_count")]
     pub token_count: Tokens,
+}
+
+/// The observer's account of the work in hand: the plan, its state, and all that is still open.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Notes {
+    /// What they say, on any number of lines.
+    pub text: String,
+    /// The first position that their author had not read.
+    pub covers_to: Pos,
 }
 
 /// Text that the person asked to keep word for word.
@@ -95,9 +107,19 @@ impl Reflection {
     /// A reflection with its id and size. The id is of the content alone, so one that the person
     /// retracted does not come back on new evidence.
     pub fn new(content: &str, supporting_observation_ids: Vec<MemoryId>) -> Self {
+        Self::replacing(content, supporting_observation_ids, Vec::new())
+    }
+
+    /// A reflection that takes the place of earlier ones. Its id takes in theirs, so that a decision
+    /// can return to what it was before.
+    pub fn replacing(
+        content: &str,
+        supporting_observation_ids: Vec<MemoryId>,
+        replaces: Vec<MemoryId>,
+    ) -> Self {
         let content = stored(content);
-        let id = MemoryId::of([&*content]);
-        let new = Self { id, content, supporting_observation_ids, token_count: Tokens::ZERO };
+        let id = MemoryId::of([&*content].into_iter().chain(replaces.iter().map(MemoryId::as_str)));
+        let new = Self { id, content, supporting_observation_ids, replaces, token_count: Tokens::ZERO };
         Self { token_count: count(&new.line()), ..new }
     }
 

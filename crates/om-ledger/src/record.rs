@@ -11,6 +11,7 @@ pub(crate) enum Change {
     Reflected(Reflected),
     Dropped(Dropped),
     Covered(Covered),
+    Noted(Noted),
     Pinned(Pinned),
     Forgotten(Forgotten),
 }
@@ -19,6 +20,7 @@ const OBSERVED: &str = "om.observations.recorded";
 const REFLECTED: &str = "om.reflections.recorded";
 const DROPPED: &str = "om.observations.dropped";
 const COVERED: &str = "om.covered";
+const NOTED: &str = "om.notes";
 const PINNED: &str = "om.pinned";
 const FORGOTTEN: &str = "om.forgotten";
 
@@ -33,6 +35,7 @@ impl Change {
             REFLECTED => data.read().map(Self::Reflected),
             DROPPED => data.read().map(Self::Dropped),
             COVERED => data.read().map(Self::Covered),
+            NOTED => data.read().map(Self::Noted),
             PINNED => data.read().map(Self::Pinned),
             FORGOTTEN => data.read().map(Self::Forgotten),
             _ => return None,
@@ -50,9 +53,9 @@ impl Change {
             }
             Self::Dropped(record) => !record.observation_ids.is_empty(),
             Self::Covered(_) => true,
-            Self::Pinned(Pinned { text }) | Self::Forgotten(Forgotten { id: text }) => {
-                !text.trim().is_empty()
-            }
+            Self::Noted(Noted { text, .. })
+            | Self::Pinned(Pinned { text })
+            | Self::Forgotten(Forgotten { id: text }) => !text.trim().is_empty(),
         }
     }
 }
@@ -61,6 +64,9 @@ impl Change {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Observed {
     pub(crate) observations: Vec<Observation>,
+    /// Our addition to V3: the first entry that the observer read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) covers_from_id: Option<EntryId>,
     pub(crate) covers_up_to_id: EntryId,
 }
 
@@ -82,6 +88,13 @@ pub(crate) struct Dropped {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Covered {
     pub(crate) pass: Pass,
+    pub(crate) covers_up_to_id: EntryId,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Noted {
+    pub(crate) text: String,
     pub(crate) covers_up_to_id: EntryId,
 }
 
@@ -109,7 +122,19 @@ pub enum Pass {
 
 /// The record of `observations`, which may not be empty, from the entries up to a watermark.
 pub fn observed(observations: Vec<Observation>, covers_up_to_id: EntryId) -> Body {
-    Body::record(OBSERVED, &Observed { observations, covers_up_to_id })
+    Body::record(OBSERVED, &Observed { observations, covers_from_id: None, covers_up_to_id })
+}
+
+/// As [`observed`], with the first entry that was read. Such a record joins the summary of any cut after
+/// that entry, where V3's would wait for a cut after its watermark. The observer runs ahead of a cut and
+/// reads up to the tip, so that is the usual case.
+pub fn observed_range(observations: Vec<Observation>, first: EntryId, last: EntryId) -> Body {
+    Body::record(OBSERVED, &Observed { observations, covers_from_id: Some(first), covers_up_to_id: last })
+}
+
+/// The record of notes, which may not be blank, on the work as it stood at a watermark.
+pub fn noted(text: impl Into<String>, covers_up_to_id: EntryId) -> Body {
+    Body::record(NOTED, &Noted { text: text.into(), covers_up_to_id })
 }
 
 /// The record of `reflections`, which may not be empty, on the observations up to a watermark.

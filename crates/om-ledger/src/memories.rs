@@ -5,7 +5,7 @@ use crate::MemoryId;
 
 /// Every memory of one kind, in the order of recording.
 #[derive(Clone, Debug)]
-pub(crate) struct Shelf<T> {
+pub(crate) struct Memories<T> {
     pub(crate) all: Vec<T>,
     /// One for each of `all`.
     pub(crate) stamps: Vec<Stamp>,
@@ -18,9 +18,11 @@ pub(crate) struct Stamp {
     pub(crate) recorded: Pos,
     /// `None` if it is not on the branch, which voids the record for everything but look-up.
     pub(crate) watermark: Option<Pos>,
+    /// The earliest cut whose summary shows it: its watermark, unless the record says where it began.
+    pub(crate) shown_from: Option<Pos>,
 }
 
-impl<T> Shelf<T> {
+impl<T> Memories<T> {
     /// Of two memories with one id the first wins, unless it is void and the second is not.
     /// Returns the index of one that joins the fold.
     pub(crate) fn add(&mut self, id: MemoryId, memory: T, stamp: Stamp) -> Option<usize> {
@@ -45,7 +47,7 @@ impl<T> Shelf<T> {
     }
 }
 
-impl<T> Default for Shelf<T> {
+impl<T> Default for Memories<T> {
     fn default() -> Self {
         Self { all: Vec::new(), stamps: Vec::new(), indices: HashMap::default() }
     }
