@@ -8,7 +8,7 @@ use om_settings::{COMPACT_AFTER, THRESHOLD_PERCENT, THRESHOLD_TOKENS};
 use om_tokens::Tokens;
 use serde::{Deserialize, Serialize};
 
-use crate::{Engine, HOST_RESERVE};
+use crate::{Engine, HOST_RESERVE, ModelInfo};
 
 /// The record of `/autocompact on` or `off`.
 pub(crate) const AUTOCOMPACT: &str = "om.autocompact";
@@ -55,6 +55,13 @@ impl fmt::Display for Pause {
             Self::SharedServer => "the agent is using the local server",
             Self::SpendingCap => "they have reached their spending cap",
         })
+    }
+}
+
+impl ModelInfo {
+    /// Whether its requests cost neither money nor quota: it has no prices, and is served from this machine.
+    pub fn is_free(&self) -> bool {
+        self.loopback && !self.prices.are_known()
     }
 }
 

@@ -1,6 +1,8 @@
 //! Whether a compaction is due.
 
-use om_compact::{Cache, Cut, Decision, Reason, Room, Situation, Triggers, View, decide, in_use};
+use om_compact::{
+    Cache, Cut, Decision, Reason, Room, Situation, Triggers, View, decide, in_use, next_trigger,
+};
 use om_session::{Block, Body, Content, Message, Timestamp};
 use om_tokens::Tokens;
 
@@ -9,6 +11,8 @@ use crate::{Engine, Notice};
 
 /// What a provider adds around a message.
 const FRAMING: Tokens = Tokens(4);
+/// A trigger this close is a few turns off.
+const NEAR: Tokens = Tokens(4_000);
 
 /// A compaction that is due.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,6 +52,15 @@ impl Engine {
     pub fn due_between_turns(&mut self, now: Timestamp) -> Option<Due> {
         let (triggers, view) = (self.live_triggers()?, self.view(&[]));
         self.due(&triggers, &view, None, now)
+    }
+
+    /// Whether a cut is near or waiting, and would take messages that the observer has not covered.
+    pub fn cut_needs_observer(&mut self, now: Timestamp) -> bool {
+        let Some(triggers) = self.live_triggers() else { return false };
+        let view = self.view(&[]);
+        let Survey { situation, cut, .. } = self.survey(&triggers, &view, Tokens::ZERO, now);
+        self.ledger().observed_to() < cut.first_kept()
+            && next_trigger(&triggers, &situation).distance() < NEAR
     }
 
     /// `incoming` is the size of a prompt by our count, and is present only between runs.
