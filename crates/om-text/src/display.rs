@@ -17,7 +17,8 @@ pub fn without_escapes(text: &str) -> Cow<'_, str> {
     if !text.contains(ESC) {
         return text.into();
     }
-    let (mut plain, mut rest) = (String::with_capacity(text.len()), text);
+    let mut plain = String::with_capacity(text.len());
+    let mut rest = text;
     while let Some(at) = rest.find(ESC) {
         plain.push_str(&rest[..at]);
         rest = after_escape(&rest[at..]);

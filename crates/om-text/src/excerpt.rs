@@ -3,12 +3,12 @@ use std::ops::Range;
 
 use om_tokens::{Tokens, count};
 
-use crate::{clip, is_failure_line};
+use crate::{clip, is_failure_line, shrink_until_fits};
 
 /// The most that is kept of one failure line.
 const FAILURE_BYTES: usize = 300;
-/// Only padding is this sparse, so longer text is cut without being counted.
-const MOST_BYTES_PER_TOKEN: usize = 8;
+/// Only padding has more bytes to a token, so longer text can be cut without being counted.
+pub const MOST_BYTES_PER_TOKEN: usize = 8;
 
 /// The head of `text`, the failure lines from its middle, and its tail, in at most `max_bytes`.
 /// A marker says what each gap held. Lines stay whole unless that would waste half the room.
@@ -18,6 +18,7 @@ pub fn excerpt(text: &str, max_bytes: usize) -> Cow<'_, str> {
         return clip(text, max_bytes);
     }
     let mut room = max_bytes - marker_bytes;
+    // Failure lines may take two thirds of the room. The head and the tail share what they leave.
     let middle = head_end(text, room / 6)..tail_start(text, room / 6);
     let mut kept = failures(text, middle, room * 2 / 3, marker_bytes);
     room -= kept.iter().map(|line| line.len() + marker_bytes).sum::<usize>();
@@ -25,7 +26,8 @@ pub fn excerpt(text: &str, max_bytes: usize) -> Cow<'_, str> {
     kept.extend([0..head, tail_start(text, room - head)..text.len()]);
     kept.sort_by_key(|range| range.start);
 
-    let (mut short, mut end) = (String::with_capacity(max_bytes), 0);
+    let mut short = String::with_capacity(max_bytes);
+    let mut end = 0;
     for range in kept {
         if range.start > end {
             push_gap(&mut short, &text[end..range.start]);
@@ -38,16 +40,13 @@ pub fn excerpt(text: &str, max_bytes: usize) -> Cow<'_, str> {
 
 /// An [`excerpt`] of at most `budget` tokens.
 pub fn fit(text: &str, budget: Tokens) -> Cow<'_, str> {
-    let mut max_bytes = usize::try_from(budget.0).unwrap_or(usize::MAX).saturating_mul(MOST_BYTES_PER_TOKEN);
-    loop {
+    let most = usize::try_from(budget.0).unwrap_or(usize::MAX).saturating_mul(MOST_BYTES_PER_TOKEN);
+    shrink_until_fits(budget, most.min(text.len()), |max_bytes| {
         let short = excerpt(text, max_bytes);
         // No token is shorter than a byte.
         let tokens = if short.len() as u64 <= budget.0 { Tokens::ZERO } else { count(&short) };
-        if tokens <= budget {
-            return short;
-        }
-        max_bytes = (short.len() as f64 * 0.97 * budget.as_f64() / tokens.as_f64()) as usize;
-    }
+        (short, tokens)
+    })
 }
 
 /// The first failure lines of `middle` that fit in `room`, with a marker each. A repeat adds nothing.
@@ -90,10 +89,11 @@ fn push_gap(short: &mut String, gap: &str) {
     if !at_line_start {
         short.push('\n');
     }
-    short.push_str(&match at_line_start && gap.ends_with('\n') {
-        true => marker(memchr::memchr_iter(b'\n', gap.as_bytes()).count(), "lines"),
-        false => marker(gap.len(), "bytes"),
-    });
+    if at_line_start && gap.ends_with('\n') {
+        short.push_str(&marker(memchr::memchr_iter(b'\n', gap.as_bytes()).count(), "lines"));
+    } else {
+        short.push_str(&marker(gap.len(), "bytes"));
+    }
     short.push('\n');
 }
 

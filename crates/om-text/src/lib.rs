@@ -17,21 +17,29 @@
 //! assert_eq!(om_text::mask_secrets("postgres://app:hunter2@db/main"), "postgres://app:[masked]@db/main");
 //! ```
 
+mod budget;
 mod clip;
 mod display;
 mod excerpt;
 mod failure;
+mod loops;
 mod pattern;
 mod quote;
+mod runs;
 mod secrets;
+mod timing;
 
+pub use budget::shrink_until_fits;
 pub use clip::{clip, one_line};
 pub use display::{fenced, printable, without_escapes};
-pub use excerpt::{excerpt, fit};
+pub use excerpt::{MOST_BYTES_PER_TOKEN, excerpt, fit};
 pub use failure::{first_failure, is_failure_line};
+pub use loops::{fold_loops, without_loops};
 pub use pattern::Pattern;
 pub use quote::{gist, masked};
+pub use runs::without_runs;
 pub use secrets::mask_secrets;
+pub use timing::without_timing;
 
 /// Compiles the patterns, which takes a few milliseconds, on the calling thread. Call it from a
 /// spare one, so that the first real use does not pay.

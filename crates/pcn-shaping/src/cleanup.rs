@@ -1,10 +1,9 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
-use om_text::{is_failure_line, without_escapes};
+use om_text::{is_failure_line, without_escapes, without_runs};
 
 use crate::intent::Intent;
-use crate::runs::{collapse, runs};
 
 /// Shorter repeats read better than a count does: rows of a grid, closing braces.
 const LEAST_REPEATED_BYTES: usize = 200;
@@ -25,10 +24,7 @@ fn fold(text: &str) -> String {
     while let Some(line) = lines.next() {
         let repeats = std::iter::from_fn(|| lines.next_if_eq(&line)).count();
         let settled = settled(line);
-        let short = match settled.len() < LEAST_RUN_BYTES {
-            true => settled,
-            false => collapse(&settled, &runs(&settled, LEAST_RUN_BYTES)).into(),
-        };
+        let short = without_runs(&settled, LEAST_RUN_BYTES);
         if repeats >= LEAST_REPEATED_LINES && repeats * short.len() >= LEAST_REPEATED_BYTES {
             let _ = writeln!(folded, "{short}[the line above, {repeats} more times]");
         } else {

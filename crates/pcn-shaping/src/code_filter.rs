@@ -15,7 +15,7 @@ pub(crate) fn outline(source: &str, path: &str, settings: &CodeFilter) -> Option
     let mut parser = Parser::new();
     parser.set_language(&language(path)?).ok()?;
     let tree =
-        parser.parse(crate::copies::untimed(source), None).filter(|tree| !tree.root_node().has_error())?;
+        parser.parse(om_text::without_timing(source), None).filter(|tree| !tree.root_node().has_error())?;
 
     // Each is a range of rows, and what stood there.
     let mut cuts: Vec<(Range<usize>, &str)> = Vec::new();

@@ -3,7 +3,7 @@ use std::hash::BuildHasher;
 
 use foldhash::HashMap;
 use om_session::{Branch, Pos, ToolCall};
-use om_text::{Pattern, first_failure, one_line, without_escapes};
+use om_text::{first_failure, one_line, without_escapes, without_timing};
 use serde_json::Value;
 
 use crate::{Arrival, Config, Mark};
@@ -17,8 +17,6 @@ pub(crate) struct Copies {
     by_hash: HashMap<u64, Vec<Pos>>,
 }
 
-/// The last line of every command's output on oh-my-pi.
-pub(crate) static TIMING_LINE: Pattern = Pattern::new(r"\n\nWall\x20time:\x20\d+\.\d\d\x20seconds$");
 const FAILURE_BYTES: usize = 200;
 
 impl Copies {
@@ -102,10 +100,5 @@ fn arguments(call: &ToolCall) -> Vec<(&str, &Value)> {
 }
 
 fn comparable(text: &str) -> Cow<'_, str> {
-    without_escapes(untimed(text))
-}
-
-/// `text` without the host's timing line.
-pub(crate) fn untimed(text: &str) -> &str {
-    TIMING_LINE.find(text.as_bytes()).map_or(text, |timing| &text[..timing.start()])
+    without_escapes(without_timing(text))
 }

@@ -1,17 +1,14 @@
 use om_session::{Block, Content};
+use om_text::fold_loops;
 use om_tokens::Tokens;
 
-use crate::runs::{Run, collapse, runs};
 use crate::{Credits, Mark, Shaped, Strategy};
 
 /// What the model is told, once, after a reply that [`repair`] found degenerate.
-pub const RECOVERY_NOTICE: &str = "Your last reply fell into repeating the same characters. Do not continue \
+pub const RECOVERY_NOTICE: &str = "Your last reply fell into repeating itself. Do not continue \
     that pattern. Carry on with the task from the last step that made sense.";
 
 const PLACEHOLDER: &str = "[This reply fell into repetition and was removed.]";
-const LEAST_MIN_RUN: usize = 8;
-/// No rule, indentation or row of data that a model means to write is longer.
-const LAYOUT_CHARS: usize = 2_000;
 
 /// A reply with its endless repetition collapsed, or `None` if it has none. `min_run` is how many
 /// of one character count as that. Untouched blocks, tool calls among them, are [`Block::Kept`].
@@ -22,14 +19,17 @@ const LAYOUT_CHARS: usize = 2_000;
 /// still due. In any other reply they all go together, and its words stay as plain text.
 pub fn repair(content: &Content, min_run: usize) -> Option<Shaped> {
     let mended: Vec<Option<String>> =
-        content.0.iter().map(|block| mend(text_of(block)?, min_run.max(LEAST_MIN_RUN))).collect();
+        content.0.iter().map(|block| fold_loops(text_of(block)?, min_run)).collect();
     mended.iter().flatten().next()?;
     let has_calls = content.calls().next().is_some();
     let unsign =
         !has_calls && content.0.iter().zip(&mended).any(|(block, new)| is_signed(block) && new.is_some());
 
-    let (mut blocks, mut speaks) = (Vec::new(), has_calls);
-    let (mut before, mut after) = (Tokens::ZERO, Tokens::ZERO);
+    let mut blocks = Vec::new();
+    let mut speaks = has_calls;
+    // The tokens of the blocks that change.
+    let mut before = Tokens::ZERO;
+    let mut after = Tokens::ZERO;
     for (index, (block, mended)) in content.0.iter().zip(mended).enumerate() {
         let new = match (block, mended) {
             _ if is_signed(block) && !unsign => Some(Block::Kept(index)),
@@ -68,42 +68,4 @@ fn is_signed(block: &Block) -> bool {
         block,
         Block::Text { signed: true, .. } | Block::Thinking { signed: true, .. } | Block::Native(_)
     )
-}
-
-fn mend(text: &str, min_run: usize) -> Option<String> {
-    let mut found = runs(text, min_run);
-    found.retain(|run| is_degenerate(run, &text[run.range.end..], min_run));
-    if found.is_empty() {
-        return None;
-    }
-    // A model that closed its code block meant what it wrote there.
-    let fences: Vec<usize> = text.match_indices("```").map(|(at, _)| at).collect();
-    found.retain(|run| {
-        let opened = fences.partition_point(|&fence| fence < run.range.start);
-        opened % 2 == 0 || opened == fences.len() || run.unit.contains('`')
-    });
-    Some(collapse(text, &found)).filter(|short| short.len() < text.len())
-}
-
-fn is_degenerate(run: &Run, after: &str, min_run: usize) -> bool {
-    let unit_chars = run.unit.chars().count();
-    let chars = unit_chars * run.repeats();
-    let is_long = match unit_chars {
-        1 => chars >= min_run,
-        _ => chars >= min_run.saturating_mul(2) && run.repeats() >= (min_run / 4).max(LEAST_MIN_RUN),
-    };
-    // Such as the zeros of an image in base64.
-    let is_inside_word = run.unit.bytes().all(|byte| byte.is_ascii_alphanumeric())
-        && after.starts_with(|next: char| {
-            next.is_ascii_alphanumeric() && !run.unit.contains(next) || "=\"'`".contains(next)
-        });
-    let may_be_meant = is_inside_word || run.unit.replace("0x", "").chars().all(is_layout_or_data);
-    is_long && (!may_be_meant || chars >= LAYOUT_CHARS)
-}
-
-fn is_layout_or_data(character: char) -> bool {
-    character.is_whitespace()
-        || character.is_ascii_digit()
-        || "-=_*#~.,|+:/—–·".contains(character)
-        || ('─'..='▟').contains(&character)
 }

@@ -43,7 +43,6 @@ mod intent;
 mod long_line;
 mod omitted_files;
 mod purge;
-mod runs;
 mod shaper;
 mod short_circuit;
 mod shrink;
@@ -64,7 +63,6 @@ pub use shrink::shrink;
 pub fn preload() {
     let patterns = [
         &arrival::HASHLINE_HEADER,
-        &copies::TIMING_LINE,
         &intent::SHELL_TOKEN,
         &omitted_files::FILE,
         &short_circuit::PROGRESS,

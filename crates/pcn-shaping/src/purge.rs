@@ -1,7 +1,6 @@
 use om_session::{Body, Branch, Pos};
-use om_text::{first_failure, one_line};
+use om_text::{first_failure, one_line, without_timing};
 
-use crate::copies::untimed;
 use crate::draft::Draft;
 use crate::{Arrival, Config, Strategy};
 
@@ -21,7 +20,9 @@ pub(crate) fn purge(branch: &Branch, pos: Pos, config: &Config) -> Option<Body> 
 /// Where no line reports a failure, the start and the end tell the most.
 fn cause(text: &str) -> String {
     let (output, status) = match text.trim_end().rsplit_once('\n') {
-        Some((output, last)) if last.starts_with("Command ") => (untimed(output.trim_end()), Some(last)),
+        Some((output, last)) if last.starts_with("Command ") => {
+            (without_timing(output.trim_end()), Some(last))
+        }
         _ => (text, None),
     };
     let cause = match (first_failure(output), output.trim().rsplit_once('\n')) {

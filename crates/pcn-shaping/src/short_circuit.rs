@@ -1,11 +1,9 @@
-use om_text::{Pattern, is_failure_line, one_line, without_escapes};
-
-use crate::copies::untimed;
+use om_text::{Pattern, is_failure_line, one_line, without_escapes, without_timing};
 
 /// The verdicts of `text` on one line, if it is wholly a known success. One unknown line, which
 /// may be a warning or the answer, leaves all of it alone.
 pub(crate) fn verdict(text: &str) -> Option<String> {
-    let text = without_escapes(untimed(text));
+    let text = without_escapes(without_timing(text));
     let mut verdicts = Vec::new();
     let mut script_follows = false;
     for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {

@@ -1,0 +1,161 @@
+//! Folds the repetition that a model falls into.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::fmt::Write;
+use std::ops::Range;
+
+use crate::runs::{Run, collapse, runs};
+
+/// How many of one character are a loop, unless the user says otherwise.
+const DEFAULT_MIN_RUN: usize = 200;
+/// Ordinary words and punctuation can have shorter runs.
+const LEAST_MIN_RUN: usize = 8;
+/// No rule, indentation or row of data that a model means to write is longer.
+const LAYOUT_CHARS: usize = 2_000;
+/// Fewer sentences than this may be a refrain, or a passage that is quoted again.
+const LEAST_ECHOES: usize = 20;
+/// Shorter ones, on average, are answers or values, whose order carries meaning.
+const LEAST_ECHO_BYTES: usize = 16;
+
+/// A reply's text with its loops folded. Call it before quoting a reply: the session keeps each as
+/// the model wrote it, and a model that reads a loop tends to continue it.
+pub fn without_loops(text: &str) -> Cow<'_, str> {
+    fold_loops(text, DEFAULT_MIN_RUN).map_or(text.into(), Cow::Owned)
+}
+
+/// `text` with its loops folded, or `None` if it has none. `min_run` is how many of one character
+/// count as a loop; the limits for longer units follow from it.
+pub fn fold_loops(text: &str, min_run: usize) -> Option<String> {
+    let min_run = min_run.max(LEAST_MIN_RUN);
+    let fold_once = |text: &str| {
+        let is_shorter = |short: &String| short.len() < text.len();
+        fold_runs(text, min_run).filter(is_shorter).or_else(|| fold_echoes(text, min_run).filter(is_shorter))
+    };
+    // Folding the runs within a loop's unit can bring the loop to light.
+    std::iter::successors(fold_once(text), |text| fold_once(text)).last()
+}
+
+/// Folds exact repetition.
+fn fold_runs(text: &str, min_run: usize) -> Option<String> {
+    let mut found = runs(text, min_run);
+    found.retain(|run| is_degenerate(run, &text[run.range.end..], min_run));
+    found.first()?;
+    let fences = Fences::of(text);
+    found.retain(|run| !fences.enclose(run.range.start) || run.unit.contains('`'));
+    Some(collapse(text, &found))
+}
+
+fn is_degenerate(run: &Run, after: &str, min_run: usize) -> bool {
+    let unit_chars = run.unit.chars().count();
+    let chars = unit_chars * run.repeats();
+    // By default: 200 of a character, 50 of a short cycle in 400 characters, or any cycle in 1,000.
+    let is_long = match unit_chars {
+        1 => chars >= min_run,
+        _ if run.repeats() >= (min_run / 4).max(LEAST_MIN_RUN) => chars >= min_run.saturating_mul(2),
+        _ => chars >= min_run.saturating_mul(5),
+    };
+    // Such as the zeros of an image in base64.
+    let is_inside_word = run.unit.bytes().all(|byte| byte.is_ascii_alphanumeric())
+        && after.starts_with(|next: char| {
+            next.is_ascii_alphanumeric() && !run.unit.contains(next) || "=\"'`".contains(next)
+        });
+    let may_be_meant = is_inside_word || run.unit.replace("0x", "").chars().all(is_layout_or_data);
+    is_long && (!may_be_meant || chars >= LAYOUT_CHARS)
+}
+
+fn is_layout_or_data(character: char) -> bool {
+    character.is_whitespace()
+        || character.is_ascii_digit()
+        || "-=_*#~.,|+:/—–·".contains(character)
+        || ('─'..='▟').contains(&character)
+}
+
+/// Folds a loop that is not exact: a long stretch of sentences that were all said twice before, in
+/// any order, or with a counter in them. Its last sentence stays, to show where the count ended.
+fn fold_echoes(text: &str, min_run: usize) -> Option<String> {
+    let least_bytes = min_run.saturating_mul(10);
+    if text.len() < least_bytes {
+        return None;
+    }
+    let fences = Fences::of(text);
+    let mut said = Said::default();
+    let judged: Vec<(Range<usize>, bool)> = sentences(text)
+        .map(|range| {
+            let sentence = text[range.clone()].trim();
+            let is_prose = !sentence.starts_with('|') && !fences.enclose(range.start);
+            (range, is_prose && said.is_echo(sentence))
+        })
+        .collect();
+
+    let mut short = String::new();
+    let mut end = 0;
+    for stretch in judged.chunk_by(|a, b| a.1 == b.1) {
+        let [(first, true), .., (last, _)] = stretch else { continue };
+        let count = stretch.len() - 1;
+        if count >= LEAST_ECHOES && last.start - first.start >= least_bytes.max(count * LEAST_ECHO_BYTES) {
+            let _ = writeln!(short, "{}[{count} sentences that repeat those above]", &text[end..first.start]);
+            end = last.start;
+        }
+    }
+    (end > 0).then(|| short + &text[end..])
+}
+
+/// Each sentence or line of `text`, with the white space after it.
+fn sentences(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let mut start = 0;
+    std::iter::from_fn(move || {
+        let rest = text.get(start..).filter(|rest| !rest.is_empty())?;
+        let stops = rest.match_indices(['\n', '.', '!', '?', '。', '！', '？']);
+        let mut afters = stops.filter_map(|(at, stop)| {
+            let after = &rest[at + stop.len()..];
+            (!".!?".contains(stop) || after.starts_with(char::is_whitespace)).then_some(after)
+        });
+        let end = text.len() - afters.next().unwrap_or_default().trim_start().len();
+        Some(std::mem::replace(&mut start, end)..end)
+    })
+}
+
+/// The sentences so far.
+#[derive(Default)]
+struct Said<'a> {
+    times: HashMap<&'a str, usize>,
+    /// By the words around a sentence's first number: its last value, and how often in a row it rose.
+    counters: HashMap<(&'a str, &'a str), (u64, usize)>,
+}
+
+impl<'a> Said<'a> {
+    /// A counter may be shared by the few sentences of a loop, so it can rise by more than one.
+    const MOST_STEP: u64 = 4;
+
+    fn is_echo(&mut self, sentence: &'a str) -> bool {
+        let times = self.times.entry(sentence).or_default();
+        *times += 1;
+        *times > 2 || self.rises(sentence).is_some_and(|rises| rises >= 2)
+    }
+
+    fn rises(&mut self, sentence: &'a str) -> Option<usize> {
+        let is_digit = |character: char| character.is_ascii_digit();
+        let (before, rest) = sentence.split_at(sentence.find(is_digit)?);
+        let after = rest.trim_start_matches(is_digit);
+        let number: u64 = rest[..rest.len() - after.len()].parse().ok()?;
+        let (last, rises) = self.counters.entry((before, after)).or_insert((number, 0));
+        let step = number.saturating_sub(std::mem::replace(last, number));
+        *rises = if (1..=Self::MOST_STEP).contains(&step) { *rises + 1 } else { 0 };
+        Some(*rises)
+    }
+}
+
+/// Where the code fences of a text are. A model that closed its code block meant what it wrote there.
+struct Fences(Vec<usize>);
+
+impl Fences {
+    fn of(text: &str) -> Self {
+        Self(text.match_indices("```").map(|(at, _)| at).collect())
+    }
+
+    fn enclose(&self, at: usize) -> bool {
+        let before = self.0.partition_point(|&fence| fence < at);
+        before % 2 == 1 && before < self.0.len()
+    }
+}

@@ -1,0 +1,83 @@
+//! Finds where a text is one unit, over and over.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+use std::ops::Range;
+
+/// A stretch of text that repeats one unit.
+pub(crate) struct Run<'a> {
+    pub(crate) range: Range<usize>,
+    pub(crate) unit: &'a str,
+}
+
+/// Every length of unit up to this one is tried. A longer unit is found by searching for its start.
+const SHORT_UNIT_BYTES: usize = 96;
+/// Bounds that search. A longer unit has sentences or lines, by which `loops` finds it.
+const LONG_UNIT_BYTES: usize = 4_096;
+const LEAST_REPEATS: usize = 4;
+
+/// `text` with each run of at least `least_bytes` as its unit and a count, which loses nothing.
+pub fn without_runs(text: &str, least_bytes: usize) -> Cow<'_, str> {
+    if text.len() < least_bytes {
+        return text.into();
+    }
+    collapse(text, &runs(text, least_bytes)).into()
+}
+
+impl Run<'_> {
+    pub(crate) fn repeats(&self) -> usize {
+        self.range.len() / self.unit.len()
+    }
+}
+
+/// The runs of at least `least_bytes` in `text`. Any such run holds two probes half that far apart,
+/// so only the probes are examined.
+pub(crate) fn runs(text: &str, least_bytes: usize) -> Vec<Run<'_>> {
+    let stride = (least_bytes / 2).max(1);
+    let mut found = Vec::new();
+    // No run starts before the end of the one before it.
+    let mut floor = 0;
+    let mut probe = 0;
+    while probe < text.len() {
+        let mut periods =
+            (1..=SHORT_UNIT_BYTES).chain(std::iter::once_with(|| long_period(text, probe)).flatten());
+        if let Some(run) = periods.find_map(|period| run_at(text, floor, probe, period, least_bytes)) {
+            floor = run.range.end;
+            found.push(run);
+        }
+        probe = (probe + stride).max(floor);
+    }
+    found
+}
+
+/// How far it is to the next copy of the bytes at `probe`.
+fn long_period(text: &str, probe: usize) -> Option<usize> {
+    let (sample, rest) = text.as_bytes()[probe..].split_at_checked(SHORT_UNIT_BYTES)?;
+    let gap = memchr::memmem::find(&rest[..rest.len().min(LONG_UNIT_BYTES)], sample)?;
+    Some(SHORT_UNIT_BYTES + gap)
+}
+
+fn run_at(text: &str, floor: usize, probe: usize, period: usize, least_bytes: usize) -> Option<Run<'_>> {
+    let bytes = text.as_bytes();
+    let repeats = |&at: &usize| bytes.get(at + period) == Some(&bytes[at]);
+    let ahead = (probe..bytes.len()).take_while(repeats).count();
+    if ahead == 0 {
+        return None;
+    }
+    let start = text.ceil_char_boundary(probe - (floor..probe).rev().take_while(repeats).count());
+    let unit = text.get(start..start + period)?;
+    let whole_units = (probe + ahead + period).checked_sub(start)? / period;
+    let range = start..start + whole_units * period;
+    (whole_units >= LEAST_REPEATS && range.len() >= least_bytes).then_some(Run { range, unit })
+}
+
+/// `text` with each of `runs` as its unit and a count.
+pub(crate) fn collapse(text: &str, runs: &[Run]) -> String {
+    let mut short = String::new();
+    let mut end = 0;
+    for run in runs {
+        let _ = write!(short, "{}[{:?} × {}]", &text[end..run.range.start], run.unit, run.repeats());
+        end = run.range.end;
+    }
+    short + &text[end..]
+}
