@@ -6,14 +6,14 @@ use om_settings::Settings;
 use pcn_shaping::Shaper;
 
 use crate::savings::Account;
+use crate::state::{Expected, OpenTurn};
 use crate::workers::Workers;
 use crate::{Host, ModelInfo, Notice, policy};
 
 /// One session's memory, compaction and shaping.
 ///
-/// The adapter calls [`append`](Self::append) with each stored entry, [`turn_end`](Self::turn_end)
-/// after each reply and its results, [`before_prompt`](Self::before_prompt) when the person speaks,
-/// and [`next_job`](Self::next_job) whenever it likes.
+/// A host gives [`append`](Self::append) each entry that it stores and [`handle`](Self::handle) each
+/// event, and carries out the actions that come back.
 pub struct Engine {
     /// May be changed at any time.
     pub host: Host,
@@ -28,6 +28,8 @@ pub struct Engine {
     pub(crate) workers: Workers,
     pub(crate) notices: Vec<Notice>,
     pub(crate) running: bool,
+    pub(crate) turn: OpenTurn,
+    pub(crate) expected: Option<Expected>,
     pub(crate) warned_futile: bool,
 }
 
@@ -72,6 +74,8 @@ impl Engine {
             workers: Workers::default(),
             notices: Vec::new(),
             running: false,
+            turn: OpenTurn::default(),
+            expected: None,
             warned_futile: false,
         }
     }
@@ -99,6 +103,7 @@ impl Engine {
     pub fn clear(&mut self) {
         self.derived = Derived::new(&self.settings);
         self.workers.leave_branch();
+        self.expected = None;
     }
 
     /// The branch so far.

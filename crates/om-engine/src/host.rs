@@ -13,6 +13,10 @@ pub const HOST_SUMMARY: Tokens = Tokens(2_500);
 /// What the engine must know of the program that it runs in.
 #[derive(Clone, Debug)]
 pub struct Host {
+    /// What it lets the engine do.
+    pub can: Capabilities,
+    /// The tool whose call ends a run, if it has one. No request follows that result, so no compaction does.
+    pub final_tool: Option<&'static str>,
     /// It compacts by itself near the end of the window.
     pub compacts: bool,
     /// The room that the person wants left for a reply.
@@ -33,9 +37,33 @@ pub struct Host {
     pub time_zone: TimeZone,
 }
 
+/// What a host lets the engine do, from which the engine chooses its routes.
+///
+/// The default is an agent that stores whatever it is given, and asks for jobs itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Capabilities {
+    /// It takes edits and a compaction at a turn's end. Otherwise messages are changed as they arrive.
+    pub append_at_turn_end: bool,
+    /// It takes a compaction while the agent is idle. Otherwise it is told to start one.
+    pub append_compaction: bool,
+    /// Its own check of the context's size, before a prompt and between turns, can be made to ask for a
+    /// compaction.
+    pub force_check: bool,
+    /// It runs the jobs that it is handed. Otherwise it asks for them, if it runs any.
+    pub run_jobs: bool,
+}
+
+impl Default for Capabilities {
+    fn default() -> Self {
+        Self { append_at_turn_end: true, append_compaction: true, force_check: false, run_jobs: false }
+    }
+}
+
 impl Default for Host {
     fn default() -> Self {
         Self {
+            can: Capabilities::default(),
+            final_tool: None,
             compacts: false,
             reserve: None,
             keep_recent: None,

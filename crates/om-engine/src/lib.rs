@@ -1,7 +1,7 @@
 //! Memory, compaction and shaping for one agent session. This is the crate that another agent links.
 //!
-//! An [`Engine`] is synchronous and does no I/O: entries and the time go in, and entries to append come
-//! out. It learns only from entries that are read back to it, because a host mints the ids and may
+//! An [`Engine`] is a synchronous state machine with no I/O: [`Event`]s and the time go in, and
+//! [`Action`]s come out. A host declares its [`Capabilities`], and the engine chooses the route. It learns only from entries that are read back to it, because a host mints the ids and may
 //! discard a batch. So the session is its only state, and resume, fork and a restart need no care.
 //! Model calls leave it as owned [`Job`]s, to run on any [`Model`] while the agent goes on.
 //!
@@ -28,16 +28,21 @@
 //! assert!(request[0].content.text().contains("Never delete them."));
 //! ```
 
+mod arrivals;
 mod compaction;
 mod engine;
+mod event;
 mod host;
+mod host_compaction;
 mod memory;
 mod notice;
 mod policy;
 #[cfg(feature = "genai")]
 mod provider;
+mod routes;
 mod savings;
 mod session;
+mod state;
 mod status;
 mod survey;
 mod turn;
@@ -45,18 +50,19 @@ mod workers;
 
 pub use compaction::{Answer, CompactionNote};
 pub use engine::{Engine, preload};
-pub use host::{HOST_KEEPS, HOST_RESERVE, HOST_SUMMARY, Host, ModelInfo};
+pub use event::{Action, Awaited, CompactionRequest, Delivery, Event, LogEvent, Starter, TurnEnd};
+pub use host::{Capabilities, HOST_KEEPS, HOST_RESERVE, HOST_SUMMARY, Host, ModelInfo};
 pub use memory::ForgetError;
 pub use notice::{Level, Notice};
 pub use om_agents::{
     Fork, Job, JobModel, LaneStatus, Model, ModelError, Outcome, Request, Response, Tool, Turn, Worker,
 };
 pub use om_compact::{Cache, Limit, Reason};
-pub use om_ledger::{Counts, Ledger, Projection};
+pub use om_ledger::{Counts, Ledger, MemoryId, Observation, Projection, Reflection, Relevance};
 pub use om_recall::{Query, RecallError};
 pub use om_session::{
-    Block, Body, Branch, Content, Entry, EntryId, Json, Message, Prices, Role, Stop, Timestamp, ToolCall,
-    Usage,
+    Block, Body, Branch, Compaction, Content, Edit, Entry, EntryId, FileError, Item, Json, Message, Pos,
+    Prices, Record, Reply, Role, Spend, Stop, Timestamp, ToolCall, ToolOutcome, Usage,
 };
 pub use om_settings::Settings;
 pub use om_tokens::Tokens;

@@ -2,7 +2,7 @@ use om_agents::{ModelError, Outcome};
 use om_session::{Body, Content, FileError, Message, Pos, Role, SessionFile, Timestamp, ToolCall};
 use om_settings::Settings;
 
-use crate::{Engine, ModelInfo, Notice};
+use crate::{Action, Engine, Event, ModelInfo, Notice, TurnEnd};
 
 /// An [`Engine`] that is its own session store: it mints the ids, and appends what the engine asks for.
 ///
@@ -50,14 +50,12 @@ impl Session {
 
     /// Adds a message from the person, after a compaction if one is due.
     pub fn prompt(&mut self, prompt: impl Into<Content>, now: Timestamp) {
-        self.push_all(self.interrupted_calls(), now);
-        let content = prompt.into();
-        if let Some(compaction) =
-            self.engine.before_prompt(&content, now).and_then(|due| self.engine.compact(due, now))
-        {
-            self.push(Body::Compaction(compaction), now);
+        for result in self.interrupted_calls() {
+            self.push(result, now);
         }
-        self.engine.set_running(true);
+        let content = prompt.into();
+        self.send(Event::Prompt(content.clone()), now);
+        self.send(Event::Working, now);
         self.push(Body::Message(Message { role: Role::User, content }), now);
     }
 
@@ -65,7 +63,8 @@ impl Session {
     pub fn push(&mut self, body: Body, now: Timestamp) {
         match &body {
             Body::Message(Message { role: Role::Assistant(_), content }) => {
-                self.engine.set_running(content.calls().next().is_some());
+                let is_final = content.calls().next().is_none();
+                self.send(if is_final { Event::RunEnd } else { Event::Working }, now);
             }
             Body::Reset => self.unsaved = 0,
             _ => {}
@@ -81,8 +80,7 @@ impl Session {
 
     /// Call after a reply and all its results: repairs, shapes and compacts.
     pub fn end_turn(&mut self, now: Timestamp) {
-        let entries = self.engine.turn_end(&[], now);
-        self.push_all(entries, now);
+        self.send(Event::TurnEnd(TurnEnd::default()), now);
     }
 
     /// Call when a request fails. `Ok` if it was too large and room has been made, so try again.
@@ -90,22 +88,20 @@ impl Session {
         if error.is_overflow() && self.overflowed(now) {
             return Ok(());
         }
-        self.engine.set_running(false);
+        self.send(Event::RunEnd, now);
         Err(error)
     }
 
     /// As [`recover`](Self::recover), for an agent that can tell an overflow itself. Says whether to try again.
     pub fn overflowed(&mut self, now: Timestamp) -> bool {
-        let entries = self.engine.after_overflow(now);
-        let retry = !entries.is_empty();
-        self.push_all(entries, now);
-        retry
+        let before = self.engine.branch().len();
+        self.send(Event::Overflow, now);
+        self.engine.branch().len() > before
     }
 
     /// Stores what a job from [`Engine::next_job`] came to.
     pub fn finish_job(&mut self, outcome: Outcome, now: Timestamp) {
-        let finished = self.engine.finish_job(outcome, now);
-        self.push_all(finished.entries, now);
+        self.send(Event::JobEnded(Box::new(outcome)), now);
     }
 
     /// What to send the model: the latest summary as a user's message, then the messages in view.
@@ -130,7 +126,14 @@ impl Session {
         open.map(|call| Body::result(&call.id, &call.name, INTERRUPTED, true)).collect()
     }
 
-    fn push_all(&mut self, entries: Vec<Body>, now: Timestamp) {
-        entries.into_iter().for_each(|body| self.push(body, now));
+    /// With the default capabilities, storing entries is all that the engine asks of a host.
+    fn send(&mut self, event: Event, now: Timestamp) {
+        for action in self.engine.handle(event, now) {
+            match action {
+                Action::Append(entry) => self.push(entry, now),
+                Action::Spend(spend, _) => self.push(Body::Spend(spend), now),
+                _ => {}
+            }
+        }
     }
 }

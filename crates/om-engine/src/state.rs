@@ -1,0 +1,28 @@
+//! What the engine knows between two events, beyond the branch.
+
+use om_session::ToolCall;
+use om_tokens::Tokens;
+
+use crate::Due;
+
+/// The turn in progress, whose messages the host may not have stored yet.
+#[derive(Debug, Default)]
+pub(crate) struct OpenTurn {
+    /// The calls of the latest reply.
+    pub(crate) calls: Vec<ToolCall>,
+    /// The size of its results so far, as the model will get them.
+    pub(crate) results: Tokens,
+}
+
+/// Why the engine expects the host to ask for a compaction.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Expected {
+    /// It told the host to start this one.
+    Started(Due),
+    /// This one is due before the prompt that is on its way.
+    BeforePrompt(Due),
+    /// One will probably be due once this turn's results are stored.
+    BetweenTurns,
+    /// The provider refused a request as too large.
+    Overflow,
+}
