@@ -4,9 +4,11 @@ use std::sync::OnceLock;
 use foldhash::HashMap;
 use jiff::Timestamp;
 use om_tokens::{Tokens, count};
+use om_tools::{Activity, Call, Vocabulary};
+use serde_json::Value;
 
 use crate::{
-    Block, Body, Compaction, Content, Edit, Entry, EntryId, Message, Reply, Role, ToolCall, ToolOutcome,
+    Block, Body, Compaction, Content, Edit, Entry, EntryId, Json, Message, Reply, Role, ToolCall, ToolOutcome,
 };
 
 /// One path through a session, from its root to the entry that the agent is at.
@@ -14,6 +16,8 @@ use crate::{
 pub struct Branch {
     /// The folder that relative paths in tool calls start from; empty if it is not known.
     pub cwd: String,
+    /// The tools that [`activity`](Self::activity) knows.
+    pub tools: Vocabulary,
     slots: Vec<Slot>,
     positions: HashMap<EntryId, Pos>,
     /// Each compaction, with the first position that it kept.
@@ -48,10 +52,12 @@ struct Slot {
     /// For an edit: the entry whose content it replaced.
     replaced: Pos,
     tokens: OnceLock<Tokens>,
+    /// Boxed, since most entries have none.
+    activity: OnceLock<Box<Activity>>,
 }
 
 /// What a provider adds around each message.
-const FRAMING: Tokens = Tokens(4);
+pub const FRAMING: Tokens = Tokens(4);
 
 impl Branch {
     /// Adds the next entry.
@@ -68,7 +74,14 @@ impl Branch {
             _ => {}
         }
         self.positions.entry(entry.id.clone()).or_insert(pos);
-        self.slots.push(Slot { entry, shown_from: pos, source_from: pos, replaced, tokens: OnceLock::new() });
+        self.slots.push(Slot {
+            entry,
+            shown_from: pos,
+            source_from: pos,
+            replaced,
+            tokens: OnceLock::new(),
+            activity: OnceLock::new(),
+        });
         pos
     }
 
@@ -98,7 +111,18 @@ impl Branch {
         if edit.own.is_none() {
             target.source_from = pos;
         }
-        Some(std::mem::replace(&mut target.shown_from, pos))
+        let replaced = std::mem::replace(&mut target.shown_from, pos);
+        if edit.own.is_none() {
+            // Someone else's edit of a call or a result changes what we may know of that turn.
+            let turn = self.positions[&edit.target]..self.next_reply(self.positions[&edit.target]);
+            self.slots[turn].iter_mut().for_each(|slot| slot.activity = OnceLock::new());
+        }
+        Some(replaced)
+    }
+
+    /// Where the first reply after `pos` stands, or else the end of the branch.
+    fn next_reply(&self, pos: Pos) -> Pos {
+        self.replies.get(self.turn_of(pos)).copied().unwrap_or(self.len())
     }
 
     /// The number of entries.
@@ -206,6 +230,38 @@ impl Branch {
         };
         let reply = *self.replies[..self.turn_of(pos)].last()?;
         self.source(reply)?.content.calls().find(|call| call.id == outcome.call_id)
+    }
+
+    /// What the call answered by the tool result at `pos` did, worked out once. `None` if no result is
+    /// there, or if it or its call is hidden.
+    pub fn activity(&self, pos: Pos) -> Option<&Activity> {
+        let outcome = self.source(pos)?.outcome()?;
+        let cached = &self.slots[pos].activity;
+        if let Some(activity) = cached.get() {
+            return Some(activity);
+        }
+        let call = self.call_of(pos)?;
+        // Details may repeat the text that someone else's edit removed.
+        let redacted = self.foreign_edit_of(pos).map(|_| ToolOutcome { details: None, ..outcome.clone() });
+        Some(cached.get_or_init(|| Box::new(self.describe(call, redacted.as_ref().or(Some(outcome))))))
+    }
+
+    /// Each tool result in `range`, as its [`source`](Self::source), with its [`activity`](Self::activity).
+    pub fn activities(&self, range: Range<Pos>) -> impl DoubleEndedIterator<Item = (Item<'_>, &Activity)> {
+        range.filter_map(|pos| Some((self.source(pos)?, self.activity(pos)?)))
+    }
+
+    /// What `call` does, for one whose result is not stored yet. It is worked out each time.
+    pub fn describe(&self, call: &ToolCall, outcome: Option<&ToolOutcome>) -> Activity {
+        let value = |json: Option<&Json>| json.and_then(Json::read::<Value>).unwrap_or_default();
+        let call = Call {
+            name: &call.name,
+            arguments: call.arguments(),
+            failed: outcome.is_some_and(|outcome| outcome.is_error),
+            details: &value(outcome.and_then(|outcome| outcome.details.as_ref())),
+            nested_calls: &value(outcome.and_then(|outcome| outcome.nested_calls.as_ref())),
+        };
+        self.tools.describe(call, &self.cwd)
     }
 
     /// Where each reply of the agent stands. A reply and its tool results are one turn.

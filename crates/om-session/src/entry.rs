@@ -112,7 +112,8 @@ impl Body {
 
     /// A tool's result.
     pub fn result(call_id: &str, tool: &str, content: impl Into<Content>, is_error: bool) -> Self {
-        let outcome = ToolOutcome { call_id: call_id.into(), tool: tool.into(), is_error, pruned: false };
+        let outcome =
+            ToolOutcome { call_id: call_id.into(), tool: tool.into(), is_error, ..ToolOutcome::default() };
         Self::Message(Message { role: Role::ToolResult(outcome), content: content.into() })
     }
 

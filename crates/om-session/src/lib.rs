@@ -19,7 +19,7 @@
 //! branch.append(Body::call("c1", "bash", serde_json::json!({"command": "ls"})), now);
 //! let result = branch.append(Body::result("c1", "bash", "Cargo.toml", false), now);
 //!
-//! assert_eq!(branch.call_of(result).and_then(|call| call.command()), Some("ls"));
+//! assert_eq!(branch.activity(result).unwrap().command_line.as_deref(), Some("ls"));
 //! assert_eq!(branch.source(result).unwrap().content.text(), "Cargo.toml");
 //! ```
 
@@ -36,7 +36,7 @@ mod skill;
 mod usage;
 mod write;
 
-pub use branch::{Branch, Item, Pos};
+pub use branch::{Branch, FRAMING, Item, Pos};
 pub use call::ToolCall;
 pub use content::{Block, Content};
 pub use entry::{Body, Compaction, Edit, Entry, EntryId, Record, Spend};
@@ -45,5 +45,7 @@ pub use handle::{Handle, short_hash};
 pub use jiff::Timestamp;
 pub use json::{Json, MAX_NESTING, well_formed};
 pub use message::{Message, Reply, Role, Stop, ToolOutcome};
+pub use om_tools as tools;
+pub use om_tools::{Activity, FilePath, ToolKind, Vocabulary};
 pub use skill::Skill;
 pub use usage::{Prices, Usage};

@@ -1,7 +1,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Content, Usage};
+use crate::{Content, Json, Usage};
 
 /// Something that is sent to the model.
 #[derive(Clone, Debug, PartialEq)]
@@ -90,4 +90,9 @@ pub struct ToolOutcome {
     pub is_error: bool,
     /// The host has replaced its text with a notice.
     pub pruned: bool,
+    /// What the tool recorded beside its text, such as answers or a todo list. It is sent to no model.
+    /// We do not keep it for the tools whose details only repeat their text.
+    pub details: Option<Json>,
+    /// Pi's record of the calls that the tool made to other tools.
+    pub nested_calls: Option<Json>,
 }

@@ -6,6 +6,7 @@ use std::fmt;
 
 use jiff::Timestamp;
 use om_tokens::Tokens;
+use om_tools::needs_details;
 use serde::Deserialize;
 use serde::de::{Deserializer, IgnoredAny, SeqAccess, Visitor};
 
@@ -168,6 +169,8 @@ struct Fields {
     tool_name: Option<String>,
     is_error: Option<bool>,
     pruned_at: Option<IgnoredAny>,
+    details: Option<Json>,
+    nested_calls: Option<Json>,
     #[serde(alias = "code")]
     command: Option<String>,
     output: Option<String>,
@@ -202,6 +205,8 @@ impl<'de> Deserialize<'de> for Message {
             }),
             "toolResult" => Role::ToolResult(ToolOutcome {
                 call_id: fields.tool_call_id.unwrap_or_default(),
+                details: fields.details.filter(|_| fields.tool_name.as_deref().is_some_and(needs_details)),
+                nested_calls: fields.nested_calls,
                 tool: fields.tool_name.unwrap_or_default(),
                 is_error: fields.is_error.unwrap_or_default(),
                 pruned: fields.pruned_at.is_some(),

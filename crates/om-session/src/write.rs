@@ -80,10 +80,18 @@ impl Serialize for Message {
                 "usage": reply.usage, "stopReason": reply.stop, "errorMessage": reply.error,
                 "timestamp": reply.sent_at.map(Timestamp::as_millisecond)
             ),
-            Role::ToolResult(outcome) => fields!(
-                map, "role": "toolResult", "toolCallId": outcome.call_id, "toolName": outcome.tool,
-                "content": content, "isError": outcome.is_error, "prunedAt": outcome.pruned.then_some(0)
-            ),
+            Role::ToolResult(outcome) => {
+                fields!(
+                    map, "role": "toolResult", "toolCallId": outcome.call_id, "toolName": outcome.tool,
+                    "content": content, "isError": outcome.is_error, "prunedAt": outcome.pruned.then_some(0)
+                );
+                if let Some(details) = &outcome.details {
+                    fields!(map, "details": details);
+                }
+                if let Some(calls) = &outcome.nested_calls {
+                    fields!(map, "nestedCalls": calls);
+                }
+            }
             Role::Shell { failed, hidden } => {
                 let text = content.text();
                 let (command, output) = text.split_once('\n').unwrap_or((&text, ""));

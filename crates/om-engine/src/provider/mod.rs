@@ -71,7 +71,7 @@ fn message(turn: Turn) -> Message {
         Turn::User(text) => (Role::User, text.into()),
         Turn::Assistant(response) => (Role::Assistant(Reply::default()), response.content),
         Turn::Result { call_id, tool, text, is_error } => {
-            (Role::ToolResult(ToolOutcome { call_id, tool, is_error, pruned: false }), text.into())
+            (Role::ToolResult(ToolOutcome { call_id, tool, is_error, ..ToolOutcome::default() }), text.into())
         }
     };
     Message { role, content }
