@@ -3,6 +3,9 @@
 use std::borrow::Cow;
 
 use om_text::mask_secrets;
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::RngSeed;
 
 const RANDOM: &str = "q7Zk2LmX9vB4nR8tWc3Yp6Hd1Fs5Gj0A";
 
@@ -70,20 +73,184 @@ CACHE_KEY=9fceb02d0ae598e95dc970b74767f19372d61af8
 SSH_KEY=/home/dev/.ssh/id_ed25519
 OLDPWD=/srv/app
 API_KEY=${OPENAI_API_KEY}
-API_KEY=your-api-key-here
+API_KEY=<your key>
 const token = await getAccessTokenForUser2(id);
 secret = config.oauth2ClientSecret
 apiKey: process.env.ANTHROPIC_API_KEY,
 password: string;
 password: Option<String>,
 password = base64Password
-"password": "Password",
 max_tokens: 1280000
 Bearer authentication_scheme
 pip install sk-learn-compatible-estimators task-0123456789abcdefghijklmn
 https://example.com:8080/a@b git@github.com:a/b.git ssh://git@host/a
 postgres://app:${PASSWORD}@db
-if pem.starts_with("-----BEGIN PRIVATE KEY-----") {"#;
+if pem.starts_with("-----BEGIN PRIVATE KEY-----") {
+password = input()
+password = getpass("Password: ")
+print("password: " + password + "!")
+print(f"token: {token}")
+token: string
+token: Token
+max_tokens = 4096
+"input_tokens": 1234567890,
+token_type: "bearer"
+TOKEN_URL=https://example.com/oauth2/token
+PASSWORD_FILE=/run/secrets/db
+PASSWORD_MIN_LENGTH=12
+PASSWORD=
+password = ""
+SECRET_KEY = os.environ["SECRET_KEY"]
+    SECRET_KEY=settings.SECRET_KEY,
+PGPASSWORD="$DB_PASS" psql
+TOKEN=$(gh auth token)
+token: ${{ secrets.GITHUB_TOKEN }}
+password: "{{ vault_password }}"
+connect(user=user, password=password)
+self.token = value
+    token = current
+let token = next;
+{ token: next, kind: 1 }
+AccessToken: raw.Token,
+fn login(password: &str, token: &'a Token) {
+def login(password: str, token: Optional[str] = None):
+if token == other || password != expected {
+tokens.map(token => token.text)
+use token::Kind;
+fields = ("password", "email")
+getSecret("database")
+const STORAGE_KEY = "todos";
+<input type="password" name="password">
+<li key={item.id}>
+    password: The password of the user.
+SyntaxError: Unexpected token: else
+--- PASS: TestLogin2 (0.00s)
+src/token:12:4: warning
+the password is wrong
+  --token TOKEN  the token to use
+docker login --password-stdin -u me
+docker run -u 1000:1000 -p 80:80 app
+mysql -u root -p app && mkdir -p out
+curl -u "$USER:$PASS" -H "Authorization: Bearer $TOKEN" host
+typeof options.apiKey === "string" || token != "("
+pub semi_token: Token![;],
+const credentials = [...stored];
+user_pass = '%s:%s' % pair
+cookie: string;"#;
     let alarms: Vec<_> = lines.lines().filter(|line| matches!(mask_secrets(line), Cow::Owned(_))).collect();
     assert_eq!(alarms, [""; 0]);
+}
+
+/// Where a quoted literal goes, at `§`.
+const QUOTED: &str = r#"SECRET_KEY = '§'
+export API_KEY="§"
+{"user": "a", "password": "§"}
+{"command":"echo {\"client_secret\":\"§\"}"}
+  db_password: "§"
+token = """§"""
+const apiKey: string = `§`;
+const API_TOKEN: &'static str = "§";
+let password = String::from("§");
+password := "§"
+'secret' => '§',
+connect(host="db", password="§")
+os.environ["OPENAI_API_KEY"] = "§"
+os.getenv("SECRET_KEY", "§")
+process.env.JWT_SECRET || '§'
+define('DB_PASSWORD', '§');
+client.setPassword("§");
+if (password === "§") {
+#define WIFI_PASSWORD "§"
+$env:GITHUB_TOKEN = "§"
+<add key="ApiKey" value="§" />
+<password>§</password>
+ALTER ROLE app WITH PASSWORD '§';
+CREATE USER app IDENTIFIED BY '§';
+deploy --password '§' --yes
+curl -s -u 'admin:§' host
+mysql -u root -p'§' app
+sshpass -p "§" ssh host"#;
+
+/// Where a literal goes without quotes.
+const BARE: &str = r#"SECRET_KEY=§
+export API_KEY=§
+STRIPE_KEY=§
+.env:3:DB_PASSWORD_PROD=§
+PGPASSWORD=§ psql -h db
+docker run -e MYSQL_ROOT_PASSWORD=§ mysql
+ENV NPM_TOKEN §
+DB_PASSWORD=${DB_PASSWORD:-§}
+{"content":"PORT=1\nAPI_KEY=§\nHOST=a"}
+spring.datasource.password=§
+aws_secret_access_key = §
+aws configure set aws_secret_access_key §
+  password: §
+      POSTGRES_PASSWORD: § # local
+    - name: DB_PASSWORD¶      value: §
+  client_secret: |¶    §¶  port: 1
+Server=db;Password=§;Encrypt=true
+https://host/a?api_key=§&page=2
+postgres://app:§@db/main
+curl -H "X-Api-Key: §" host
+Authorization: Bearer §
+> Cookie: theme=dark; sid=§
+Set-Cookie: sid=§; HttpOnly
+curl -b 'sid=§' host
+curl host \¶  -u admin:§
+mysqldump -h db -p§ app
+redis-cli -h cache -a § ping
+docker login -u me -p § registry
+deploy --api-key=§
+deploy --token § --yes
+machine host login me password §"#;
+
+fn frames(all: &str) -> Vec<String> {
+    all.lines().map(|frame| frame.replace('¶', "\n")).collect()
+}
+
+#[test]
+fn row_72_a_literal_is_masked_however_plain_it_looks() {
+    let mut leaks = Vec::new();
+    for frame in [frames(QUOTED), frames(BARE)].concat() {
+        for secret in
+            ["correctHorseBattery", "swordfish", "QWERTYUIOP", "90817263", "Tr0ub4dor!3", "sésame-ouvre"]
+        {
+            let masked = mask_secrets(&frame.replace('§', secret)).into_owned();
+            // All of a header's cookies go together.
+            if masked != frame.replace("dark; sid=", "").replace('§', "[masked]")
+                || mask_secrets(&masked) != masked
+            {
+                leaks.push(masked);
+            }
+        }
+    }
+    assert_eq!(leaks, [""; 0]);
+    assert_eq!(mask_secrets("password: correct horse battery\nuser: me"), "password: [masked]\nuser: me");
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 4_000, rng_seed: RngSeed::Fixed(72), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn row_72_a_random_literal_is_never_left_whole(
+        (frame, secret) in prop_oneof![
+            (select(frames(QUOTED)), "[a-zA-Z0-9][a-zA-Z0-9 !#$%&()*+,./:;=?@^_{|}~-]{7,60}"),
+            (select(frames(BARE)), "[A-Z0-9]{16,40}|[a-z]{8,30}|[a-zA-Z0-9][a-zA-Z0-9+_-]{11,60}={0,2}"),
+            // The keys that Django makes.
+            (select(frames("SECRET_KEY=§\nSECRET_KEY = '§'\n  SECRET_KEY: §")), "[a-z0-9!@#$%^&*(_=+)-]{50}"),
+        ],
+    ) {
+        let text = format!("it's set here:\n{}\ndone", frame.replace('§', &secret));
+        let masked = mask_secrets(&text);
+        prop_assert!(!masked.contains(&secret) && masked.ends_with("\ndone"), "{}", masked);
+    }
+
+    #[test]
+    fn masking_takes_any_text(pieces in prop::collection::vec(select(vec![
+        "token", "PASSWORD", "key", "=", ": ", " ", "\"", "'", "\\", "\n", "語", "|", "(", "<", ">", "</", "curl -u a:", "x1", ":-",
+    ]), 0..30)) {
+        let text = pieces.concat();
+        let masked = mask_secrets(&text);
+        prop_assert!(masked == text || masked.contains("[masked]"));
+    }
 }

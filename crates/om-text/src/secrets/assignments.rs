@@ -1,0 +1,173 @@
+//! Values that are given to a secret's name.
+
+use std::ops::Range;
+
+use super::bare::{Bare, Syntax};
+use super::literal::{OpenQuote, block, indent, is_reference, quoted};
+use super::names::{HINT, Holds, holds};
+use super::shapes::is_random;
+use crate::Pattern;
+
+/// How far to either side of a name its meaning is looked for. It keeps the work linear.
+const REACH: usize = 256;
+
+/// What leads from a name to its value. `quote` opens a string; a string may be wrapped in a type.
+pub(super) static SIGN: Pattern = Pattern::new(
+    r#"^(?:
+      (?: (?: \\?["'`] [\])]? )? [\x20\t]*
+          (?: (?: : \x20* [&\w][\w\x20&'.<>\[\]|?]{0,40}? | \[\d*\] | \x20string ) \x20=
+            | (?<compared> [!=]==? ) | [:?]?= | => | : | \|\| | \?\? | \x20or | <- )
+          \s* (?: \(\s* | (?: Some | String::from | Secret\w*(?:::new|::from)? | \[\]byte | Buffer\.from | new\x20String ) \( )*
+        | (?<argument> ["'] ,\x20* (?:default=)? | \( )
+        | ["'] (?: \x20+ | ,\x20* ["']? ) (?i:value) ["']? \x20*[:=]\x20*
+        | (?<spaced> [\x20\t]+ (?:is\x20)? ) )
+      (?: [bruf@L]{1,2} \#* )? (?<quote> """ | ''' | \\?["'`] )
+    | (?<element> > )
+    | ["']? \r?\n \x20* value: \x20* (?<listed> ) (?<listed_quote> ["'] )?
+    | (?<default> :- )
+    | (?: \\?["'] )? (?<sign> [\x20\t]* (?: \??= | :=? ) [\x20\t]* )
+    | (?<space> \x20 (?:is:?\x20)? )
+    )"#,
+);
+
+/// The literals in `text` that are given to a secret's name.
+pub(super) fn secrets(text: &str) -> Vec<Range<usize>> {
+    let mut secrets = Vec::new();
+    let mut quotes = OpenQuote::default();
+    let mut from = 0;
+    while let Some(hint) = HINT.find_at(text.as_bytes(), from) {
+        let secret = Mention::new(text, from, hint.range()).value(&mut quotes);
+        from = secret.as_ref().map_or(hint.end(), |secret| secret.end);
+        secrets.extend(secret);
+    }
+    secrets
+}
+
+/// One place where a name stands.
+struct Mention<'a> {
+    text: &'a str,
+    /// Its line, up to the name.
+    before: &'a str,
+    /// With any qualifier or dashes: `self.token`, `--api-key`.
+    name: &'a str,
+    end: usize,
+}
+
+impl<'a> Mention<'a> {
+    fn new(text: &'a str, floor: usize, hint: Range<usize>) -> Self {
+        let in_name = |character: char| character.is_ascii_alphanumeric() || "_-.".contains(character);
+        let mut start = floor + text[floor..hint.start].trim_end_matches(in_name).len();
+        // In a JSON string, a line starts after `\n`.
+        if text[..start].ends_with('\\') && start < hint.start {
+            start += 1;
+        }
+        let before = &text[text.ceil_char_boundary(start.saturating_sub(REACH))..start];
+        let before = before.rsplit('\n').next().unwrap_or(before);
+        Self { text, before, name: &text[start..hint.end], end: hint.end }
+    }
+
+    fn ahead(&self, from: usize) -> &'a str {
+        &self.text[from..self.text.floor_char_boundary(from + REACH)]
+    }
+
+    fn value(&self, quotes: &mut OpenQuote) -> Option<Range<usize>> {
+        let holds = holds(self.name)?;
+        let sign = SIGN.captures(self.ahead(self.end).as_bytes())?;
+        let start = self.end + sign.get(0)?.end();
+        let part = |name: &str| sign.name(name).map(|part| &self.ahead(self.end)[part.range()]);
+        let enclosing = quotes.at(self.text, self.end);
+
+        if let Some(quote) = part("quote").or(part("listed_quote")) {
+            // Code compares a token with much that is no secret, and a password with its type.
+            let is_compared =
+                part("compared").is_some() && (holds != Holds::Password || self.before.ends_with("typeof "));
+            let holds = if is_compared { Holds::Unsure } else { holds };
+            let is_given = match (part("argument"), part("spaced")) {
+                (Some("("), _) => self.is_setter(),
+                (Some(_), _) => self.is_first_argument(),
+                (_, Some(space)) => {
+                    self.is_option() || self.is_directive() || holds == Holds::Password && space.len() > 1
+                }
+                // The branches of `ready ? "token" : "none"`.
+                _ => !self.before.trim_end_matches(['"', '\'']).ends_with("? "),
+            };
+            return self.string(holds, start, quote, enclosing).filter(|_| is_given);
+        }
+        let syntax = match (part("sign"), part("space")) {
+            (Some(sign), _) if sign.contains('=') && sign.len() == 1 => Syntax::Tight,
+            (Some(sign), _) if sign.contains('=') => Syntax::Spaced,
+            (Some(sign), _) if sign.ends_with(':') => Syntax::Joined,
+            (Some(_), _) => Syntax::Colon,
+            (_, Some(" ")) if self.is_option() || self.is_directive() => Syntax::Argument,
+            (_, Some(" ")) => return None,
+            (_, Some(_)) => Syntax::Prose,
+            _ if part("element").is_some() => return self.element(holds, start),
+            _ if part("listed").is_some() => Syntax::Argument,
+            _ => Syntax::Default,
+        };
+        let ahead = self.ahead(start);
+        if syntax == Syntax::Colon && ["|", "|-", ">", ">-"].contains(&ahead.lines().next()?) {
+            return block(self.text, start, indent(self.before)).filter(|_| holds != Holds::Unsure);
+        }
+        let bare = Bare { before: self.before, name: self.name, holds, syntax, enclosing };
+        bare.is_literal(ahead).then(|| start..start + bare.extent(&self.text[start..]).len())
+    }
+
+    fn string(
+        &self,
+        holds: Holds,
+        start: usize,
+        quote: &str,
+        enclosing: Option<char>,
+    ) -> Option<Range<usize>> {
+        let ahead = self.ahead(start);
+        // In `input("Password: ")` the quote ends a string. In `"password": "…"` the name's has ended.
+        let ends_string = enclosing.is_some_and(|open| quote.starts_with(open))
+            && !self.text[self.end..start - 1].contains(quote)
+            && !ahead.starts_with(char::is_alphanumeric);
+        let seen = &ahead[quoted(ahead, 0, quote)];
+        let is_secret = !ends_string
+            && !seen.trim().is_empty()
+            && !is_reference(seen)
+            && (holds != Holds::Unsure || is_random(seen) && !seen.contains(' ') && !seen.contains("://"));
+        is_secret.then(|| quoted(self.text, start, quote))
+    }
+
+    /// The text of `<password>…</password>`.
+    fn element(&self, holds: Holds, start: usize) -> Option<Range<usize>> {
+        let (value, rest) = self.ahead(start).split_once("</").filter(|_| self.before.ends_with('<'))?;
+        let is_secret = rest.starts_with(self.name)
+            && !value.trim().is_empty()
+            && !value.contains('\n')
+            && !is_reference(value)
+            && (holds != Holds::Unsure || is_random(value));
+        is_secret.then(|| start..start + value.len())
+    }
+
+    fn is_option(&self) -> bool {
+        self.name.starts_with('-') && self.name.len() > 2
+    }
+
+    /// A word before the name, or the name itself, says that a value follows with no sign.
+    fn is_directive(&self) -> bool {
+        let verb = self.before.trim_end().rsplit(' ').next().unwrap_or_default();
+        ["ENV", "#define", "set", "setenv", "setx", "SetEnv"].contains(&verb) && self.name.contains('_')
+            || verb.is_empty() && self.name == "requirepass"
+            || self.name.eq_ignore_ascii_case("password") && self.ahead(self.end).starts_with(" '")
+    }
+
+    /// `setPassword("…")` or `.api_key("…")`, but not `getSecret("name")`.
+    fn is_setter(&self) -> bool {
+        let method = self.name.rsplit('.').next().unwrap_or_default().to_ascii_lowercase();
+        method.starts_with("set")
+            || method.starts_with("with")
+            || self.name.contains('.') && ["password", "apikey", "api_key", "token"].contains(&&*method)
+    }
+
+    /// `define("DB_PASSWORD", "…")` or `getenv("API_KEY", "…")`, but not a tuple of names.
+    fn is_first_argument(&self) -> bool {
+        let callee =
+            self.before.strip_suffix(['"', '\'']).and_then(|before| before.trim_end().strip_suffix('('));
+        callee.is_some_and(|callee| callee.ends_with(char::is_alphanumeric))
+    }
+}
