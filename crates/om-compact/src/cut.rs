@@ -2,7 +2,7 @@ use om_session::Pos;
 use om_tokens::Tokens;
 
 use crate::View;
-use crate::view::Kind;
+use crate::view::Sender;
 
 /// Where a compaction cuts. One that parts a call from its result cannot be built.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +25,24 @@ impl Cut {
         chosen
     }
 
+    /// The latest cut that keeps the message at `pos`, and so all that follows it.
+    pub fn keeping_from(view: &View, pos: Pos) -> Self {
+        if pos >= view.end {
+            return Self { first_kept: view.end, kept: Tokens::ZERO };
+        }
+        let whole = Self {
+            first_kept: view.messages.first().map_or(view.end, |first| first.pos),
+            kept: view.message_tokens(),
+        };
+        Self::all(view).find(|cut| cut.first_kept <= pos).unwrap_or(whole)
+    }
+
+    /// Whichever of the two keeps more.
+    #[must_use]
+    pub fn or_earlier(self, other: Self) -> Self {
+        if other.first_kept < self.first_kept { other } else { self }
+    }
+
     /// The cut that keeps only the latest turn, or the latest message outside a turn.
     pub fn latest(view: &View) -> Option<Self> {
         Self::all(view).next()
@@ -32,13 +50,14 @@ impl Cut {
 
     /// Each place that has no tool result after it whose call is before it, newest first.
     fn all(view: &View) -> impl Iterator<Item = Self> {
-        let (mut kept, mut awaits_call) = (Tokens::ZERO, false);
+        let mut kept = Tokens::ZERO;
+        let mut awaits_call = false;
         view.messages.iter().rev().filter_map(move |message| {
             kept += message.tokens;
-            awaits_call = match message.kind {
-                Kind::Result => true,
-                Kind::Reply => false,
-                Kind::Other => awaits_call,
+            awaits_call = match message.sender {
+                Sender::Tool => true,
+                Sender::Agent => false,
+                Sender::Other => awaits_call,
             };
             (!awaits_call).then_some(Self { first_kept: message.pos, kept })
         })

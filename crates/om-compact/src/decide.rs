@@ -1,9 +1,7 @@
-use std::fmt;
-
 use om_tokens::Tokens;
-use serde::{Deserialize, Serialize};
 
-use crate::{Cache, Measure, Triggers, thrift};
+use crate::room::WORK_IN_HAND_SHARE;
+use crate::{Cache, Hold, Measure, Reason, Situation, Triggers, thrift};
 
 /// The share of the conversation that a compaction must free, unless the request would not fit without it.
 const WORTH_A_COMPACTION: f64 = 0.2;
@@ -12,56 +10,46 @@ const WORTH_FALLING_SHORT: f64 = 0.25;
 
 /// Whether to compact now. The only place that decides it.
 pub fn decide(triggers: &Triggers, situation: &Situation) -> Decision {
+    let Situation { measure, removable, incoming, .. } = *situation;
     let mut decision = Decision::Wait;
-    for limit in limits(triggers, situation).filter(|limit| limit.now + situation.incoming >= limit.at) {
-        let Situation { measure, removable, .. } = situation;
-        let enough = match limit.now + situation.incoming - *removable < limit.at {
-            true if limit.reason == Reason::Window => Tokens::ZERO,
-            true => measure.conversation().times(WORTH_A_COMPACTION),
-            false => measure.context.times(WORTH_FALLING_SHORT),
+    for limit in limits(triggers, situation).filter(|limit| limit.now + incoming >= limit.at) {
+        let enough = if limit.now + incoming - removable >= limit.at {
+            measure.context.times(WORTH_FALLING_SHORT)
+        } else if limit.reason == Reason::Window {
+            Tokens::ZERO
+        } else {
+            measure.conversation().times(WORTH_A_COMPACTION)
         };
-        if *removable > enough {
+        if removable > enough {
             return Decision::Compact(if limit.now >= limit.at { limit.reason } else { Reason::Preflight });
         }
         if decision == Decision::Wait && limit.now >= limit.at {
             decision = Decision::Futile(limit.reason);
         }
     }
-    let thrifty = triggers.thrift.and_then(|prices| thrift::reason(&prices, situation));
-    thrifty.map_or(decision, Decision::Compact)
+    optional(triggers, situation).ok().map_or(decision, Decision::Compact)
 }
 
-/// The trigger that is nearest.
-pub fn next_trigger(triggers: &Triggers, situation: &Situation) -> Limit {
-    let measure = &situation.measure;
-    let window = Limit { reason: Reason::Window, now: measure.context, at: triggers.brim() };
-    let thrift = triggers.thrift.map(|prices| Limit {
-        reason: Reason::Thrift,
-        now: measure.context,
-        at: measure.context + thrift::distance(&prices, situation),
-    });
-    limits(triggers, situation).chain(thrift).min_by_key(Limit::distance).unwrap_or(window)
+/// The nearest of the limits that force a compaction. Thrift may compact sooner.
+pub fn next_limit(triggers: &Triggers, situation: &Situation) -> Limit {
+    let window =
+        Limit { reason: Reason::Window, now: situation.measure.context, at: triggers.usable_window() };
+    limits(triggers, situation).min_by_key(Limit::distance).unwrap_or(window)
 }
 
-/// What a decision rests on. Sizes are in the provider's tokens unless they say otherwise.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Situation {
-    /// The next request, without `incoming`.
-    pub measure: Measure,
-    /// The messages in view, by our count.
-    pub source: Tokens,
-    /// What a compaction would take out of view, with what the summary has over its room.
-    pub removable: Tokens,
-    /// The file text among that which the agent is still using.
-    pub in_use: Tokens,
-    /// The summary now in view.
-    pub summary: Tokens,
-    /// A prompt that is about to be sent, with its images.
-    pub incoming: Tokens,
-    /// The agent has finished, and a new prompt is arriving.
-    pub between_runs: bool,
-    /// The provider's cache.
-    pub cache: Cache,
+/// Why no compaction happens although thrift is on, or a default limit is passed.
+pub fn hold(triggers: &Triggers, situation: &Situation) -> Option<Hold> {
+    if decide(triggers, situation) != Decision::Wait {
+        return None;
+    }
+    let context = situation.measure.context;
+    let is_passed = |line: &Tokens| triggers.are_defaults && context >= *line;
+    let passed = [triggers.threshold, triggers.percent_line()].into_iter().flatten().find(is_passed);
+    match (passed, situation.experience.wait_until) {
+        (Some(_), Some(until)) if context < until => Some(Hold::Refetched { until }),
+        (Some(line), _) if has_much_in_hand(line, situation) => Some(Hold::WorkInHand),
+        _ => optional(triggers, situation).err()?,
+    }
 }
 
 /// What to do.
@@ -73,55 +61,6 @@ pub enum Decision {
     Futile(Reason),
     /// Nothing is due.
     Wait,
-}
-
-/// Why a compaction happens.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Reason {
-    /// The context reached its ceiling.
-    Ceiling,
-    /// Too little is left for the reply.
-    Reserve,
-    /// The window is nearly full.
-    Window,
-    /// The messages in view reached their limit.
-    SourceTokens,
-    /// The context reached the fixed threshold.
-    Threshold,
-    /// The window is as full as allowed.
-    Percentage,
-    /// The incoming prompt would pass a limit.
-    Preflight,
-    /// Carrying the old turns costs more than replacing them.
-    Thrift,
-    /// The cache is gone, so a smaller context costs nothing to start.
-    ColdCache,
-    /// The provider refused a request as too large.
-    Overflow,
-    /// The person asked us.
-    Manual,
-    /// The host asked, for itself or for the person.
-    Requested,
-}
-
-impl fmt::Display for Reason {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Ceiling => "token ceiling",
-            Self::Reserve => "reply reserve",
-            Self::Window => "full window",
-            Self::SourceTokens => "source tokens",
-            Self::Threshold => "token threshold",
-            Self::Percentage => "window percentage",
-            Self::Preflight => "preflight",
-            Self::Thrift => "thrift",
-            Self::ColdCache => "cold cache",
-            Self::Overflow => "overflow",
-            Self::Manual => "on request",
-            Self::Requested => "asked by the host",
-        })
-    }
 }
 
 /// A trigger, with where its metric stands and where it fires.
@@ -142,23 +81,70 @@ impl Limit {
     }
 }
 
-/// The live limits, in the order in which they are tried. Safety comes first, and trusts an estimate;
-/// the threshold and the percentage wait for the provider's own figure.
+/// The limits that force a compaction, in the order in which they are tried. Safety comes first, and
+/// trusts an estimate; the threshold and the percentage wait for the provider's own figure.
 fn limits(triggers: &Triggers, situation: &Situation) -> impl Iterator<Item = Limit> {
     let Measure { context, first_request, .. } = situation.measure;
-    let gate = |first: Tokens| {
-        triggers.min_growth.filter(|_| situation.summary > Tokens::ZERO).map(|gap| first + gap)
+    let growth_gate = |first: Tokens| {
+        triggers
+            .min_growth
+            .filter(|_| situation.summary > Tokens::ZERO)
+            .map_or(Tokens::ZERO, |gap| first + gap)
     };
     let percent =
-        triggers.percent_line().zip(first_request).map(|(line, first)| line.max(gate(first).unwrap_or(line)));
+        triggers.percent_line().zip(first_request).map(|(line, first)| line.max(growth_gate(first)));
+    let in_force = |line| if triggers.are_defaults { default_line(line, situation) } else { Some(line) };
     [
         (Reason::Ceiling, context, triggers.ceiling),
         (Reason::Reserve, context, triggers.reserve_line()),
-        (Reason::Window, context, Some(triggers.brim())),
+        (Reason::Window, context, Some(triggers.usable_window())),
         (Reason::SourceTokens, situation.source, triggers.source),
-        (Reason::Threshold, context, first_request.and(triggers.threshold)),
-        (Reason::Percentage, context, percent),
+        (Reason::Threshold, context, first_request.and(triggers.threshold).and_then(in_force)),
+        (Reason::Percentage, context, percent.and_then(in_force)),
     ]
     .into_iter()
     .filter_map(|(reason, now, at)| Some(Limit { reason, now, at: at? }))
+}
+
+/// Where a default threshold or percentage fires, if it does.
+///
+/// It takes the work in hand only if that alone reaches the line, so an agent that needs less never
+/// loses it to what came before. Once the agent has undone a cut, only the window may take it.
+fn default_line(line: Tokens, situation: &Situation) -> Option<Tokens> {
+    let Situation { measure, work_in_hand, experience, .. } = situation;
+    match (has_much_in_hand(line, situation), experience.wait_until) {
+        (false, until) => Some(line.max(until.unwrap_or_default())),
+        (true, None) => Some(line + (measure.conversation() - *work_in_hand)),
+        (true, Some(_)) => None,
+    }
+}
+
+/// Whether the work in hand is more than a compaction at `line` would keep.
+fn has_much_in_hand(line: Tokens, situation: &Situation) -> bool {
+    situation.work_in_hand > (line - situation.measure.overhead).times(WORK_IN_HAND_SHARE)
+}
+
+/// The reason for a compaction that no limit forces. Failing that, what holds one back, if any is wanted.
+fn optional(triggers: &Triggers, situation: &Situation) -> Result<Reason, Option<Hold>> {
+    let Situation { measure, optional: cut, .. } = situation;
+    let source_is_passed = triggers.source_between_runs.is_some_and(|limit| situation.source >= limit);
+    if triggers.thrift.is_none() && !source_is_passed {
+        return Err(None);
+    }
+    if let Some(until) = situation.experience.wait_until.filter(|&until| measure.context < until) {
+        return Err(Some(Hold::Refetched { until }));
+    }
+    let frees_enough = cut.removable > measure.conversation().times(WORTH_A_COMPACTION);
+    let by_source = source_is_passed && situation.between_runs && frees_enough;
+    let Some(prices) = &triggers.thrift else {
+        let hold = if frees_enough { Some(Hold::MidRun) } else { cut.narrowed_by };
+        return if by_source { Ok(Reason::SourceTokens) } else { Err(hold) };
+    };
+    let reason = match thrift::pays(prices, situation) {
+        Ok(()) if situation.cache == Cache::Cold => Reason::ColdCache,
+        Ok(()) => Reason::Thrift,
+        Err(_) if by_source => Reason::SourceTokens,
+        Err(hold) => return Err(Some(hold)),
+    };
+    if thrift::is_affordable(prices, situation) { Ok(reason) } else { Err(Some(Hold::Risk)) }
 }

@@ -1,8 +1,9 @@
 //! When to compact a session, where to cut it, and what the summary says.
 //!
 //! A compaction is four plain steps. A [`View`] sizes the messages that the model is sent, and a
-//! [`Meter`] turns that into the provider's tokens. [`decide`] says whether to compact, and names
-//! its [`Reason`]. [`Room`] shares out the window and gives the [`Cut`]. A [`Summarizer`] renders what
+//! [`Meter`] turns that into the provider's tokens, while [`Progress`] follows what the agent is working
+//! with. [`decide`] says whether to compact, and names its [`Reason`].
+//! [`Room`] shares out the window and gives the [`Cut`]. A [`Summarizer`] renders what
 //! was cut.
 //!
 //! The summary is rendered from the original entries every time, with no model. A summary of a
@@ -29,11 +30,13 @@ mod action;
 mod cache;
 mod cut;
 mod decide;
-mod in_use;
 mod meter;
+mod progress;
 mod prompt;
+mod reason;
 mod recap;
 mod room;
+mod situation;
 mod summary;
 mod thrift;
 mod triggers;
@@ -42,11 +45,14 @@ mod view;
 
 pub use cache::Cache;
 pub use cut::Cut;
-pub use decide::{Decision, Limit, Reason, Situation, decide, next_trigger};
-pub use in_use::in_use;
+pub use decide::{Decision, Limit, decide, hold, next_limit};
 pub use meter::{Measure, Meter};
+pub use progress::{Progress, ReadsCut, Refetch};
+pub use reason::{Hold, Reason};
 pub use recap::recap;
-pub use room::Room;
+pub use room::{Demands, Room};
+pub use situation::{Experience, OptionalCut, Situation};
 pub use summary::{Brief, Summarizer, Summary, anchors, pin_budget, preload};
+pub use thrift::can_observe_on_a_guess;
 pub use triggers::Triggers;
 pub use view::View;

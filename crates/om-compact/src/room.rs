@@ -1,84 +1,185 @@
 use om_session::Pos;
 use om_tokens::Tokens;
 
-use crate::view::Kind;
+use crate::view::Sender;
 use crate::{Cut, Measure, Triggers, View};
 
-/// What our own cuts keep word for word, in the provider's tokens, if the window allows.
-const KEEP: Tokens = Tokens(8_000);
-/// The hosts' tools return up to about this much at once; no threshold turns one result into an excerpt.
+/// The tail that stays word for word, in the provider's tokens, if the window allows.
+const TAIL_TOKENS: Tokens = Tokens(8_000);
+/// The same in turns. Fetching a text again costs as much as carrying it for about this many requests.
+const TAIL_TURNS: usize = 12;
+/// The share of the room that those turns may take when a limit forces the cut. What stays is written to
+/// the cache again, so a larger tail would cost more than it is likely to save.
+const FORCED_TURNS_SHARE: f64 = 0.2;
+/// The same for the work in hand, which the agent is sure to need.
+pub(crate) const WORK_IN_HAND_SHARE: f64 = 0.5;
+/// What the hosts' own compaction keeps. On a small window we keep as much of the work in hand.
+const HOSTS_TAIL: Tokens = Tokens(20_000);
+/// The hosts' tools return up to about this much at once, and a low threshold still lets one such result stay.
 const ONE_RESULT: Tokens = Tokens(16_000);
 /// The summary's share of the room.
 const SUMMARY_SHARE: f64 = 0.35;
+/// The running task's share of the window, beside the summary's.
+const TASK_SHARE: f64 = 0.6;
 /// A summary smaller than this cannot hold the task.
 const LEAST_SUMMARY: Tokens = Tokens(2_000);
 /// Less than this holds no summary at all.
 const LEAST_ROOM: Tokens = Tokens(500);
+/// A limit that the system prompt alone nearly fills cannot be met, so this share of it counts as room.
+const LEAST_SHARE_OF_A_LIMIT: f64 = 0.125;
+/// The tail in tokens takes no more than these shares of a low threshold, of a small window, and of the
+/// most that may stay. Otherwise a compaction would leave no room for work.
+const TAIL_SHARES: (f64, f64, f64) = (0.4, 0.2, 0.6);
+/// The share of the space beside the summary that the tail may fill.
+const FULL: f64 = 0.9;
+/// The share of that which excerpts fill, so that the agent can recall parts of them.
+const EXCERPTS_SHARE: f64 = 0.6;
 
 /// How the window is shared out after a compaction, by our count.
+///
+/// On a 200k window with the default threshold and a system prompt of 5k, a conversation may reach 145k.
+/// The summary may take 51k of that. A forced cut keeps at least 8k, twelve turns up to 29k, and the work in
+/// hand up to 72k. The latest turn stays whole up to 177k.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Room {
-    /// The least that stays word for word.
-    pub keep: Tokens,
-    /// The most that may stay.
-    pub tail: Tokens,
     /// The most that the summary may take.
     pub summary: Tokens,
+    /// The most that the running task may take on top of that.
+    pub task: Tokens,
+    /// What the window holds beside the system prompt, an incoming prompt and the task.
+    window: Tokens,
+    /// The same under the lowest limit on the context or its messages.
+    under_limits: Tokens,
+    least_kept: Tokens,
+    /// The most that may stay only to make up `least_kept`.
+    most_kept: Tokens,
+    most_in_hand: Tokens,
+}
+
+/// What must fit the window beside the summary and the tail, and what is wanted of the tail.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Demands {
+    /// A prompt that is about to be sent, in the provider's tokens.
+    pub incoming: Tokens,
+    /// The messages that set the running task, by our count.
+    pub task: Tokens,
+    /// The person's own choice of tail.
+    pub keep: Option<Tokens>,
+    /// The agent has undone an earlier cut, so its work in hand comes before the summary.
+    pub needs_its_work: bool,
 }
 
 impl Room {
-    /// The room under `triggers`, beside an `incoming` prompt. `keep` is the person's own choice, if any.
-    pub fn new(triggers: &Triggers, measure: &Measure, keep: Option<Tokens>, incoming: Tokens) -> Self {
-        let beside = |line: Tokens| measure.calibration.to_ours(line - measure.overhead - incoming);
-        // A line that the overhead alone nearly fills cannot be met, so it is not planned for.
-        let beside_overhead = |line: Tokens| beside(line).max(measure.calibration.to_ours(line.times(0.125)));
-        let mut window =
-            beside_overhead(triggers.reserve_line().unwrap_or(triggers.window).min(triggers.brim()));
-        // The brim is the exception, for as long as anything fits under it.
-        if beside(triggers.brim()) >= LEAST_ROOM {
-            window = window.min(beside(triggers.brim()));
+    /// The room under `triggers`.
+    pub fn new(triggers: &Triggers, measure: &Measure, demands: Demands) -> Self {
+        let Demands { incoming, task, keep, needs_its_work } = demands;
+        let ours = |tokens| measure.calibration.to_ours(tokens);
+        let exactly_under = |line: Tokens| ours(line - measure.overhead - incoming);
+        let under = |line: Tokens| exactly_under(line).max(ours(line.times(LEAST_SHARE_OF_A_LIMIT)));
+
+        let usable = triggers.usable_window();
+        let mut window = under(triggers.reserve_line().unwrap_or(usable).min(usable));
+        // Never plan past the usable window, unless the system prompt alone nearly fills it.
+        if exactly_under(usable) >= LEAST_ROOM {
+            window = window.min(exactly_under(usable));
         }
+        let task = task.min(window.times(TASK_SHARE));
+        window -= task;
+
         let lines = [triggers.ceiling, triggers.threshold, triggers.percent_line()];
-        let chosen = lines.into_iter().flatten().map(beside_overhead).min().unwrap_or(window).min(window);
-        let messages = triggers.source.unwrap_or(chosen).min(chosen);
-        let summary = chosen.times(SUMMARY_SHARE).max(LEAST_SUMMARY.min(window.times(SUMMARY_SHARE)));
-        let tail = (window - summary).times(0.9).min(messages.max(ONE_RESULT));
-        let default = measure.calibration.to_ours(KEEP).min(messages.times(0.4)).min(window.times(0.2));
-        Self { keep: keep.unwrap_or(default).min(tail.times(0.6)), tail, summary }
+        let context = lines.into_iter().flatten().map(under).fold(window, Tokens::min);
+        let under_limits = triggers.source.map_or(context, |source| source.min(context));
+        let summary = context.times(SUMMARY_SHARE).max(least_summary(window));
+        let most_kept = (window - summary).times(FULL).min(under_limits.max(ONE_RESULT));
+        let (of_limits, of_window, of_most) = TAIL_SHARES;
+        let usual = ours(TAIL_TOKENS).min(under_limits.times(of_limits)).min(window.times(of_window));
+        let least_kept = keep.unwrap_or(usual).min(most_kept.times(of_most));
+
+        let could_stay = if triggers.are_defaults { window } else { under_limits };
+        let could_stay = (could_stay - least_summary(window)).times(FULL);
+        let usual_in_hand = under_limits.times(WORK_IN_HAND_SHARE).max(HOSTS_TAIL.min(could_stay));
+        let most_in_hand = if needs_its_work { could_stay } else { usual_in_hand };
+        Self { summary, task, window, under_limits, least_kept, most_kept, most_in_hand }
     }
 
-    /// The cut that fills this room.
-    pub fn cut(&self, view: &View) -> Cut {
-        Cut::keeping(view, self.keep, self.tail)
+    /// The cut that keeps only the tail in tokens.
+    pub fn shortest_cut(&self, view: &View) -> Cut {
+        Cut::keeping(view, self.least_kept, self.most_kept)
     }
 
-    /// What a compaction at `cut` takes out of view: the messages before it, and what a summary that
-    /// was made for a larger window has too much.
-    pub fn removable(&self, view: &View, cut: Cut) -> Tokens {
-        (view.message_tokens() - cut.kept()) + (view.summary() - self.summary)
+    /// The cut that keeps the whole tail, in tokens and in turns.
+    pub fn unhurried_cut(&self, view: &View) -> Cut {
+        self.shortest_cut(view).or_earlier(Cut::keeping_from(view, view.start_of_latest(TAIL_TURNS)))
     }
 
-    /// If the latest turn, with any message after it, is too large to keep: its results that must
+    /// The cut for when a limit forces one: it keeps as much of the tail as leaves room for more work.
+    ///
+    /// What `work_in_hand` keeps stays all or not at all, since part of it is no use to an agent that
+    /// needs it together and a burden to one that does not.
+    pub fn forced_cut(&self, view: &View, work_in_hand: Cut) -> Cut {
+        let whole_tail = self.unhurried_cut(view).kept();
+        let turns = Cut::keeping(view, whole_tail, self.under_limits.times(FORCED_TURNS_SHARE));
+        self.shortest_with(view, work_in_hand, self.most_in_hand).or_earlier(turns)
+    }
+
+    /// The cut for when the host asks: it keeps a work in hand no larger than the host's own cut would.
+    pub fn requested_cut(&self, view: &View, work_in_hand: Cut) -> Cut {
+        self.shortest_with(view, work_in_hand, self.most_in_hand.min(HOSTS_TAIL))
+    }
+
+    /// The shortest cut, widened to the work in hand if that is within `most`, and to results that the model
+    /// has not seen yet if they fit the window.
+    fn shortest_with(&self, view: &View, work_in_hand: Cut, most: Tokens) -> Cut {
+        let unanswered = Cut::keeping_from(view, view.unanswered());
+        [(work_in_hand, most), (unanswered, self.largest_turn())]
+            .into_iter()
+            .filter_map(|(cut, most)| (cut.kept() <= most).then_some(cut))
+            .fold(self.shortest_cut(view), Cut::or_earlier)
+    }
+
+    /// Tokens that a compaction would free: the messages before `cut` and any excess in the current summary,
+    /// less those of the running task among them, `task_cut`, which the new summary repeats.
+    pub fn removable(&self, view: &View, cut: Cut, task_cut: Tokens) -> Tokens {
+        let excess = view.summary() - self.summary - self.task;
+        (view.message_tokens() - cut.kept()) + excess - task_cut.min(self.task)
+    }
+
+    /// If the latest turn, with any message after it, does not fit the window: its results that must
     /// shrink, and to what.
     pub fn excerpts(&self, view: &View) -> Vec<(Pos, Tokens)> {
-        let reply = view.messages.iter().rposition(|message| message.kind == Kind::Reply);
+        let reply = view.messages.iter().rposition(|message| message.sender == Sender::Agent);
         let turn = reply.map_or(&[][..], |reply| &view.messages[reply..]);
         let whole: Tokens = turn.iter().map(|message| message.tokens).sum();
-        let results: Vec<_> = turn.iter().filter(|message| message.kind == Kind::Result).collect();
+        let results: Vec<_> = turn.iter().filter(|message| message.sender == Sender::Tool).collect();
         let sizes: Vec<_> = results.iter().map(|result| result.tokens).collect();
-        let reply = whole - sizes.iter().copied().sum();
-        if whole <= self.tail || reply >= self.tail {
+        let rest = whole - sizes.iter().copied().sum();
+        let target = (self.window - self.summary).times(FULL);
+        if whole <= self.largest_turn() || rest >= target {
             return Vec::new();
         }
-        let most = fair_share(sizes, (self.tail - reply).times(0.6));
+        let most = fair_share(sizes, (target - rest).times(EXCERPTS_SHARE));
         results.iter().filter(|result| result.tokens > most).map(|result| (result.pos, most)).collect()
     }
 
-    /// The summary's budget for this cut: it never takes back more than half of what the cut frees.
+    /// The most that the summary may take beside the messages that `cut` keeps.
+    pub fn summary_beside(&self, cut: Cut) -> Tokens {
+        let beside = (self.window - cut.kept()).times(FULL);
+        self.summary.min(beside.max(least_summary(self.window)))
+    }
+
+    /// The same in an automatic compaction, where it takes back no more than half of what the cut frees.
     pub fn summary_for(&self, view: &View, cut: Cut) -> Tokens {
         let freed = view.message_tokens() - cut.kept();
-        self.summary.min((view.summary() + freed.times(0.5)).max(LEAST_SUMMARY))
+        self.summary_beside(cut).min((view.summary() + freed.times(0.5)).max(LEAST_SUMMARY))
     }
+
+    fn largest_turn(&self) -> Tokens {
+        self.window - least_summary(self.window)
+    }
+}
+
+fn least_summary(window: Tokens) -> Tokens {
+    LEAST_SUMMARY.min(window.times(SUMMARY_SHARE))
 }
 
 /// The largest cap under which `sizes` add up to no more than `budget`.

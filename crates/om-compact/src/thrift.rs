@@ -1,51 +1,107 @@
-//! Compacts when that is cheaper than not to.
+//! Compacts when that is cheaper than not to, and when the session can afford to be wrong.
 //!
-//! Each request pays to carry what a compaction would free, and a compaction pays once: it writes the
-//! new context to the cache, and the agent reads some of the old again. This is the economic order
-//! quantity: the mean cost per request is least when a cycle's carrying has cost as much as a compaction.
-//! The context grew from nothing to `freed` over the cycle, so on average half of that was carried.
+//! Each request pays to carry what a compaction would free, and a compaction pays once: it runs the
+//! observer and writes the new context to the cache, and the agent reads some of the old again. This is
+//! the economic order quantity: the mean cost per request is least when a cycle's carrying has cost as
+//! much as a compaction. The context grew from nothing to `freed` over the cycle, so on average half of
+//! that was carried.
+//!
+//! That holds on average, but the session may end at once, or the agent may need every file again. So a
+//! compaction also waits until that worst case is small beside what the session has cost so far.
 
-use om_session::Prices;
+use om_session::{Prices, Usage};
 use om_tokens::Tokens;
 
-use crate::{Cache, Reason, Situation};
+use crate::{Cache, Hold, Situation};
 
 /// While the cache is warm, a shorter conversation is left alone whatever the prices say.
 const WARM_FLOOR: Tokens = Tokens(40_000);
 /// What we expect a first summary to take.
 const FIRST_SUMMARY: Tokens = Tokens(5_000);
-/// Each compaction clears the person's screen, so it must free at least this.
+/// Each compaction loses detail, so it must free at least this.
 const LEAST_FREED: Tokens = Tokens(4_000);
-/// What we expect the agent to fetch again after any cut in the middle of a task.
+/// What we expect the agent to fetch again after a cut in the middle of a task, until it shows more.
 const REREAD: Tokens = Tokens(3_000);
 /// A finished task leaves less to fetch again.
 const REREAD_BETWEEN_RUNS: Tokens = Tokens(1_500);
 /// Text in use costs more than its tokens to lose: a request to fetch it, carrying it once more, and
 /// the agent's time. So a cut waits for a lull in the work on a file.
 const IN_USE_WEIGHT: f64 = 6.0;
+/// The usual length of the observer's answer.
+const OBSERVER_OUTPUT: Tokens = Tokens(1_500);
+/// The most that one compaction may lose, as a share of the session's bill so far.
+const MOST_AT_RISK: f64 = 0.1;
+/// The same for observing ahead of a pause that may never come.
+const MOST_ON_A_GUESS: f64 = 0.05;
 
-pub(crate) fn reason(prices: &Prices, situation: &Situation) -> Option<Reason> {
-    situation.measure.first_request?;
-    let reason = if situation.cache == Cache::Cold { Reason::ColdCache } else { Reason::Thrift };
-    (distance(prices, situation) == Tokens::ZERO).then_some(reason)
-}
-
-/// How much more the context must hold before a compaction pays.
-pub(crate) fn distance(prices: &Prices, situation: &Situation) -> Tokens {
-    let Situation { measure, cache, .. } = situation;
-    let summary_growth = FIRST_SUMMARY - situation.summary;
-    let reread = if situation.between_runs { REREAD_BETWEEN_RUNS } else { REREAD }
-        + situation.in_use.times(IN_USE_WEIGHT);
+/// Whether the optional cut is expected to lower the bill.
+pub(crate) fn pays(prices: &Prices, situation: &Situation) -> Result<(), Hold> {
+    let Situation { measure, optional: cut, cache, .. } = situation;
+    measure.first_request.ok_or(Hold::Unmeasured)?;
+    let usual = if situation.between_runs { REREAD_BETWEEN_RUNS } else { REREAD };
+    let reread = usual.max(situation.experience.refetched_per_cut) + cut.in_use.times(IN_USE_WEIGHT);
     let must_free = if *cache == Cache::Cold {
         // The whole request is written anyway, so what is freed is saved at once, and again in carrying.
         reread.times(0.5)
+    } else if measure.conversation() < WARM_FLOOR {
+        return Err(Hold::Short { until: measure.overhead + WARM_FLOOR });
     } else {
-        let carry =
-            |tokens| if *cache == Cache::Absent { prices.send(tokens) } else { prices.resend(tokens) };
-        let rewritten = measure.conversation() - situation.removable + summary_growth;
-        let cost = prices.send(rewritten) - carry(rewritten) + prices.send(reread);
-        Tokens((2.0 * cost / (carry(Tokens(1)) * measure.requests.max(1) as f64)) as u64).max(reread)
+        let cost = fixed_cost(prices, situation) + prices.send(reread);
+        let carrying_a_token = carry(prices, *cache, Tokens(1)) * measure.requests.max(1) as f64;
+        Tokens((2.0 * cost / carrying_a_token) as u64).max(reread)
     };
-    let floor = if *cache == Cache::Cold { Tokens::ZERO } else { WARM_FLOOR };
-    (must_free.max(LEAST_FREED) + summary_growth - situation.removable).max(floor - measure.conversation())
+    if cut.removable >= must_free.max(LEAST_FREED) + summary_growth(situation) {
+        Ok(())
+    } else {
+        Err(cut.narrowed_by.unwrap_or(Hold::NotWorthIt))
+    }
+}
+
+/// Whether the session can afford the worst case: the agent spends a request on fetching every file that
+/// was cut, and the session ends there.
+pub(crate) fn is_affordable(prices: &Prices, situation: &Situation) -> bool {
+    let Situation { measure, optional: cut, cache, .. } = situation;
+    let extra_request = carry(prices, *cache, measure.context - cut.removable);
+    let loss = if *cache == Cache::Cold {
+        // Without the cut, all that it frees would have been written now.
+        observing(prices, situation) + extra_request + prices.send(cut.reads) - prices.send(cut.removable)
+    } else {
+        fixed_cost(prices, situation) + extra_request + prices.send(cut.reads)
+    };
+    loss <= MOST_AT_RISK * bill(prices, situation)
+}
+
+/// Whether the session can afford to run the observer for a compaction that may not happen.
+pub fn can_observe_on_a_guess(prices: &Prices, situation: &Situation) -> bool {
+    observing(prices, situation) <= MOST_ON_A_GUESS * bill(prices, situation)
+}
+
+/// Dollars for the agent's input so far. Its output is the same with us or without.
+fn bill(prices: &Prices, situation: &Situation) -> f64 {
+    prices.of(&Usage { output: Tokens::ZERO, ..situation.experience.usage })
+}
+
+/// Dollars that a compaction costs whatever the agent does next, unless the cache is cold.
+fn fixed_cost(prices: &Prices, situation: &Situation) -> f64 {
+    let rewritten =
+        situation.measure.conversation() - situation.optional.removable + summary_growth(situation);
+    prices.send(rewritten) - carry(prices, situation.cache, rewritten) + observing(prices, situation)
+}
+
+/// Dollars for the observer, which reads the agent's own request once more.
+fn observing(prices: &Prices, situation: &Situation) -> f64 {
+    if !situation.optional.is_observed {
+        return 0.0;
+    }
+    let answer = Usage { output: OBSERVER_OUTPUT, ..Usage::default() };
+    carry(prices, situation.cache, situation.measure.context) + prices.of(&answer)
+}
+
+/// Dollars to send `tokens` in one more request.
+fn carry(prices: &Prices, cache: Cache, tokens: Tokens) -> f64 {
+    if cache == Cache::Absent { prices.send(tokens) } else { prices.resend(tokens) }
+}
+
+fn summary_growth(situation: &Situation) -> Tokens {
+    FIRST_SUMMARY - situation.summary
 }

@@ -1,6 +1,8 @@
 use om_session::Prices;
 use om_tokens::Tokens;
 
+use crate::Reason;
+
 /// The limits in force. `None` is off.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Triggers {
@@ -12,10 +14,14 @@ pub struct Triggers {
     pub reserve: Option<Tokens>,
     /// A limit on the messages in view, by our count.
     pub source: Option<Tokens>,
+    /// The same, but only tried between runs, and only if the cut need not shorten the tail.
+    pub source_between_runs: Option<Tokens>,
     /// A limit on the context that the provider reports.
     pub threshold: Option<Tokens>,
     /// A limit on how full the window is.
     pub percent: Option<u8>,
+    /// The threshold and the percentage are our defaults, so they give way to an agent that needs more.
+    pub are_defaults: bool,
     /// The percentage waits until the context has grown by this much since the last compaction.
     pub min_growth: Option<Tokens>,
     /// The prices that thrift weighs.
@@ -27,8 +33,14 @@ impl Triggers {
     const USABLE: f64 = 0.95;
 
     /// The context at which a request may no longer fit.
-    pub fn brim(&self) -> Tokens {
+    pub fn usable_window(&self) -> Tokens {
         self.window.times(Self::USABLE)
+    }
+
+    /// Whether a compaction for this reason could have waited. Such a one keeps the whole tail.
+    pub fn is_optional(&self, reason: Reason) -> bool {
+        matches!(reason, Reason::Thrift | Reason::ColdCache)
+            || (reason == Reason::SourceTokens && self.source.is_none())
     }
 
     /// The context at which the reply may no longer fit.

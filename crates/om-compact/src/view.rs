@@ -4,7 +4,7 @@ use om_tokens::Tokens;
 /// The size of each message that the next request will hold, by our count.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct View {
-    pub(crate) messages: Vec<Sized>,
+    pub(crate) messages: Vec<MessageSize>,
     /// The length of the branch.
     pub(crate) end: Pos,
     pub(crate) compacted_at: Option<Pos>,
@@ -13,16 +13,16 @@ pub struct View {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Sized {
+pub(crate) struct MessageSize {
     pub(crate) pos: Pos,
-    pub(crate) kind: Kind,
+    pub(crate) sender: Sender,
     pub(crate) tokens: Tokens,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Kind {
-    Reply,
-    Result,
+pub(crate) enum Sender {
+    Agent,
+    Tool,
     Other,
 }
 
@@ -92,17 +92,45 @@ impl View {
         self.messages[self.index(pos)..].iter().map(|message| message.tokens).sum()
     }
 
+    /// Where the latest `turns` turns begin; the start of the view if it has fewer.
+    pub(crate) fn start_of_latest(&self, turns: usize) -> Pos {
+        let mut replies = self.messages.iter().rev().filter(|message| message.sender == Sender::Agent);
+        replies.nth(turns - 1).or(self.messages.first()).map_or(self.end, |message| message.pos)
+    }
+
+    /// Where the turn begins whose results the model has not seen yet; the end if there is none.
+    pub(crate) fn unanswered(&self) -> Pos {
+        let mut has_results = false;
+        for message in self.messages.iter().rev() {
+            match message.sender {
+                Sender::Agent if has_results => return message.pos,
+                Sender::Agent => break,
+                Sender::Tool => has_results = true,
+                Sender::Other => {}
+            }
+        }
+        self.end
+    }
+
+    /// How much a turn adds, on average over the latest `turns`.
+    pub fn growth_per_turn(&self, turns: usize) -> Tokens {
+        let replies = self.messages.iter().rev().filter(|message| message.sender == Sender::Agent);
+        let (turns, oldest) =
+            replies.take(turns).fold((0, self.end), |(turns, _), reply| (turns + 1, reply.pos));
+        Tokens(self.tokens_from(oldest).0 / turns.max(1))
+    }
+
     fn index(&self, pos: Pos) -> usize {
         self.messages.partition_point(|message| message.pos < pos)
     }
 
     fn push(&mut self, pos: Pos, role: &Role, tokens: Tokens) {
-        let kind = match role {
-            Role::Assistant(_) => Kind::Reply,
-            Role::ToolResult(_) => Kind::Result,
-            _ => Kind::Other,
+        let sender = match role {
+            Role::Assistant(_) => Sender::Agent,
+            Role::ToolResult(_) => Sender::Tool,
+            _ => Sender::Other,
         };
-        self.messages.push(Sized { pos, kind, tokens });
+        self.messages.push(MessageSize { pos, sender, tokens });
         self.total += tokens;
     }
 }

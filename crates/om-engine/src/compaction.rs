@@ -8,7 +8,6 @@ use pcn_shaping::shrink;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::Derived;
-use crate::survey::Survey;
 use crate::turn::{RECAP, hidden};
 use crate::{Due, Engine};
 
@@ -80,7 +79,7 @@ impl Engine {
                 Answer::Ours(self.render(reason.into(), &brief, &view, &[]))
             }
             _ => {
-                let budget = self.survey(&self.triggers(), &view, Tokens::ZERO, now).room.summary;
+                let budget = self.room().summary;
                 Answer::Theirs(
                     self.settings.compact.anchors.then(|| anchors(self.branch(), self.ledger(), budget)),
                 )
@@ -122,7 +121,7 @@ impl Engine {
         let Some(triggers) = self.live_triggers() else { return };
         let mut view = self.view(entries);
         let Some(mut due) = forced.or_else(|| self.due(&triggers, &view, None, now)) else { return };
-        let room = self.survey(&self.triggers_for(due, &view), &view, Tokens::ZERO, now).room;
+        let room = self.outlook(&self.triggers_for(due, &view), &view, None, now).room;
         let excerpts =
             room.excerpts(&view).into_iter().filter_map(|(pos, most)| shrink(self.branch(), pos, most));
         let excerpts: Vec<_> = excerpts.collect();
@@ -151,23 +150,31 @@ impl Engine {
         }
         let Measure { context, overhead, .. } = self.derived.meter.measure(view);
         // Our count was too low, so the declared window is no safer a guide than the request.
-        let conversation = context.min(triggers.brim()) - overhead;
+        let conversation = context.min(triggers.usable_window()) - overhead;
         Triggers { window: overhead + conversation.times(AFTER_OVERFLOW), reserve: None, ..triggers }
     }
 
     /// Where to cut and what the summary may take, if a compaction would free anything.
     fn brief(&self, due: Due, view: &View, now: Timestamp) -> Option<Brief> {
-        let Survey { situation, room, mut cut } =
-            self.survey(&self.triggers_for(due, view), view, due.incoming, now);
-        if situation.removable == Tokens::ZERO {
-            cut = Cut::latest(view).filter(|latest| latest.kept() < cut.kept())?;
+        let triggers = self.triggers_for(due, view);
+        let outlook = self.outlook(&triggers, view, Some(due.incoming), now);
+        let room = outlook.room;
+        let mut cut = outlook.cut(&triggers, view, due.reason);
+        if room.removable(view, cut, Tokens::ZERO) == Tokens::ZERO {
+            if triggers.is_optional(due.reason) {
+                return None;
+            }
+            let shorter = [Some(room.shortest_cut(view)), Cut::latest(view)];
+            cut = shorter.into_iter().flatten().find(|shorter| shorter.kept() < cut.kept())?;
         }
-        // One that was asked for may free very little, and the summary should not suffer for that.
+        // One that was asked for may free very little, and its summary should be no smaller for that.
         let was_asked_for = matches!(due.reason, Reason::Manual | Reason::Requested);
+        let budget = if was_asked_for { room.summary_beside(cut) } else { room.summary_for(view, cut) };
+        let task = self.derived.progress.task_tokens(self.branch(), 0..cut.first_kept()).min(room.task);
         Some(Brief {
             cut,
-            budget: if was_asked_for { room.summary } else { room.summary_for(view, cut) },
-            room: room.summary,
+            budget: budget + task,
+            room: room.summary + task,
             pool: self.settings.memory.observations_pool_max_tokens,
             thrift: self.is_thrifty(),
         })

@@ -1,4 +1,4 @@
-use om_compact::{Meter, Summarizer};
+use om_compact::{Meter, Progress, Summarizer};
 use om_ledger::Ledger;
 use om_recall::Recall;
 use om_session::{Body, Branch, Entry};
@@ -40,6 +40,8 @@ pub(crate) struct Derived {
     pub(crate) shaper: Shaper,
     /// Advanced only when it is read, since that counts tokens.
     pub(crate) meter: Meter,
+    /// Advanced with the meter.
+    pub(crate) progress: Progress,
     pub(crate) summarizer: Summarizer,
     pub(crate) recall: Recall,
     pub(crate) account: Account,
@@ -53,6 +55,7 @@ impl Derived {
             ledger: Ledger::default(),
             shaper: Shaper::new(settings.pcn.shaping.clone()),
             meter: Meter::default(),
+            progress: Progress::default(),
             summarizer: Summarizer::default(),
             recall: Recall::default(),
             account: Account::default(),

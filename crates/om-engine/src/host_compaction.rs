@@ -42,11 +42,10 @@ impl Engine {
     /// the results are stored. The decision itself is taken when the host asks.
     pub(crate) fn forecast_compaction(&mut self, now: Timestamp) {
         let Ok(next) = self.status(now).next else { return };
-        let results = self.turn.results;
         // Thrift can wait a turn. A limit that is already passed is due anyway, or else no compaction helps.
-        let is_firm = next.reason != Reason::Thrift && next.distance() > Tokens::ZERO;
-        let is_large = results > self.model.window.times(LARGE_TURN);
-        let will_be_due = results >= next.distance() && (is_firm || is_large);
+        let is_large = self.turn.results > self.model.window.times(LARGE_TURN);
+        let will_be_due =
+            self.turn.results >= next.distance() && (next.distance() > Tokens::ZERO || is_large);
         if (will_be_due || self.due_between_turns(now).is_some()) && self.host_finds_a_cut() {
             self.expect_from_check(Expected::BetweenTurns);
         }

@@ -30,12 +30,14 @@
 
 mod arrivals;
 mod compaction;
+mod due;
 mod engine;
 mod event;
 mod host;
 mod host_compaction;
 mod memory;
 mod notice;
+mod outlook;
 mod policy;
 #[cfg(feature = "genai")]
 mod provider;
@@ -44,11 +46,11 @@ mod savings;
 mod session;
 mod state;
 mod status;
-mod survey;
 mod turn;
 mod workers;
 
 pub use compaction::{Answer, CompactionNote};
+pub use due::Due;
 pub use engine::{Engine, preload};
 pub use event::{Action, Awaited, CompactionRequest, Delivery, Event, LogEvent, Starter, TurnEnd};
 pub use host::{Capabilities, HOST_KEEPS, HOST_RESERVE, HOST_SUMMARY, Host, ModelInfo};
@@ -57,7 +59,7 @@ pub use notice::{Level, Notice};
 pub use om_agents::{
     Fork, Job, JobModel, LaneStatus, Model, ModelError, Outcome, Request, Response, Tool, Turn, Worker,
 };
-pub use om_compact::{Cache, Limit, Reason};
+pub use om_compact::{Cache, Hold, Limit, Reason};
 pub use om_ledger::{Counts, Ledger, MemoryId, Observation, Projection, Reflection, Relevance};
 pub use om_recall::{Query, RecallError};
 pub use om_session::{
@@ -73,6 +75,5 @@ pub use provider::Genai;
 pub use savings::{Saving, Savings};
 pub use session::Session;
 pub use status::Status;
-pub use survey::Due;
 pub use turn::RECAP;
 pub use workers::Finished;

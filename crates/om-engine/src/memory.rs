@@ -63,9 +63,8 @@ impl Engine {
     }
 
     /// How much more the pins may hold, so that they all fit every summary on this model.
-    pub fn pin_room(&mut self, now: Timestamp) -> Tokens {
-        let view = self.view(&[]);
-        let room = self.survey(&self.triggers(), &view, Tokens::ZERO, now).room.summary;
+    pub fn pin_room(&mut self, _now: Timestamp) -> Tokens {
+        let room = self.room().summary;
         let pinned = self.ledger().pins().map(|pin| count(&pin.text) + PIN_LABEL).sum();
         pin_budget(room) - pinned - PIN_LABEL - PIN_LABEL
     }

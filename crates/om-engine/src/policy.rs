@@ -3,7 +3,7 @@
 use std::fmt;
 
 use om_compact::Triggers;
-use om_session::Body;
+use om_session::{Body, Prices};
 use om_settings::{COMPACT_AFTER, THRESHOLD_PERCENT, THRESHOLD_TOKENS};
 use om_tokens::Tokens;
 use serde::{Deserialize, Serialize};
@@ -16,6 +16,9 @@ pub(crate) const AUTOCOMPACT: &str = "om.autocompact";
 const LEAST_RESERVE: Tokens = Tokens(6_400);
 /// Stands in for an undeclared window, and leaves the decision to the other triggers.
 const UNKNOWN_WINDOW: Tokens = Tokens(1_000_000);
+/// Stands in for the prices of a subscription, whose quota is used up in about these ratios. Only the ratios
+/// count: no dollars are ever shown from them.
+const USUAL_PRICES: Prices = Prices { input: 1.0, output: 5.0, cache_read: 0.1, cache_write: 1.25 };
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Autocompact {
@@ -80,9 +83,9 @@ impl Engine {
         }
     }
 
-    /// Without prices there is nothing to weigh, and a local model pays for each compaction in time.
+    /// A local model has no bill to lower, and pays for each compaction with a slow prefill.
     pub(crate) fn is_thrifty(&self) -> bool {
-        self.settings.memory.thrift && self.model.prices.are_known()
+        self.settings.memory.thrift && !self.model.is_free()
     }
 
     /// A threshold of the person's own replaces our defaults and thrift.
@@ -104,7 +107,8 @@ impl Engine {
         let defaults = !self.has_own_threshold();
         let by_ratio =
             memory.compact_after_ratio.zip(known(self.model.window)).map(|(ratio, all)| all.times(ratio));
-        let by_default = (defaults || memory.compact_after_ratio.is_some()).then_some(COMPACT_AFTER);
+        let for_unknown_window = memory.compact_after_ratio.map(|_| COMPACT_AFTER);
+        let prices = if self.model.prices.are_known() { self.model.prices } else { USUAL_PRICES };
         // A reserve made for a large window would leave a small one no room for work.
         let default_reserve = HOST_RESERVE.min(window.times(0.2)).max(LEAST_RESERVE.min(window.times(0.4)));
         let reserve = self.host.reserve.map_or(default_reserve, |own| own.min(window.times(0.75)));
@@ -112,13 +116,15 @@ impl Engine {
             window,
             ceiling: compact.max_tokens,
             reserve: compact.reserve_aware.then_some(reserve),
-            source: by_ratio.or(memory.compact_after_tokens).or(by_default),
+            source: by_ratio.or(memory.compact_after_tokens).or(for_unknown_window),
+            source_between_runs: defaults.then_some(COMPACT_AFTER),
             threshold: compact.threshold_tokens.or(defaults.then_some(THRESHOLD_TOKENS)),
             percent: compact
                 .threshold_percent
                 .or((defaults && !self.host.compacts).then_some(THRESHOLD_PERCENT)),
+            are_defaults: defaults,
             min_growth: compact.min_growth_tokens,
-            thrift: (defaults && self.is_thrifty()).then_some(self.model.prices),
+            thrift: (defaults && self.is_thrifty()).then_some(prices),
         }
     }
 }

@@ -1,5 +1,5 @@
 use om_agents::LaneStatus;
-use om_compact::{Cache, Limit, next_trigger};
+use om_compact::{Cache, Hold, Limit, hold, next_limit};
 use om_session::Timestamp;
 use om_tokens::Tokens;
 
@@ -14,8 +14,10 @@ pub struct Status {
     pub measured: bool,
     /// The provider's cache.
     pub cache: Cache,
-    /// The trigger that is nearest, or why none will fire.
+    /// The nearest of the limits that force a compaction, or why none will fire. Thrift may compact sooner.
     pub next: Result<Limit, Pause>,
+    /// Why no compaction happens now although thrift is on, or a default limit is passed.
+    pub hold: Option<Hold>,
     /// The person's own threshold stands in place of our defaults and thrift.
     pub own_threshold: bool,
     /// Thrift decides when to compact.
@@ -35,15 +37,25 @@ pub struct Status {
 impl Engine {
     /// Where the session stands at `now`.
     pub fn status(&mut self, now: Timestamp) -> Status {
-        let (triggers, options) = (self.triggers(), self.worker_options());
+        let triggers = self.triggers();
+        let options = self.worker_options();
         let view = self.view(&[]);
-        let situation = self.survey(&triggers, &view, Tokens::ZERO, now).situation;
+        // While the agent is idle, the next decision is the one before a prompt.
+        let incoming = (!self.is_running()).then_some(Tokens::ZERO);
+        let outlook = self.outlook(&triggers, &view, incoming, now);
+        let situation = outlook.situation;
+        let held = if outlook.waits_for_observer(&triggers) {
+            Some(Hold::Observer)
+        } else {
+            hold(&triggers, &outlook.once_observed.unwrap_or(situation))
+        };
         Status {
             lane: self.worker_status(now),
             context: situation.measure.context,
             measured: situation.measure.first_request.is_some(),
             cache: situation.cache,
-            next: self.triggers_paused().map_or_else(|| Ok(next_trigger(&triggers, &situation)), Err),
+            next: self.triggers_paused().map_or_else(|| Ok(next_limit(&triggers, &situation)), Err),
+            hold: held.filter(|_| self.triggers_paused().is_none()),
             own_threshold: self.has_own_threshold(),
             thrift: triggers.thrift.is_some(),
             percentage_dormant: self.host.compacts && triggers.percent.is_none(),

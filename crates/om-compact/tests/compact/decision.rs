@@ -1,5 +1,5 @@
 use om_compact::Decision::{Compact, Futile, Wait};
-use om_compact::{Measure, Reason, Situation, Triggers, decide, next_trigger};
+use om_compact::{Measure, Reason, Situation, Triggers, decide, next_limit};
 use om_tokens::Tokens;
 
 type Limit = (Reason, fn(&mut Triggers));
@@ -38,7 +38,7 @@ fn each_limit_fires_at_its_line_and_not_a_token_before() {
     for limit @ (reason, _) in LIMITS {
         let (triggers, under) = (only(&[limit]), at(k(100) - Tokens(1)));
         assert_eq!((decide(&triggers, &under), decide(&triggers, &at(k(100)))), (Wait, Compact(reason)));
-        let next = next_trigger(&triggers, &under);
+        let next = next_limit(&triggers, &under);
         assert_eq!((next.reason, next.distance()), (reason, Tokens(1)));
     }
 }
@@ -104,7 +104,7 @@ fn row_08_a_compaction_that_would_free_too_little_is_not_made() {
 
 #[test]
 fn a_little_is_enough_if_the_request_would_not_fit_without_it() {
-    let full = at(no_limits().brim() + k(1));
+    let full = at(no_limits().usable_window() + k(1));
     assert_eq!(decide(&no_limits(), &Situation { removable: k(3), ..full }), Compact(Reason::Window));
     assert_eq!(decide(&no_limits(), &Situation { removable: Tokens(500), ..full }), Futile(Reason::Window));
 }

@@ -6,7 +6,7 @@ use om_engine::{
 use om_session::Handle;
 use om_tokens::count;
 
-use crate::rig::{Call, Conduct, Rig, filler, model, note_in, settings};
+use crate::rig::{Call, Conduct, Rig, filler, model, note_in, settings, unguarded};
 
 fn huge(name: &str, tokens: u64) -> String {
     format!("{name} starts\n{}\n{name} ends", filler(tokens))
@@ -14,13 +14,12 @@ fn huge(name: &str, tokens: u64) -> String {
 
 #[test]
 fn row_09_the_results_of_a_turn_that_is_too_large_become_excerpts_with_handles() {
-    let threshold = settings(|settings| settings.compact.threshold_tokens = Some(Tokens(30_000)));
-    for (settings, window, limit) in [(Settings::default(), 32_000, 32_000), (threshold, 400_000, 30_000)] {
-        let mut rig = Rig::with(settings, model(window)).started();
+    for window in [32_000, 64_000] {
+        let mut rig = Rig::new(model(window)).started();
         let outputs = [huge("first", 40_000), "short and whole".into(), huge("third", 25_000)];
         rig.turn("", outputs.iter().map(|output| Call::read("dump.txt", &**output)).collect());
 
-        assert!(rig.request_size() < Tokens(limit));
+        assert!(rig.request_size() < Tokens(window));
         let request = rig.request_text();
         for part in ["first starts", "first ends", "short and whole", "third starts", "third ends"] {
             assert!(request.contains(part), "{part}");
@@ -53,7 +52,7 @@ fn row_09_forty_screenshots_fit_too() {
 
 #[test]
 fn row_22_the_summary_does_not_quote_what_is_being_hidden_at_the_same_boundary() {
-    let mut rig = Rig::new(model(16_000)).started();
+    let mut rig = Rig::with(unguarded(), model(16_000)).started();
     let secret = rig.call(Call::bash("cat .env", "db_password_1"));
     rig.exchange(&filler(20_000), vec![Call::bash("ls", "main_1.rs")]);
     let batch = rig.engine.turn_end(&[secret], rig.now);
@@ -63,7 +62,7 @@ fn row_22_the_summary_does_not_quote_what_is_being_hidden_at_the_same_boundary()
 
 #[test]
 fn a_reply_too_large_for_the_window_is_cut_whole() {
-    let mut rig = Rig::new(model(16_000)).started();
+    let mut rig = Rig::with(unguarded(), model(16_000)).started();
     let batch = rig.turn(&filler(20_000), vec![Call::read("a.txt", filler(500))]);
     assert!(matches!(&batch[..], [Body::Compaction(compaction)] if compaction.first_kept.is_none()));
     assert!(rig.summary().contains("Port the exporter to the new API."));
@@ -141,13 +140,13 @@ fn the_host_summarises_only_with_instructions_or_with_no_memory() {
 #[test]
 fn an_old_error_is_purged_with_the_compaction_and_not_before() {
     let mut rig = Rig::new(model(400_000)).started();
-    rig.grow_to(76_000, 2_000);
+    rig.grow_to(146_000, 2_000);
     rig.call(Call::bash("make", "").failing(&format!("error: no linker\n{}the end", filler(600))));
     for _ in 0..5 {
         rig.grow(10);
     }
     assert!(rig.request_text().contains("the end"));
-    rig.grow_until_compacted(500);
+    rig.grow_until_compacted(1_000);
     let view: String = rig.engine.branch().view().map(|item| item.content.text()).collect();
     assert!(view.contains("error: no linker") && !view.contains("the end"));
 }

@@ -87,6 +87,7 @@ fn row_13_the_latest_request_leads_and_caps_keep_the_newest() {
     for number in 0..150 {
         rig.prompt(format!("Try variant {number} of plan A. {}", filler(40)));
         rig.call(Call::edit(&format!("src/variant_{number}.rs"), "old", "new"));
+        rig.answer("Done.");
     }
     rig.prompt("Cancel all that. Do plan B.");
     let summary = anchors_of(&mut rig);
@@ -155,7 +156,7 @@ fn row_23_a_result_cannot_forge_a_heading_a_rule_or_a_memory() {
 #[test]
 fn row_39_the_answer_that_they_mean_survives_lunch() {
     let options = format!("You could:\n1. Rewrite it.\n2. Wrap it in a shim.\n3. Leave it.\n{}", filler(400));
-    let mut rig = Rig::new(priced(200_000)).started();
+    let mut rig = Rig::with(crate::rig::unguarded(), priced(200_000)).started();
     rig.grow_to(38_000, 2_000);
     rig.answer(&options);
     rig.wait(3_600);

@@ -1,7 +1,7 @@
 //! Thrift is judged by the bill, never by where exactly it compacts.
 
 use jiff::SignedDuration;
-use om_engine::{Body, Cache, ModelInfo, Prices, Reason, Tokens};
+use om_engine::{Body, Cache, ModelInfo, Prices, Reason, Settings, Tokens};
 use om_session::Spend;
 
 use crate::rig::{Call, PRICES, Rig, filler, model, priced, settings};
@@ -40,12 +40,16 @@ fn a_larger_window_changes_nothing() {
 }
 
 #[test]
-fn with_no_prices_it_is_off() {
-    let mut rig = paused(ModelInfo { prices: Prices::default(), ..priced(200_000) });
-    rig.wait(3_600);
-    assert_eq!(rig.prompt("Next."), None);
-    assert!(!rig.engine.status(rig.now).thrift);
-    assert_eq!(rig.grow_until_compacted(1_000).reason, Reason::SourceTokens);
+fn row_79_a_subscription_gets_thrift_and_a_local_server_does_not() {
+    let first_compaction = |loopback| {
+        let mut rig = Rig::exactly(Settings::default(), ModelInfo { loopback, ..model(200_000) }).started();
+        assert_eq!(rig.engine.status(rig.now).thrift, !loopback);
+        let note = rig.grow_until_compacted(1_000);
+        assert_eq!(rig.engine.savings().gross, 0.0, "a model with no prices shows no dollars");
+        note
+    };
+    assert_eq!(first_compaction(false), Rig::new(priced(200_000)).started().grow_until_compacted(1_000));
+    assert_eq!(first_compaction(true).reason, Reason::Threshold);
 }
 
 #[test]

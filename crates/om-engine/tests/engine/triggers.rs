@@ -1,6 +1,6 @@
 //! From the settings, the host and the model to the compaction that happens.
 
-use om_engine::{Block, Body, Content, Engine, Level, ModelInfo, Pause, Reason, Settings, Tokens};
+use om_engine::{Block, Body, Content, Engine, Hold, Level, ModelInfo, Pause, Reason, Settings, Tokens};
 use om_settings::{COMPACT_AFTER, THRESHOLD_PERCENT, THRESHOLD_TOKENS};
 
 use crate::rig::{Call, Rig, filler, model, note_in, priced, settings};
@@ -16,14 +16,11 @@ fn assert_fires(rig: Rig, reason: Reason, line: Tokens) {
 }
 
 #[test]
-fn by_default_source_tokens_fire_first() {
-    assert_fires(Rig::new(model(400_000)), Reason::SourceTokens, COMPACT_AFTER + Tokens(1_500));
-}
-
-#[test]
-fn thrift_off_leaves_the_fixed_limits() {
-    let rig = Rig::with(settings(|settings| settings.memory.thrift = false), priced(400_000));
-    assert_fires(rig, Reason::SourceTokens, COMPACT_AFTER + Tokens(1_500));
+fn in_the_middle_of_a_run_the_default_is_the_threshold() {
+    let without_thrift = || settings(|settings| settings.memory.thrift = false);
+    for model in [model(400_000), priced(400_000)] {
+        assert_fires(Rig::with(without_thrift(), model), Reason::Threshold, THRESHOLD_TOKENS);
+    }
 }
 
 #[test]
@@ -138,11 +135,16 @@ fn a_prompt_that_nearly_fills_the_window_is_made_room_for() {
 }
 
 #[test]
-fn what_is_due_after_a_final_reply_waits_for_the_next_prompt() {
+fn the_default_source_tokens_wait_for_the_next_prompt_and_keep_twelve_turns() {
     let mut rig = Rig::new(model(400_000)).started();
     rig.grow_to(COMPACT_AFTER.0 - STEP, STEP);
-    rig.answer(&filler(2 * STEP));
+    rig.answer("Half done.");
+    assert_eq!(rig.prompt("Go on."), None);
+    rig.grow_to(COMPACT_AFTER.0 + 5 * STEP, STEP);
+    assert_eq!(rig.engine.status(rig.now).hold, Some(Hold::MidRun));
+    rig.answer("Done.");
     assert_eq!(rig.prompt("Go on."), Some(Reason::SourceTokens));
+    assert_eq!(rig.engine.branch().view().filter(|item| item.reply().is_some()).count(), 12);
 }
 
 #[test]

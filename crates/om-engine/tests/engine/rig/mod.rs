@@ -66,7 +66,12 @@ pub fn filler(tokens: u64) -> String {
     line.repeat(tokens as usize / 50) + &" the".repeat(tokens as usize % 50)
 }
 
-/// A model with no prices, so thrift is off.
+/// For replies made of [`filler`], which the degeneration guard would take for a loop.
+pub fn unguarded() -> Settings {
+    settings(|settings| settings.compact.degeneration_guard = false)
+}
+
+/// A model with no prices.
 pub fn model(window: u64) -> ModelInfo {
     ModelInfo { provider: "mock".into(), id: "m1".into(), window: Tokens(window), ..ModelInfo::default() }
 }
@@ -93,7 +98,13 @@ impl Rig {
         Self::with(Settings::default(), model)
     }
 
-    pub fn with(settings: Settings, model: ModelInfo) -> Self {
+    /// Thrift is on only for a model with prices, so that most tests need not reckon with it.
+    pub fn with(mut settings: Settings, model: ModelInfo) -> Self {
+        settings.memory.thrift &= model.prices.are_known();
+        Self::exactly(settings, model)
+    }
+
+    pub fn exactly(settings: Settings, model: ModelInfo) -> Self {
         Self {
             engine: Engine::new(settings, model),
             provider: Provider::default(),
@@ -147,7 +158,13 @@ impl Rig {
         let batch = hook(&mut self.engine, self.now);
         if self.twin {
             let mut twin = self.restarted(self.engine.settings().clone());
-            assert_eq!(batch, hook(&mut twin, self.now), "a restarted engine answers otherwise");
+            if self.engine.can_wait_for_observer(self.now) {
+                twin.next_job(self.now);
+            }
+            // Whether the observer is failing is not on the branch, and thrift waits only for one that is not.
+            if twin.can_wait_for_observer(self.now) == self.engine.can_wait_for_observer(self.now) {
+                assert_eq!(batch, hook(&mut twin, self.now), "a restarted engine answers otherwise");
+            }
             same_state(&mut self.engine, &mut twin, self.now);
         }
         batch
@@ -210,8 +227,13 @@ impl Rig {
     }
 
     /// A turn that adds about `tokens` which nothing shapes or reads again, and the compaction after it.
+    /// Under thrift it also changes a file, since thrift leaves alone what nothing has come of.
     pub fn grow(&mut self, tokens: u64) -> Option<CompactionNote> {
-        note_in(&self.turn("", vec![Call::read("https://example.com/notes.txt", filler(tokens))]))
+        let mut calls = vec![Call::read("https://example.com/notes.txt", filler(tokens))];
+        if self.engine.settings().memory.thrift {
+            calls.push(Call::edit("src/exporter.rs", "a", "b"));
+        }
+        note_in(&self.turn("", calls))
     }
 
     /// Turns of `tokens` until one compacts.

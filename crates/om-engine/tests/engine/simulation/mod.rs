@@ -26,7 +26,6 @@ fn play(cases: u32, sessions: impl Strategy<Value = (Setup, Vec<Step>)>) -> BTre
         cases,
         rng_seed: RngSeed::Fixed(7),
         failure_persistence: None,
-        max_shrink_iters: 1_000,
         ..ProptestConfig::default()
     };
     let seen = RefCell::new(BTreeMap::new());

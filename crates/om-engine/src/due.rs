@@ -1,18 +1,27 @@
-//! Whether a compaction is due.
+//! Whether a compaction is due, or soon will be.
 
+use jiff::SignedDuration;
 use om_compact::{
-    Cache, Cut, Decision, Reason, Room, Situation, Triggers, View, decide, in_use, next_trigger,
+    Cache, Decision, OptionalCut, Reason, Situation, Triggers, View, can_observe_on_a_guess, decide,
+    next_limit,
 };
-use om_session::{Block, Body, Content, Message, Timestamp};
+use om_session::{Block, Content, FRAMING, Message, Timestamp};
 use om_tokens::Tokens;
 
-use crate::engine::Derived;
+use crate::outlook::Outlook;
 use crate::{Engine, Notice};
 
-/// What a provider adds around a message.
-const FRAMING: Tokens = Tokens(4);
-/// A trigger this close is a few turns off.
-const NEAR: Tokens = Tokens(4_000);
+/// The observer takes about two of the agent's turns, and needs one more to start.
+const TURNS_OF_NOTICE: f64 = 3.0;
+/// An agent that takes large steps is always a few turns from a limit, and may never reach it. So the
+/// notice is no more than this share of the limit.
+const MOST_NOTICE: f64 = 0.2;
+/// The turns over which the growth of the context is averaged.
+const RECENT_TURNS: usize = 8;
+/// Ahead of a limit, the observer runs again only if it is behind the cut by this share of the limit.
+const WORTH_OBSERVING: f64 = 0.1;
+/// Longer than any provider keeps a cache.
+const LONG_PAUSE: SignedDuration = SignedDuration::from_hours(48);
 
 /// A compaction that is due.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,13 +36,6 @@ impl From<Reason> for Due {
     fn from(reason: Reason) -> Self {
         Self { reason, incoming: Tokens::ZERO }
     }
-}
-
-/// A view, sized up.
-pub(crate) struct Survey {
-    pub(crate) situation: Situation,
-    pub(crate) room: Room,
-    pub(crate) cut: Cut,
 }
 
 impl Engine {
@@ -54,13 +56,33 @@ impl Engine {
         self.due(&triggers, &view, None, now)
     }
 
-    /// Whether a cut is near or waiting, and would take messages that the observer has not covered.
+    /// Whether the observer should run now, because a cut is near or waiting and would take messages that it
+    /// has not covered. After a final reply, that includes a cut that the next prompt would bring.
     pub fn cut_needs_observer(&mut self, now: Timestamp) -> bool {
         let Some(triggers) = self.live_triggers() else { return false };
         let view = self.view(&[]);
-        let Survey { situation, cut, .. } = self.survey(&triggers, &view, Tokens::ZERO, now);
-        self.ledger().observed_to() < cut.first_kept()
-            && next_trigger(&triggers, &situation).distance() < NEAR
+        let has_answered = self.derived.progress.work_in_hand().is_none()
+            && self.branch().view().next_back().is_some_and(|item| item.reply().is_some());
+        let incoming = has_answered.then_some(Tokens::ZERO);
+        let outlook = self.outlook(&triggers, &view, incoming, now);
+        if outlook.waits_for_observer(&triggers) || self.limit_needs_observer(&triggers, &view, &outlook) {
+            return true;
+        }
+        // The person may be away until the cache is gone, and then the observer would cost ten times as much.
+        let can_guess = |prices| can_observe_on_a_guess(&prices, &outlook.situation);
+        has_answered
+            && outlook.situation.cache == Cache::Warm
+            && triggers.thrift.is_some_and(can_guess)
+            && self.outlook(&triggers, &view, incoming, now + LONG_PAUSE).waits_for_observer(&triggers)
+    }
+
+    /// A limit does not wait for the observer, so it must be seen coming.
+    fn limit_needs_observer(&self, triggers: &Triggers, view: &View, outlook: &Outlook) -> bool {
+        let limit = next_limit(triggers, &outlook.situation);
+        let growth = outlook.situation.measure.calibration.to_provider(view.growth_per_turn(RECENT_TURNS));
+        let notice = growth.times(TURNS_OF_NOTICE).min(limit.at.times(MOST_NOTICE));
+        let unobserved = view.tokens_from(self.ledger().observed_to()) - outlook.forced.kept();
+        limit.distance() <= notice && unobserved > limit.at.times(WORTH_OBSERVING)
     }
 
     /// `incoming` is the size of a prompt by our count, and is present only between runs.
@@ -71,7 +93,7 @@ impl Engine {
         incoming: Option<Tokens>,
         now: Timestamp,
     ) -> Option<Due> {
-        let situation = self.survey(triggers, view, incoming.unwrap_or_default(), now).situation;
+        let situation = self.outlook(triggers, view, incoming, now).situation;
         match decide(triggers, &situation) {
             Decision::Compact(reason) => return Some(Due { reason, incoming: incoming.unwrap_or_default() }),
             Decision::Futile(reason) if !std::mem::replace(&mut self.warned_futile, true) => {
@@ -97,13 +119,12 @@ impl Engine {
             other => other.tokens(),
         };
         let at_most = result.content.0.iter().map(at_most).sum();
-        let mut worst = self.outline(&triggers, &with(at_most), Tokens::ZERO, now).situation;
-        worst.in_use = Tokens::ZERO;
-        worst.removable += worst.measure.calibration.to_provider(at_most + FRAMING);
+        let worst =
+            most_eager(self.outlook(&triggers, &with(at_most), None, now).situation, at_most + FRAMING);
         if decide(&triggers, &worst) == Decision::Wait {
             return false;
         }
-        let exact = self.survey(&triggers, &with(result.content.tokens()), Tokens::ZERO, now).situation;
+        let exact = self.outlook(&triggers, &with(result.content.tokens()), None, now).situation;
         match decide(&triggers, &exact) {
             Decision::Compact(_) => true,
             Decision::Futile(_) => !self.warned_futile,
@@ -114,48 +135,15 @@ impl Engine {
     pub(crate) fn live_triggers(&self) -> Option<Triggers> {
         self.triggers_paused().is_none().then(|| self.triggers())
     }
+}
 
-    /// The view once the edits among `pending` have been appended.
-    pub(crate) fn view(&mut self, pending: &[Body]) -> View {
-        let Derived { branch, meter, .. } = &mut self.derived;
-        meter.advance(branch);
-        meter.view().edited(branch, pending)
-    }
-
-    /// Sizes up a [`view`](Self::view).
-    pub(crate) fn survey(
-        &self,
-        triggers: &Triggers,
-        view: &View,
-        incoming: Tokens,
-        now: Timestamp,
-    ) -> Survey {
-        let mut survey = self.outline(triggers, view, incoming, now);
-        let Survey { situation, cut, .. } = &mut survey;
-        // It only ever holds thrift back, so most turns need not work it out.
-        if matches!(decide(triggers, situation), Decision::Compact(Reason::Thrift | Reason::ColdCache)) {
-            situation.in_use =
-                situation.measure.calibration.to_provider(in_use(self.branch(), cut.first_kept()));
-        }
-        survey
-    }
-
-    /// A survey that takes no read to be in use.
-    fn outline(&self, triggers: &Triggers, view: &View, incoming: Tokens, now: Timestamp) -> Survey {
-        let measure = self.derived.meter.measure(view);
-        let theirs = |ours| measure.calibration.to_provider(ours);
-        let room = Room::new(triggers, &measure, self.host.keep_recent, theirs(incoming));
-        let cut = room.cut(view);
-        let situation = Situation {
-            measure,
-            source: view.message_tokens(),
-            removable: theirs(room.removable(view, cut)),
-            in_use: Tokens::ZERO,
-            summary: theirs(view.summary()),
-            incoming: theirs(incoming),
-            between_runs: incoming > Tokens::ZERO,
-            cache: Cache::at(self.branch(), &self.model.id, self.model.cache_lifetime, now),
-        };
-        Survey { situation, room, cut }
-    }
+/// `situation` with all set aside that holds a compaction back more as its newest message, of size `newest`,
+/// grows. If this decides to wait, so does the same with any smaller message.
+fn most_eager(mut situation: Situation, newest: Tokens) -> Situation {
+    let newest = situation.measure.calibration.to_provider(newest);
+    situation.removable = situation.measure.conversation();
+    situation.work_in_hand = Tokens::ZERO;
+    situation.optional =
+        OptionalCut { removable: situation.optional.removable + newest, ..OptionalCut::default() };
+    situation
 }

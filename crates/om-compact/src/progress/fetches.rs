@@ -1,0 +1,220 @@
+//! Which text the agent has fetched, and whether a result brings back what a compaction took.
+
+use std::borrow::Cow;
+use std::hash::BuildHasher;
+
+use foldhash::HashMap;
+use foldhash::fast::FixedState;
+use om_session::tools::Lines;
+use om_session::{Activity, Body, Branch, Content, FilePath, Pos, ToolKind, ToolOutcome};
+use om_tokens::Tokens;
+
+/// The chance that the agent still needs a file halves in this many turns since it last touched it.
+const HALF_LIFE: f64 = 5.0;
+/// How many reads of one file are remembered, so that a result takes a bounded time.
+const READS_OF_A_FILE: usize = 64;
+/// A shorter output is a status, such as "Done.", that comes again without being wanted again.
+const LEAST_OUTPUT_BYTES: usize = 1_000;
+
+/// The reads that a cut would take out of view, by our count.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ReadsCut {
+    /// All that no later read has replaced.
+    pub all: Tokens,
+    /// The same, each weighed by the chance that the agent is still using its file.
+    pub in_use: Tokens,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Fetches {
+    /// Oldest first.
+    reads: Vec<Read>,
+    files: Vec<File>,
+    file_by_path: HashMap<FilePath, usize>,
+    /// Where each output that is not the text of a named file last stood, by its hash.
+    outputs: HashMap<u64, Pos>,
+}
+
+/// What one result came to.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Fetch {
+    pub(super) has_read: bool,
+    pub(super) has_changed_the_project: bool,
+    pub(super) refetched: Refetched,
+}
+
+/// The part of a result that a compaction had taken out of view.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Refetched {
+    pub(super) tokens: Tokens,
+    /// Where it had last been shown.
+    pub(super) origin: Pos,
+}
+
+#[derive(Clone, Debug)]
+struct Read {
+    result: Pos,
+    file: usize,
+    lines: Lines,
+    /// A result that holds several files is shared equally among them.
+    share: f64,
+    is_replaced: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+struct File {
+    /// Its reads that no later one has replaced, oldest first.
+    reads: Vec<usize>,
+    last_touch: Pos,
+    /// Its first appearance was a read, so it was there before the agent came.
+    was_found: bool,
+}
+
+impl Fetches {
+    pub(super) fn note_result(
+        &mut self,
+        branch: &Branch,
+        pos: Pos,
+        outcome: &ToolOutcome,
+        content: &Content,
+    ) -> Fetch {
+        let Some(activity) = as_stored(branch, pos, outcome) else { return Fetch::default() };
+        let is_recall = activity.involves(ToolKind::Recall) && !activity.failed;
+        // A shell line that fails at its last step has still shown what it read before.
+        let shown = activity.reads.iter().filter(|read| !read.failed || activity.kind == ToolKind::Shell);
+        let mut fetch = Fetch {
+            has_read: shown.clone().next().is_some() || activity.shows_diff || is_recall,
+            ..Fetch::default()
+        };
+        for path in activity.files_changed() {
+            let file = self.touch(path, pos, false);
+            fetch.has_changed_the_project |= !self.is_scratch_note(path, file);
+        }
+
+        let current = shown.filter(|read| read.revision.is_none());
+        let named: Vec<_> = current.filter_map(|read| Some((read.path.as_ref()?, read.lines))).collect();
+        for &(path, lines) in &named {
+            let file = self.touch(path, pos, true);
+            let share = 1.0 / named.len() as f64;
+            let part = self.note_read(branch, Read { result: pos, file, lines, share, is_replaced: false });
+            fetch.refetched.tokens += part.tokens;
+            fetch.refetched.origin = fetch.refetched.origin.max(part.origin);
+        }
+        if named.is_empty() {
+            if fetch.has_read {
+                self.note_unnamed_read(pos);
+            }
+            let (compaction, view_start) = branch.view_before(pos);
+            fetch.refetched = if is_recall && compaction.is_some() {
+                Refetched { tokens: branch.stored_tokens(pos), origin: view_start.saturating_sub(1) }
+            } else {
+                self.note_output(branch, pos, content)
+            };
+        }
+        fetch
+    }
+
+    pub(super) fn reads_before(&self, branch: &Branch, cut: Pos) -> ReadsCut {
+        let index = |pos| self.reads.partition_point(|read| read.result < pos);
+        let in_view = self.reads.get(index(branch.view_start())..index(cut)).unwrap_or_default();
+        let mut total = ReadsCut::default();
+        for read in in_view.iter().filter(|read| !read.is_replaced) {
+            let tokens = branch.shown_tokens(read.result).times(read.share);
+            let idle = branch.replies().len() - branch.turn_of(self.files[read.file].last_touch);
+            total.all += tokens;
+            total.in_use += tokens.times(0.5_f64.powf(idle as f64 / HALF_LIFE));
+        }
+        total
+    }
+
+    /// The file at `path`, which the result at `pos` read or changed.
+    fn touch(&mut self, path: &FilePath, pos: Pos, is_read: bool) -> usize {
+        let file = *self.file_by_path.entry(path.clone()).or_insert(self.files.len());
+        if file == self.files.len() {
+            self.files.push(File { was_found: is_read, ..File::default() });
+        }
+        self.files[file].last_touch = pos;
+        file
+    }
+
+    /// An agent that takes notes as it reads may call them anything, but they are prose, and its own.
+    fn is_scratch_note(&self, path: &FilePath, file: usize) -> bool {
+        let is_prose = matches!(path.extension(), Some("md" | "txt"));
+        path.is_scratch() || (is_prose && !self.files[file].was_found)
+    }
+
+    /// Adds a read of a diff, a revision, a glob or an earlier entry, which counts as a file of its own.
+    fn note_unnamed_read(&mut self, result: Pos) {
+        let file = self.files.len();
+        self.files.push(File { last_touch: result, ..File::default() });
+        self.reads.push(Read { result, file, lines: Lines::Unknown, share: 1.0, is_replaced: false });
+    }
+
+    /// Adds a read, and says how much of it had been cut.
+    fn note_read(&mut self, branch: &Branch, new: Read) -> Refetched {
+        let Self { reads, files, .. } = self;
+        let view_start = branch.view_before(new.result).1;
+        let size = |read: &Read| branch.stored_tokens(read.result).times(read.share);
+        let known = &mut files[new.file].reads;
+        let earlier = || known.iter().map(|&index| &reads[index]);
+        let is_in_view = earlier().any(|old| old.result >= view_start && contains(old.lines, new.lines));
+        let was_cut =
+            |old: &&Read| !is_in_view && old.result < view_start && may_be_among(new.lines, old.lines);
+        let lost: Tokens = earlier().filter(was_cut).map(size).sum();
+        // Only a refetch is counted, so that resuming a long session need not tokenise all of it.
+        let refetched = earlier()
+            .rfind(was_cut)
+            .map(|latest| Refetched { tokens: lost.min(size(&new)), origin: latest.result });
+
+        known.retain(|&index| {
+            reads[index].is_replaced = contains(new.lines, reads[index].lines);
+            !reads[index].is_replaced
+        });
+        if known.len() == READS_OF_A_FILE {
+            known.remove(0);
+        }
+        known.push(reads.len());
+        reads.push(new);
+        refetched.unwrap_or_default()
+    }
+
+    /// Adds the output of a call that names no file, and gives its size if the same output had been cut.
+    fn note_output(&mut self, branch: &Branch, pos: Pos, content: &Content) -> Refetched {
+        let text = content.text();
+        if text.len() < LEAST_OUTPUT_BYTES {
+            return Refetched::default();
+        }
+        let earlier = self.outputs.insert(FixedState::default().hash_one(&text), pos);
+        let cut = earlier.filter(|&earlier| earlier < branch.view_before(pos).1);
+        cut.map(|origin| Refetched { tokens: branch.stored_tokens(pos), origin }).unwrap_or_default()
+    }
+}
+
+/// What the call did, whatever another extension has made of it or its result since.
+fn as_stored<'a>(branch: &'a Branch, result: Pos, outcome: &ToolOutcome) -> Option<Cow<'a, Activity>> {
+    let reply = *branch.replies()[..branch.turn_of(result)].last()?;
+    if branch.foreign_edit_of(reply).or(branch.foreign_edit_of(result)).is_none() {
+        return branch.activity(result).map(Cow::Borrowed);
+    }
+    let Body::Message(message) = &branch.entry(reply).body else { return None };
+    let call = message.content.calls().find(|call| call.id == outcome.call_id)?;
+    Some(Cow::Owned(branch.describe(call, Some(outcome))))
+}
+
+/// Whether `outer` is known to hold all of `inner`.
+fn contains(outer: Lines, inner: Lines) -> bool {
+    match (outer, inner) {
+        (Lines::All, _) => true,
+        (Lines::Range { first, last }, Lines::Range { first: inner_first, last: inner_last }) => {
+            first <= inner_first && inner_last.unwrap_or(u64::MAX) <= last.unwrap_or(u64::MAX)
+        }
+        _ => false,
+    }
+}
+
+/// Whether `new` may repeat some of `old`. Hosts cut a long file short and the agent then reads on from
+/// there, so an open range after a whole read is taken for the next page.
+fn may_be_among(new: Lines, old: Lines) -> bool {
+    let is_next_page = matches!((old, new), (Lines::All, Lines::Range { last: None, .. }));
+    old.may_overlap(new) && !is_next_page
+}

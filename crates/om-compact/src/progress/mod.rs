@@ -1,0 +1,140 @@
+//! What the agent is working with, and how earlier compactions turned out for it.
+
+mod fetches;
+mod run;
+
+use om_session::{Body, Branch, Pos, Role, Usage};
+use om_tokens::Tokens;
+
+pub use fetches::ReadsCut;
+use fetches::{Fetches, Refetched};
+use run::Run;
+
+use crate::Experience;
+
+/// A compaction was a mistake if the agent fetches again this share of what it freed, and `LEAST_UNDONE`.
+const UNDONE_SHARE: f64 = 0.5;
+/// One or two files that are read again say nothing of the cut, however little it freed.
+const LEAST_UNDONE: Tokens = Tokens(6_000);
+/// After a mistake the context may grow to this multiple of its size then. Doubling keeps the cost of all
+/// the mistakes together below that of one pass over what the agent turns out to need.
+const BACKOFF: f64 = 2.0;
+
+/// Follows one branch. A new one gives the same readings.
+#[derive(Clone, Debug, Default)]
+pub struct Progress {
+    /// The first entry that has not been taken in.
+    next: Pos,
+    run: Run,
+    fetches: Fetches,
+    refetches: Vec<Refetch>,
+    refetched: Tokens,
+    compactions: u64,
+    latest_cut: Option<Aftermath>,
+    wait_until: Option<Tokens>,
+    usage: Usage,
+}
+
+/// A tool's result that brought back text which a compaction had taken out of view.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Refetch {
+    /// The result.
+    pub pos: Pos,
+    /// The compaction in force, whoever made it.
+    pub cut: Pos,
+    /// Where the text had last been shown. For `recall`, the last entry that was cut.
+    pub origin: Pos,
+    /// How much of the result had been in view before, by our count.
+    pub tokens: Tokens,
+}
+
+/// A compaction, and what has followed it.
+#[derive(Clone, Copy, Debug)]
+struct Aftermath {
+    pos: Pos,
+    context_before: Tokens,
+    /// The first request after it, once the provider has reported one.
+    context_after: Option<Tokens>,
+    refetched: Tokens,
+}
+
+impl Progress {
+    /// Takes in the entries that are new since the last call. Another branch needs another `Progress`.
+    pub fn advance(&mut self, branch: &Branch) {
+        for pos in std::mem::replace(&mut self.next, branch.len())..branch.len() {
+            // Entries are read as stored: an edit may come at any later time, and must not change the past.
+            match &branch.entry(pos).body {
+                Body::Compaction(compaction) => {
+                    self.compactions += 1;
+                    self.latest_cut = Some(Aftermath {
+                        pos,
+                        context_before: compaction.tokens_before,
+                        context_after: None,
+                        refetched: Tokens::ZERO,
+                    });
+                }
+                Body::Message(message) => {
+                    self.run.note_message(pos, message);
+                    match &message.role {
+                        Role::Assistant(reply) => self.note_usage(reply.usage),
+                        Role::ToolResult(outcome) => {
+                            let fetch = self.fetches.note_result(branch, pos, outcome, &message.content);
+                            self.run.note_result(fetch.has_read, fetch.has_changed_the_project);
+                            self.note_refetch(pos, fetch.refetched);
+                        }
+                        _ => {}
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Each time that the agent fetched again what had been cut, oldest first. The list only grows.
+    pub fn refetches(&self) -> &[Refetch] {
+        &self.refetches
+    }
+
+    /// What the session has shown so far.
+    pub fn experience(&self) -> Experience {
+        Experience {
+            usage: self.usage,
+            refetched_per_cut: Tokens(self.refetched.0 / self.compactions.max(1)),
+            wait_until: self.wait_until,
+        }
+    }
+
+    /// Where the work in hand begins: at the turn of the first read that nothing has come of, or else at the
+    /// latest turn. `None` once the agent has answered.
+    pub fn work_in_hand(&self) -> Option<Pos> {
+        self.run.work_in_hand()
+    }
+
+    /// The size of the messages in `range` that set the running task, by our count.
+    pub fn task_tokens(&self, branch: &Branch, range: std::ops::Range<Pos>) -> Tokens {
+        self.run.task().iter().filter(|pos| range.contains(pos)).map(|&pos| branch.source_tokens(pos)).sum()
+    }
+
+    /// The reads that a cut at `cut` would take out of view.
+    pub fn reads_before(&self, branch: &Branch, cut: Pos) -> ReadsCut {
+        self.fetches.reads_before(branch, cut)
+    }
+
+    fn note_usage(&mut self, usage: Usage) {
+        self.usage += usage;
+        if let Some(cut) = self.latest_cut.as_mut().filter(|_| usage.prompt() > Tokens::ZERO) {
+            cut.context_after.get_or_insert(usage.prompt());
+        }
+    }
+
+    fn note_refetch(&mut self, pos: Pos, Refetched { tokens, origin }: Refetched) {
+        let Some(cut) = self.latest_cut.as_mut().filter(|_| tokens > Tokens::ZERO) else { return };
+        self.refetches.push(Refetch { pos, cut: cut.pos, origin, tokens });
+        self.refetched += tokens;
+        cut.refetched += tokens;
+        let freed = cut.context_before - cut.context_after.unwrap_or_default();
+        if cut.refetched >= freed.times(UNDONE_SHARE).max(LEAST_UNDONE) {
+            self.wait_until = self.wait_until.max(Some(cut.context_before.times(BACKOFF)));
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! Sizes up the next request: the room, the possible cuts, and what each would free.
+
+use om_compact::{
+    Cache, Cut, Decision, Demands, Hold, OptionalCut, Reason, Room, Situation, Triggers, View, decide,
+};
+use om_session::{Body, Pos, Timestamp};
+use om_tokens::Tokens;
+
+use crate::Engine;
+use crate::engine::Derived;
+
+/// A view, with the compactions that could be made of it.
+#[derive(Clone, Copy)]
+pub(crate) struct Outlook {
+    pub(crate) situation: Situation,
+    pub(crate) room: Room,
+    /// The cut if a limit forces one.
+    pub(crate) forced: Cut,
+    /// The cut if none does. It goes no further than the observer has, if that can be waited for.
+    pub(crate) optional: Cut,
+    work_in_hand: Cut,
+    /// `situation` once the observer has caught up, if it is behind the optional cut.
+    pub(crate) once_observed: Option<Situation>,
+}
+
+impl Outlook {
+    /// Whether a compaction would be due if only the observer had covered its range.
+    pub(crate) fn waits_for_observer(&self, triggers: &Triggers) -> bool {
+        let is_due = |situation: &Situation| matches!(decide(triggers, situation), Decision::Compact(_));
+        self.once_observed.as_ref().is_some_and(is_due) && !is_due(&self.situation)
+    }
+
+    /// Where a compaction for `reason` cuts.
+    pub(crate) fn cut(&self, triggers: &Triggers, view: &View, reason: Reason) -> Cut {
+        match reason {
+            Reason::Manual => self.room.shortest_cut(view),
+            Reason::Requested => self.room.requested_cut(view, self.work_in_hand),
+            _ if triggers.is_optional(reason) => self.optional,
+            _ => self.forced,
+        }
+    }
+}
+
+impl Engine {
+    /// The view once the edits among `pending` have been appended.
+    pub(crate) fn view(&mut self, pending: &[Body]) -> View {
+        let Derived { branch, meter, progress, .. } = &mut self.derived;
+        meter.advance(branch);
+        progress.advance(branch);
+        meter.view().edited(branch, pending)
+    }
+
+    /// How the window would be shared out if a compaction came now.
+    pub(crate) fn room(&mut self) -> Room {
+        let view = self.view(&[]);
+        self.room_for(&self.triggers(), &view, Tokens::ZERO)
+    }
+
+    /// Sizes up a [`view`](Self::view). `incoming` is the size of a prompt by our count, and is present only
+    /// between runs.
+    pub(crate) fn outlook(
+        &self,
+        triggers: &Triggers,
+        view: &View,
+        incoming: Option<Tokens>,
+        now: Timestamp,
+    ) -> Outlook {
+        let Derived { branch, meter, progress, .. } = &self.derived;
+        let measure = meter.measure(view);
+        let theirs = |ours| measure.calibration.to_provider(ours);
+        let room = self.room_for(triggers, view, incoming.unwrap_or_default());
+        let removable = |cut: Cut| {
+            let task = progress.task_tokens(branch, branch.view_start()..cut.first_kept());
+            theirs(room.removable(view, cut, task))
+        };
+        let work_in_hand = Cut::keeping_from(view, progress.work_in_hand().unwrap_or(Pos::MAX));
+        let forced = room.forced_cut(view, work_in_hand);
+
+        let tail = room.unhurried_cut(view);
+        let wanted = tail.or_earlier(work_in_hand);
+        let narrowed_by = if wanted != tail {
+            Some(Hold::WorkInHand)
+        } else {
+            (tail.kept() > view.message_tokens().times(0.5)).then_some(Hold::RecentTurns)
+        };
+        let is_observed = triggers.thrift.is_some() && self.can_wait_for_observer(now);
+        let observed =
+            Cut::keeping_from(view, if is_observed { self.ledger().observed_to() } else { Pos::MAX });
+        let optional = wanted.or_earlier(observed);
+        let offer = |cut: Cut| {
+            let reads = progress.reads_before(branch, cut.first_kept());
+            OptionalCut {
+                removable: removable(cut),
+                reads: theirs(reads.all),
+                in_use: theirs(reads.in_use),
+                is_observed,
+                narrowed_by,
+            }
+        };
+
+        let situation = Situation {
+            measure,
+            source: view.message_tokens(),
+            removable: removable(forced),
+            work_in_hand: theirs(work_in_hand.kept()),
+            optional: offer(optional),
+            experience: progress.experience(),
+            summary: theirs(view.summary()),
+            incoming: theirs(incoming.unwrap_or_default()),
+            between_runs: incoming.is_some(),
+            cache: Cache::at(branch, &self.model.id, self.model.cache_lifetime, now),
+        };
+        let once_observed = (optional != wanted).then(|| Situation { optional: offer(wanted), ..situation });
+        Outlook { situation, room, forced, optional, work_in_hand, once_observed }
+    }
+
+    fn room_for(&self, triggers: &Triggers, view: &View, incoming: Tokens) -> Room {
+        let Derived { branch, meter, progress, .. } = &self.derived;
+        let measure = meter.measure(view);
+        // A message that steers the latest turn stays with that turn.
+        let latest_turn = branch.replies().last().copied().unwrap_or_default();
+        let demands = Demands {
+            incoming: measure.calibration.to_provider(incoming),
+            task: progress.task_tokens(branch, 0..latest_turn),
+            keep: self.host.keep_recent,
+            needs_its_work: progress.experience().wait_until.is_some(),
+        };
+        Room::new(triggers, &measure, demands)
+    }
+}
