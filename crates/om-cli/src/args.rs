@@ -32,7 +32,7 @@ Examples:
 
 Exit codes: 0 done, 1 failed or found a problem, 2 bad usage, 3 some files were skipped";
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = GLOBAL)]
 pub struct Place {
     /// Whose folders to read [default: the host that last worked in the project]
@@ -59,8 +59,8 @@ pub enum Command {
     Replay(ReplayArgs),
     /// Print a session's pins, reflections and observations
     Memory {
-        /// A session file [default: the project's latest]
-        #[arg(value_name = "FILE")]
+        /// A session's file or id, or a folder for its latest [default: the project's latest]
+        #[arg(value_name = "SESSION")]
         session: Option<PathBuf>,
         /// All that is recorded, not only what the latest summary shows
         #[arg(long)]
@@ -71,8 +71,8 @@ pub enum Command {
         /// An id, a handle, a range ID..ID, or words to search for
         #[arg(required = true, value_name = "ID|WORDS")]
         words: Vec<String>,
-        /// A session file [default: the project's latest]
-        #[arg(long, short, value_name = "FILE")]
+        /// A session's file or id, or a folder for its latest [default: the project's latest]
+        #[arg(long, short, value_name = "SESSION")]
         session: Option<PathBuf>,
         /// Search only this id, handle or range
         #[arg(long, value_name = "ID")]
@@ -160,10 +160,12 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
 fn prices(text: &str) -> Result<Prices, &'static str> {
     let price = |text: &str| text.trim().parse().ok().filter(|price| (0.0..=HIGHEST_PRICE).contains(price));
     match text.split(',').map(price).collect::<Option<Vec<f64>>>().as_deref() {
-        Some(&[input, output, cache_read, cache_write]) => match cache_read > input {
-            true => Err("a cache read cannot cost more than input; the order is input, output, read, write"),
-            false => Ok(Prices { input, output, cache_read, cache_write }),
-        },
+        Some(&[input, _, cache_read, _]) if cache_read > input => {
+            Err("a cache read cannot cost more than input; the order is input, output, read, write")
+        }
+        Some(&[input, output, cache_read, cache_write]) => {
+            Ok(Prices { input, output, cache_read, cache_write })
+        }
         _ => Err("expected four prices, none negative, such as 3,15,0.3,3.75"),
     }
 }

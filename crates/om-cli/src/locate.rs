@@ -1,6 +1,7 @@
 //! Finds a host's folders, and a project's latest session, as that host does.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::env;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -36,21 +37,25 @@ pub struct Located {
 }
 
 impl Located {
+    /// The host that `place` names, or else the one that is most likely meant.
     pub fn find(place: &Place) -> Result<Self> {
+        // Of two that are as likely, the last is taken, and that should be Pi.
+        Self::each_host(place)?.into_iter().rev().max_by_key(Self::likelihood).context("no host")
+    }
+
+    /// The host that `place` names, or else both.
+    pub fn each_host(place: &Place) -> Result<Vec<Self>> {
         let given = place.project.clone().unwrap_or_else(|| ".".into());
         let project = given.canonicalize().with_context(|| given.display().to_string())?;
         if let Some(folder) = &place.agent_dir {
             ensure!(folder.is_dir(), "{}: no such folder", folder.display());
         }
-        let of = |host| Self::of(host, place.agent_dir.clone(), &project);
-        Ok(match place.host {
-            Some(Host::Pi) => of(HostKind::Pi),
-            Some(Host::Omp) => of(HostKind::Omp),
-            None => {
-                let (pi, omp) = (of(HostKind::Pi), of(HostKind::Omp));
-                if omp.claim() > pi.claim() { omp } else { pi }
-            }
-        })
+        let hosts: &[HostKind] = match place.host {
+            Some(Host::Pi) => &[HostKind::Pi],
+            Some(Host::Omp) => &[HostKind::Omp],
+            None => &[HostKind::Pi, HostKind::Omp],
+        };
+        Ok(hosts.iter().map(|&host| Self::of(host, place.agent_dir.clone(), &project)).collect())
     }
 
     fn of(host: HostKind, agent_dir: Option<PathBuf>, project: &Path) -> Self {
@@ -63,7 +68,7 @@ impl Located {
     }
 
     /// How likely this host is meant. One variable moves both hosts' folders, so they can tie on time.
-    fn claim(&self) -> (Option<SystemTime>, bool, bool) {
+    fn likelihood(&self) -> (Option<SystemTime>, bool, bool) {
         let Places { host, agent_dir, project, .. } = &self.places;
         let has_settings = agent_dir.join(if *host == HostKind::Pi { "settings.json" } else { "config.yml" });
         (
@@ -72,14 +77,46 @@ impl Located {
             project.join(host.folder()).exists(),
         )
     }
+}
 
-    /// The latest session, which there must be.
-    pub fn session(&self) -> Result<PathBuf> {
-        self.latest.clone().with_context(|| {
-            let (project, sessions) = (self.places.project.display(), self.sessions.display());
-            format!("no session of {project} in {sessions}; name a session file, or give --project or --host")
-        })
+/// The session file that `given` names: a file, a folder of sessions or a project's folder, or the
+/// start of a session's id. By default it is the project's latest.
+pub fn session(given: Option<&Path>, place: &Place) -> Result<PathBuf> {
+    match given {
+        None => {
+            let Located { places, sessions, latest } = Located::find(place)?;
+            latest.with_context(|| {
+                format!(
+                    "no session of {} in {}; name a session file, or give --project or --host",
+                    places.project.display(),
+                    sessions.display(),
+                )
+            })
+        }
+        Some(folder) if folder.is_dir() => {
+            let as_project = Located::find(&Place { project: Some(folder.into()), ..place.clone() })?.latest;
+            let inside = || newest_first(folder).into_iter().find(|path| read::header(path).is_some());
+            as_project
+                .or_else(inside)
+                .with_context(|| format!("{}: no session in or of this folder", folder.display()))
+        }
+        Some(path) if path.exists() || path == Path::new("-") => Ok(path.into()),
+        Some(id) => session_with_id(&id.to_string_lossy(), place),
     }
+}
+
+fn session_with_id(id: &str, place: &Place) -> Result<PathBuf> {
+    let files = Located::each_host(place)?.into_iter().flat_map(|host| newest_first(&host.sessions));
+    let headers = files.filter_map(|path| Some((read::header(&path)?.id, path)));
+    let mut found: BTreeMap<String, PathBuf> = headers.filter(|(other, _)| other.starts_with(id)).collect();
+    if let Some(path) = found.remove(id) {
+        return Ok(path);
+    }
+    ensure!(found.len() < 2, "{id}: the ids of {} sessions start so; give more of it", found.len());
+    found
+        .into_values()
+        .next()
+        .with_context(|| format!("{id}: no such file or folder, and no session has this id"))
 }
 
 /// The agent folder, the sessions' folder, and whether the project's settings apply.
@@ -87,8 +124,8 @@ type Folders = (PathBuf, PathBuf, bool);
 
 fn pi(given: Option<PathBuf>, project: &Path) -> Folders {
     let agent = given.or_else(|| variable("PI_CODING_AGENT_DIR")).unwrap_or_else(|| home().join(".pi/agent"));
-    let (global, local) =
-        (document(&agent.join("settings.json")), document(&project.join(".pi/settings.json")));
+    let global = document(&agent.join("settings.json"));
+    let local = document(&project.join(".pi/settings.json"));
     let setting = || local["sessionDir"].as_str().or(global["sessionDir"].as_str());
     let sessions = variable("PI_CODING_AGENT_SESSION_DIR")
         .or_else(|| Some(project.join(host_pi::with_home(setting()?.as_ref()))))
@@ -116,15 +153,19 @@ fn omp(given: Option<PathBuf>) -> Folders {
 
 /// Reads headers, newest first, since the hosts' names for a project's folder differ and can collide.
 fn latest_session(sessions: &Path, project: &Path) -> Option<PathBuf> {
+    newest_first(sessions).into_iter().find(|path| {
+        read::header(path)
+            .is_some_and(|header| Path::new(&header.cwd).canonicalize().is_ok_and(|cwd| cwd == project))
+    })
+}
+
+fn newest_first(sessions: &Path) -> Vec<PathBuf> {
     // Deeper files are subagents'.
     let entries = WalkDir::new(sessions).max_depth(2).into_iter().flatten();
     let mut files: Vec<_> =
         entries.map(walkdir::DirEntry::into_path).filter(|path| is_session_name(path)).collect();
     files.sort_by_cached_key(|path| Reverse((modified(path), path.clone())));
-    files.into_iter().find(|path| {
-        read::header(path)
-            .is_some_and(|header| Path::new(&header.cwd).canonicalize().is_ok_and(|cwd| cwd == project))
-    })
+    files
 }
 
 /// Whether this is a regular file with the name of a session.

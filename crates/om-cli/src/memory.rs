@@ -4,17 +4,13 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use om_engine::{Body, Engine, ModelInfo, Query, RecallError, Settings, Timestamp};
-use om_session::Compaction;
+use om_engine::{Engine, ModelInfo, Settings, Tokens};
+use om_recall::{Found, Query, Reader, Recall, RecallError, page_size};
 use om_text::printable;
 use serde_json::json;
 
 use crate::args::Place;
-use crate::locate::Located;
-use crate::{Output, read};
-
-/// Any answer of more bytes has found something.
-const SHORT_ANSWER: usize = 300;
+use crate::{Output, locate, read};
 
 pub fn show(session: Option<&Path>, full: bool, place: &Place, json: bool) -> Result<Output> {
     let (path, engine) = open(session, place)?;
@@ -45,32 +41,29 @@ pub fn recall(
     json: bool,
 ) -> Result<Output> {
     om_tokens::preload();
-    let (path, mut engine) = open(session, place)?;
-    // A search leaves out what the agent can still see. The person sees none of it, so cut it all.
-    engine.append([engine.branch().mint(Body::Compaction(Compaction::default()), Timestamp::UNIX_EPOCH)]);
-    let page = Some(page.get());
-    let query = Query { id: within.map(Into::into), query: Some(wanted.into()), page };
-    let answer = engine.recall(&query).and_then(|text| match within.is_none() && text.len() < SHORT_ANSWER {
-        // For a model, a search that finds nothing is an answer. Asked as an id, it is an error.
-        true => engine.recall(&Query { id: query.query, query: None, page }).map(|_| text),
-        false => Ok(text),
-    });
-    let text = match answer {
-        Err(RecallError::NotFound(wanted)) => bail!("nothing in {} matches {wanted:?}", path.display()),
+    let (path, engine) = open(session, place)?;
+    let query = Query { id: within.map(Into::into), query: Some(wanted.into()), page: Some(page.get()) };
+    let reader = Reader { sees_nothing: true, ..Reader::default() };
+    let found = match Recall::default().find(engine.branch(), engine.ledger(), &query, reader) {
         Err(RecallError::NothingAsked) => bail!("give an id, or words to search for"),
-        answer => answer?,
+        found => found?,
     };
-    match json {
-        true => Output::json(&json!({"file": path.to_string_lossy(), "page": page, "text": text})),
-        false => Ok(Output::text(printable(&text).into())),
+    if found.is_nothing() {
+        bail!("nothing in {} matches {wanted:?}", path.display());
     }
+    let text = found.page(query.page, page_size(Tokens(u64::MAX)))?.text;
+    if !json {
+        return Ok(Output::text(printable(&text).into()));
+    }
+    let mut answer = json!({"file": path.to_string_lossy(), "page": page, "text": text});
+    if let Found::Search(search) = found {
+        answer["hits"] = json!(search.hits.listed);
+    }
+    Output::json(&answer)
 }
 
 fn open(session: Option<&Path>, place: &Place) -> Result<(PathBuf, Engine)> {
-    let path = match session {
-        Some(path) => path.to_owned(),
-        None => Located::find(place)?.session()?,
-    };
+    let path = locate::session(session, place)?;
     let mut engine = Engine::new(Settings::default(), ModelInfo::default());
     engine.append(read::session(&path)?.branch);
     Ok((path, engine))

@@ -59,10 +59,13 @@ pub fn skipped(name: &str, lines: &[Skipped]) -> impl Iterator<Item = String> {
 
 /// Checks each limit as it reads, since a pipe or a device has no size and may have no end.
 fn within_limits(mut input: impl BufRead) -> Result<String> {
-    let (mut bytes, mut lines, mut line_start) = (Vec::new(), 0, 0);
+    let mut bytes = Vec::new();
+    let mut lines = 0;
+    let mut line_start = 0;
     loop {
         let chunk = input.fill_buf()?;
-        let (size, lines_before) = (chunk.len(), lines);
+        let size = chunk.len();
+        let lines_before = lines;
         if size == 0 {
             // A character that was half written costs only its own line.
             return Ok(

@@ -1,15 +1,18 @@
 use om_ledger::{Ledger, MemoryId, Observation, Reflection, Standing};
-use om_session::{Block, Body, Branch, Compaction, Item, Pos};
+use om_session::{Block, Body, Branch, Compaction, Item, Pos, Role};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::section::{Kind, Section};
-use crate::{RecallError, TOOL_NAME};
+use crate::error::RecallError;
+use crate::piece::{Piece, PieceKind, name};
+use crate::tool::TOOL_NAME;
 
 /// What may be recalled. Every text in an answer comes through here, so this alone decides what is withheld.
 pub(crate) struct Archive<'a> {
     pub(crate) branch: &'a Branch,
     pub(crate) ledger: &'a Ledger,
+    /// What stands before each id in an answer; empty for the current session.
+    pub(crate) id_prefix: &'a str,
     /// A summary or an answer of ours from before here may repeat what was then hidden or forgotten.
     last_retraction: Pos,
     /// The host's summariser reads forgotten messages too.
@@ -17,7 +20,7 @@ pub(crate) struct Archive<'a> {
 }
 
 impl<'a> Archive<'a> {
-    pub(crate) fn new(branch: &'a Branch, ledger: &'a Ledger) -> Self {
+    pub(crate) fn new(branch: &'a Branch, ledger: &'a Ledger, id_prefix: &'a str) -> Self {
         let retracts = |&pos: &Pos| match &branch.entry(pos).body {
             Body::Edit(edit) => edit.own.is_none() && ledger.is_retracted(branch, &edit.target, pos),
             Body::Record(record) => record.kind == "om.forgotten",
@@ -26,18 +29,31 @@ impl<'a> Archive<'a> {
         let last_retraction = (0..branch.len()).rfind(retracts).unwrap_or_default();
         let first_forgotten =
             (0..last_retraction).find(|&pos| ledger.is_forgotten(branch.entry(pos).id.as_str()));
-        Self { branch, ledger, last_retraction, first_forgotten: first_forgotten.unwrap_or(branch.len()) }
+        Self {
+            branch,
+            ledger,
+            id_prefix,
+            last_retraction,
+            first_forgotten: first_forgotten.unwrap_or(branch.len()),
+        }
+    }
+
+    /// An entry's or a memory's id as an answer gives it.
+    pub(crate) fn shown_id(&self, id: &str) -> String {
+        format!("{}{}", self.id_prefix, name(id))
     }
 
     /// The texts of the entry at `pos`: at least one.
-    pub(crate) fn entry(&self, pos: Pos) -> Result<Vec<Section<'a>>, RecallError> {
+    pub(crate) fn entry(&self, pos: Pos) -> Result<Vec<Piece<'a>>, RecallError> {
         let entry = self.branch.entry(pos);
         match &entry.body {
-            Body::Message(_) => self.message(pos).map(sections),
+            Body::Message(_) => self.message(pos).map(pieces),
             Body::Compaction(_) if pos < self.last_retraction || pos > self.first_forgotten => {
                 Err(RecallError::Outdated)
             }
-            Body::Compaction(cut) => Ok(vec![Section::new(entry.id.as_str(), Kind::Summary, &cut.summary)]),
+            Body::Compaction(cut) => {
+                Ok(vec![Piece::new(entry.id.as_str(), PieceKind::Summary, &cut.summary)])
+            }
             _ => Err(RecallError::NotAMessage),
         }
     }
@@ -52,10 +68,10 @@ impl<'a> Archive<'a> {
     }
 
     /// The call that the result at `pos` answers.
-    pub(crate) fn call_of(&self, pos: Pos) -> Option<Section<'a>> {
+    pub(crate) fn call_of(&self, pos: Pos) -> Option<Piece<'a>> {
         let call = self.branch.call_of(pos)?;
         let reply = self.message(self.branch.replies()[self.branch.turn_of(pos) - 1]).ok()?;
-        Some(Section::new(reply.id.as_str(), Kind::Call(reply, call), call.text()))
+        Some(Piece::new(reply.id.as_str(), PieceKind::Call(reply, call), call.text()))
     }
 
     /// The result of a call in the reply at `pos`.
@@ -66,22 +82,22 @@ impl<'a> Archive<'a> {
     }
 
     /// The observation, reflection or pin with this id, if there is one.
-    pub(crate) fn memory(&self, id: &MemoryId) -> Result<Option<Section<'a>>, RecallError> {
+    pub(crate) fn memory(&self, id: &MemoryId) -> Result<Option<Piece<'a>>, RecallError> {
         let ledger = self.ledger;
         if ledger.is_forgotten(id.as_str()) || ledger.is_withheld(self.branch, id) {
             return Err(RecallError::Withheld);
         }
         let observation = |(it, standing): (&'a Observation, Standing)| {
-            Section::new(it.id.as_str(), Kind::Observation(it, standing), &it.content)
+            Piece::new(it.id.as_str(), PieceKind::Observation(it, standing), &it.content)
         };
         let reflection = |(it, standing): (&'a Reflection, Standing)| {
-            Section::new(it.id.as_str(), Kind::Reflection(it, standing), &it.content)
+            Piece::new(it.id.as_str(), PieceKind::Reflection(it, standing), &it.content)
         };
         let pin = || {
             ledger
                 .pins()
                 .find(|pin| pin.id == *id)
-                .map(|pin| Section::new(pin.id.as_str(), Kind::Pin, &pin.text))
+                .map(|pin| Piece::new(pin.id.as_str(), PieceKind::Pin, &pin.text))
         };
         Ok(ledger
             .observation(id)
@@ -91,47 +107,59 @@ impl<'a> Archive<'a> {
     }
 
     /// What a search reads of these entries. Our own summaries and answers would only repeat other hits.
-    pub(crate) fn searchable(
-        &self,
-        positions: impl Iterator<Item = Pos>,
-    ) -> impl Iterator<Item = Section<'a>> {
+    pub(crate) fn searchable(&self, positions: impl Iterator<Item = Pos>) -> impl Iterator<Item = Piece<'a>> {
         positions
             .filter(|&pos| !matches!(&self.branch.entry(pos).body, Body::Compaction(cut) if is_rendered(cut)))
             .flat_map(|pos| self.entry(pos).unwrap_or_default())
-            .filter(|section| section.tool() != Some(TOOL_NAME))
+            .filter(|piece| piece.tool() != Some(TOOL_NAME) && !is_our_message(piece))
     }
 
     /// What the model cannot see whole, oldest first, and then memory.
-    pub(crate) fn out_of_view(&self) -> impl Iterator<Item = Section<'a>> {
-        let (branch, ledger) = (self.branch, self.ledger);
+    pub(crate) fn out_of_view(&self) -> impl Iterator<Item = Piece<'a>> {
+        let branch = self.branch;
         let (summary, view_start) = branch.view_before(branch.len());
         let unseen = (0..branch.len()).filter(move |&pos| match branch.entry(pos).body {
             Body::Compaction(_) => Some(pos) != summary,
             _ => pos < view_start || branch.edit_of(pos).is_some_and(|(_, edit)| edit.own.is_some()),
         });
-        let memories = (ledger.observations().iter().map(|observation| &observation.id))
+        self.searchable(unseen).chain(self.memories())
+    }
+
+    /// The whole branch, oldest first, and then memory.
+    pub(crate) fn everything(&self) -> impl Iterator<Item = Piece<'a>> {
+        self.searchable(0..self.branch.len()).chain(self.memories())
+    }
+
+    fn memories(&self) -> impl Iterator<Item = Piece<'a>> {
+        let ledger = self.ledger;
+        let ids = (ledger.observations().iter().map(|observation| &observation.id))
             .chain(ledger.reflections().iter().map(|reflection| &reflection.id))
             .chain(ledger.pins().map(|pin| &pin.id));
-        self.searchable(unseen).chain(memories.filter_map(|id| self.memory(id).ok()?))
+        ids.filter_map(|id| self.memory(id).ok()?)
     }
 }
 
-fn sections(item: Item<'_>) -> Vec<Section<'_>> {
+fn pieces(item: Item<'_>) -> Vec<Piece<'_>> {
     let id = item.id.as_str();
-    let mut sections: Vec<Section<'_>> = (item.content.0.iter())
+    let mut pieces: Vec<Piece<'_>> = (item.content.0.iter())
         .filter_map(|block| match block {
             Block::Thinking { text, .. } if !text.is_empty() => {
-                Some(Section::new(id, Kind::Thinking(item), text))
+                Some(Piece::new(id, PieceKind::Thinking(item), text))
             }
             _ => None,
         })
         .collect();
     let text = item.content.text();
     if !text.is_empty() || item.content.calls().next().is_none() {
-        sections.push(Section::new(id, Kind::Text(item), text));
+        pieces.push(Piece::new(id, PieceKind::Text(item), text));
     }
-    sections.extend(item.content.calls().map(|call| Section::new(id, Kind::Call(item, call), call.text())));
-    sections
+    pieces.extend(item.content.calls().map(|call| Piece::new(id, PieceKind::Call(item, call), call.text())));
+    pieces
+}
+
+/// Whether Throughline put the message there, to show the agent something again.
+fn is_our_message(piece: &Piece<'_>) -> bool {
+    matches!(piece.kind, PieceKind::Text(Item { role: Role::Injected { kind }, .. }) if kind.starts_with("om."))
 }
 
 /// Whether the summary was rendered from entries and memory, and not written by a model.

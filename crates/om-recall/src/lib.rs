@@ -1,13 +1,15 @@
 //! The `recall` tool: brings back what left the context, by id, by handle or by search.
 //!
-//! [`Recall::answer`] takes the tool's arguments, a [`Query`], and gives one page of text for the
-//! model. Whatever it quotes stands in a fence or on a `>` line, under a label of ours, so a tool's
+//! [`Recall::find`] takes the tool's arguments, a [`Query`], and says what it [`Found`], which renders as
+//! a [`Page`] for the model. [`Recall::answer`] does both.
+//! Whatever a page quotes stands in a fence or on a `>` line, under a label of ours, so a tool's
 //! output cannot pass for the user's words. Hidden and forgotten text is in no answer.
 //!
-//! Search keeps no index. An index would cost memory and work in every session, for a tool that most
+//! A search of one session keeps no index. An index would cost memory and work in every session, for a tool that most
 //! turns never call, and would have to follow each edit and retraction. Instead a query is one pass of
 //! Aho-Corasick over the originals, which gathers what BM25 needs as it goes, and finds parts of
-//! names and unspaced scripts that a tokenizer would have to foresee.
+//! names and unspaced scripts that a tokenizer would have to foresee. For an index over many sessions,
+//! a branch can be read as [`Document`]s, which are then ranked in the same way.
 //!
 //! ```
 //! use om_ledger::Ledger;
@@ -26,18 +28,31 @@
 //! ```
 
 mod archive;
+mod documents;
+mod error;
+mod fold;
+mod found;
+mod label;
 mod lookup;
 mod pages;
 mod passages;
+mod piece;
 mod rank;
 mod recall;
+mod render;
 mod search;
-mod section;
 mod terms;
 mod tool;
 mod words;
 
-pub use pages::MIN_PAGE_SIZE;
-pub use recall::Recall;
-pub use terms::MAX_QUERY_BYTES;
-pub use tool::{Query, RecallError, TOOL_DESCRIPTION, TOOL_NAME, tool_parameters};
+pub use documents::{
+    Document, IndexWords, best_documents, each_document, origin, origins, retracted_origins, search_documents,
+};
+pub use error::{MAX_QUERY_BYTES, MIN_PAGE_SIZE, RecallError};
+pub use found::{Found, Hit, Hits, ImageRef, Listed, Quote, Scope, Search};
+pub use lookup::WHOLE_SESSION;
+pub use pages::{Page, page_size};
+pub use piece::Weight;
+pub use recall::{Reader, Recall};
+pub use terms::Terms;
+pub use tool::{Query, TOOL_DESCRIPTION, TOOL_NAME, tool_parameters};

@@ -5,20 +5,24 @@ use foldhash::{HashMap, HashSet};
 use om_ledger::MemoryId;
 use om_session::{Body, Branch, EntryId, Handle, Message, Pos, Role};
 
-use crate::RecallError;
 use crate::archive::Archive;
-use crate::pages::Part;
-use crate::section::{Kind, Section, name};
+use crate::error::RecallError;
+use crate::found::{Found, Listed, Quote};
+use crate::label::{images, label};
+use crate::piece::{Piece, PieceKind};
 
 /// What an id stands for.
 pub(crate) enum Target<'a> {
     /// An entry, or a memory and its evidence, with the ids of the evidence that is missing.
-    Sections {
-        sections: Vec<Section<'a>>,
+    Pieces {
+        pieces: Vec<Piece<'a>>,
         missing: Vec<&'a str>,
     },
     Range(Range<Pos>),
 }
+
+/// The range that is open at both ends.
+pub const WHOLE_SESSION: &str = "..";
 
 const GIST_BYTES: usize = 120;
 
@@ -30,12 +34,16 @@ impl<'a> Target<'a> {
         handles: &mut Handles,
     ) -> Result<Option<Self>, RecallError> {
         let mut position = |text: &str| {
-            let (id, lower) = (bare(text), bare(text).to_ascii_lowercase());
+            let id = bare(text);
+            let lower = id.to_ascii_lowercase();
             let entry = [text, id, &lower].into_iter().find_map(|id| archive.branch.position(id));
             entry.or_else(|| handles.find(&Handle::parse(&lower)?, archive.branch))
         };
+        if text == WHOLE_SESSION {
+            return Ok(Some(Self::Range(0..archive.branch.len())));
+        }
         if let Some(pos) = position(text) {
-            return Ok(Some(Self::Sections { sections: archive.entry(pos)?, missing: Vec::new() }));
+            return Ok(Some(Self::Pieces { pieces: archive.entry(pos)?, missing: Vec::new() }));
         }
         if let Some((first, last)) = text.split_once("..").or_else(|| text.split_once(['…', '–'])) {
             return Ok(position(first).zip(position(last)).map(|(a, b)| Self::Range(a.min(b)..a.max(b) + 1)));
@@ -44,25 +52,20 @@ impl<'a> Target<'a> {
         Ok(archive.memory(&id)?.map(|memory| with_evidence(memory, archive)))
     }
 
-    pub(crate) fn into_parts(self, archive: &Archive<'a>) -> Vec<Part<'a>> {
+    /// All of it. Its images are named if the caller `returns_images`.
+    pub(crate) fn read(self, archive: &Archive<'a>, returns_images: bool) -> Found {
         match self {
-            Self::Sections { sections, missing } => {
-                let mut parts: Vec<Part<'a>> = (sections.into_iter())
-                    .map(|section| Part::Quote { label: section.label(archive), text: section.text })
-                    .collect();
-                if !missing.is_empty() {
-                    let ids: Vec<String> = missing.into_iter().map(name).collect();
-                    parts.insert(1, Part::Line(format!("Sources that are missing: {}", ids.join(", "))));
+            Self::Pieces { pieces, missing } => {
+                let quote = |piece: Piece<'a>| {
+                    let images = if returns_images { images(&piece, archive) } else { Vec::new() };
+                    Quote { label: label(&piece, archive, images.len()), text: piece.text.into(), images }
+                };
+                Found::Texts {
+                    quotes: pieces.into_iter().map(quote).collect(),
+                    missing: missing.into_iter().map(|id| archive.shown_id(id)).collect(),
                 }
-                parts
             }
-            Self::Range(range) => {
-                let lines: Vec<Part<'a>> =
-                    range.filter_map(|pos| line(pos, archive)).map(Part::Line).collect();
-                let count =
-                    format!("Messages in that range: {}. Recall an id to read one whole.", lines.len());
-                [Part::Line(count)].into_iter().chain(lines).collect()
-            }
+            Self::Range(range) => Found::Messages(range.filter_map(|pos| listed(pos, archive)).collect()),
         }
     }
 }
@@ -79,20 +82,22 @@ fn bare(text: &str) -> &str {
 }
 
 /// A memory, then the observations that it rests on, then their entries in order, each once.
-fn with_evidence<'a>(memory: Section<'a>, archive: &Archive<'a>) -> Target<'a> {
-    let (kind, mut sections, mut missing) = (memory.kind, vec![memory], Vec::new());
+fn with_evidence<'a>(memory: Piece<'a>, archive: &Archive<'a>) -> Target<'a> {
+    let kind = memory.kind;
+    let mut pieces = vec![memory];
+    let mut missing = Vec::new();
     let mut seen = HashSet::default();
-    if let Kind::Reflection(reflection, _) = kind {
+    if let PieceKind::Reflection(reflection, _) = kind {
         for id in reflection.supporting_observation_ids.iter().filter(|id| seen.insert(id.as_str())) {
             match archive.memory(id) {
-                Ok(Some(observation)) => sections.push(observation),
+                Ok(Some(observation)) => pieces.push(observation),
                 _ => missing.push(id.as_str()),
             }
         }
     }
-    let cited: BTreeSet<(Option<Pos>, &'a EntryId)> = (sections.iter())
-        .flat_map(|section| match section.kind {
-            Kind::Observation(observation, _) => observation.source_entry_ids.as_slice(),
+    let cited: BTreeSet<(Option<Pos>, &'a EntryId)> = (pieces.iter())
+        .flat_map(|piece| match piece.kind {
+            PieceKind::Observation(observation, _) => observation.source_entry_ids.as_slice(),
             _ => &[],
         })
         .map(|id| (archive.branch.position(id.as_str()), id))
@@ -101,23 +106,23 @@ fn with_evidence<'a>(memory: Section<'a>, archive: &Archive<'a>) -> Target<'a> {
         match pos.map(|pos| (pos, archive.entry(pos))) {
             Some((pos, Ok(entry))) => {
                 seen.insert(id.as_str());
-                sections.extend(archive.call_of(pos).filter(|call| !seen.contains(call.id)));
-                sections.extend(entry);
+                pieces.extend(archive.call_of(pos).filter(|call| !seen.contains(call.id)));
+                pieces.extend(entry);
             }
             _ => missing.push(id.as_str()),
         }
     }
-    Target::Sections { sections, missing }
+    Target::Pieces { pieces, missing }
 }
 
 /// The message at `pos` in a list.
-fn line(pos: Pos, archive: &Archive<'_>) -> Option<String> {
+fn listed(pos: Pos, archive: &Archive<'_>) -> Option<Listed> {
     let item = archive.branch.source(pos)?;
-    let sections = archive.entry(pos).ok()?;
-    let told = (sections.iter())
-        .filter(|section| !matches!(section.kind, Kind::Thinking(_)))
-        .map(|section| format!("{} {:?}", section.what(), section.gist(GIST_BYTES)));
-    Some(format!("[{}] {}", name(item.id.as_str()), told.collect::<Vec<String>>().join(", ")))
+    let pieces = archive.entry(pos).ok()?;
+    let told = (pieces.iter())
+        .filter(|piece| !matches!(piece.kind, PieceKind::Thinking(_)))
+        .map(|piece| format!("{} {:?}", piece.what(), piece.gist(GIST_BYTES)));
+    Some(Listed { id: archive.shown_id(item.id.as_str()), gist: told.collect::<Vec<String>>().join(", ") })
 }
 
 /// The handles of the results that a look-up has passed, so that none is hashed twice.

@@ -1,33 +1,19 @@
-use std::borrow::Cow;
+//! Lays an answer out in pages of a given size.
 
-use om_text::fenced;
+use om_text::{fenced, shrink_until_fits};
 use om_tokens::{Tokens, count};
 
-use crate::RecallError;
+use crate::error::{MIN_PAGE_SIZE, RecallError};
+use crate::found::{ImageRef, Quote};
+use crate::piece::name;
 
-/// Page `number` of `parts`, from one, in at most `size` tokens.
-pub(crate) fn page(parts: &[Part<'_>], number: usize, size: Tokens) -> Result<String, RecallError> {
-    if size < MIN_PAGE_SIZE {
-        return Err(RecallError::PageTooSmall);
-    }
-    let room = size - HEADING;
-    let mut pager = Pager { room, left: room, last: 1, wanted: number, text: String::new() };
-    for part in parts {
-        match part {
-            Part::Line(line) => pager.line(line),
-            Part::Quote { label, text } => pager.quote(label, text),
-            Part::Break => pager.turn(),
-        }
-    }
-    let Pager { last, text, .. } = pager;
-    match number {
-        asked if asked > last => Err(RecallError::NoSuchPage { asked, last }),
-        _ if number == last => Ok(format!("Page {number} of {last}.\n{text}")),
-        _ => Ok(format!(
-            "Page {number} of {last}. For more, repeat the call with page {}.\n{text}",
-            number + 1
-        )),
-    }
+/// One page of an answer.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Page {
+    /// An entry is quoted as it was, escape codes included: make this printable for a terminal.
+    pub text: String,
+    /// The images of the entries on it, in order, for the host to send after the text.
+    pub images: Vec<ImageRef>,
 }
 
 /// A piece of an answer.
@@ -35,26 +21,63 @@ pub(crate) enum Part<'a> {
     /// Our own words, with no foreign text at the start of a line. Clipped if a page cannot hold them.
     Line(String),
     /// Foreign text in a fence. It runs on over pages, and loses nothing.
-    Quote { label: String, text: Cow<'a, str> },
+    Quote(&'a Quote),
     /// What follows starts a page.
     Break,
 }
 
-/// The smallest page that has room for a heading, a label and some text.
-pub const MIN_PAGE_SIZE: Tokens = Tokens(100);
+/// The size of a page for a model with this context window.
+pub fn page_size(window: Tokens) -> Tokens {
+    const USUAL: Tokens = Tokens(4_000);
+    /// A few pages in a row must not fill a small window.
+    const SHARE_OF_WINDOW: f64 = 0.08;
+    USUAL.min(window.times(SHARE_OF_WINDOW)).max(MIN_PAGE_SIZE)
+}
+
+/// Page `number` of `parts`, from one, with at most `size` tokens of text.
+pub(crate) fn page(parts: &[Part<'_>], number: usize, size: Tokens) -> Result<Page, RecallError> {
+    if size < MIN_PAGE_SIZE {
+        return Err(RecallError::PageTooSmall);
+    }
+    let room = size - HEADING;
+    let page = Page { text: String::new(), images: Vec::new() };
+    let mut pager = Pager { room, left: room, images: 0, last: 1, wanted: number, page };
+    for part in parts {
+        match part {
+            Part::Line(line) => pager.line(line),
+            Part::Quote(quote) => {
+                pager.quote(&quote.label, &quote.text);
+                quote.images.iter().for_each(|image| pager.image(image));
+            }
+            Part::Break => pager.turn(),
+        }
+    }
+    let Pager { last, page, .. } = pager;
+    if number > last {
+        return Err(RecallError::NoSuchPage { asked: number, last });
+    }
+    let more = if number < last {
+        format!(" For more, repeat the call with page {}.", number + 1)
+    } else {
+        String::new()
+    };
+    Ok(Page { text: format!("Page {number} of {last}.{more}\n{}", page.text), ..page })
+}
 
 /// Kept free for the first line.
 const HEADING: Tokens = Tokens(30);
 /// More than ordinary text has, so that the first guess at what fits is not too short.
-const BYTES_PER_TOKEN: f64 = 5.0;
+const BYTES_PER_TOKEN: usize = 5;
 
-/// Lays out every page, to count them, and keeps the text of one.
+/// Lays out every page, to count them, and keeps one.
 struct Pager {
     room: Tokens,
     left: Tokens,
+    /// How many images the last page has.
+    images: u64,
     last: usize,
     wanted: usize,
-    text: String,
+    page: Page,
 }
 
 impl Pager {
@@ -89,16 +112,30 @@ impl Pager {
         }
     }
 
+    /// A page's images may cost as much again as its text, and there is always room for one.
+    fn image(&mut self, image: &ImageRef) {
+        if self.images > 0 && Tokens::IMAGE.0 * (self.images + 1) > self.room.0 {
+            self.turn();
+            self.line(&format!("More images of [{}].", name(image.entry.as_str())));
+        }
+        self.images += 1;
+        if self.last == self.wanted {
+            self.page.images.push(image.clone());
+        }
+    }
+
     fn add(&mut self, text: &str, cost: Tokens) {
         self.left -= cost;
         if self.last == self.wanted {
-            self.text.push_str(text);
+            self.page.text.push_str(text);
         }
     }
 
     fn turn(&mut self) {
         if self.left < self.room {
-            (self.last, self.left) = (self.last + 1, self.room);
+            self.last += 1;
+            self.left = self.room;
+            self.images = 0;
         }
     }
 }
@@ -107,20 +144,16 @@ impl Pager {
 /// with a line where it can, and has one character even if that does not fit.
 fn fitting(text: &str, room: Tokens, render: impl Fn(&str) -> String) -> (usize, String, Tokens) {
     let least = text.ceil_char_boundary(1);
-    let mut guess = room.as_f64() * BYTES_PER_TOKEN;
-    loop {
-        let mut end = text.floor_char_boundary(guess as usize).max(least);
+    shrink_until_fits(room, text.len().min(room.0 as usize * BYTES_PER_TOKEN), |bytes| {
+        let mut end = text.floor_char_boundary(bytes).max(least);
         if end < text.len() {
             end = text[..end].rfind('\n').filter(|&at| at > end / 2).map_or(end, |at| at + 1);
         }
         let rendered = render(&text[..end]);
         // Long text is counted in pieces, whose seams move when it joins a page.
         let cost = count(&rendered) + Tokens(rendered.len() as u64 / 1_024);
-        if cost <= room || end == least {
-            return (end, rendered, cost);
-        }
-        guess = end as f64 * room.as_f64() / cost.as_f64() * 0.95;
-    }
+        ((end, rendered, cost), cost)
+    })
 }
 
 fn ellipsis(head: &str, whole: &str) -> &'static str {

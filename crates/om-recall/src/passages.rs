@@ -5,7 +5,7 @@ use crate::terms::{Fit, Match, Terms};
 /// Up to `most` stretches of `text`, of about `width` bytes, that best show the terms. They come best
 /// first, and their matches do not overlap.
 pub(crate) fn passages(text: &str, terms: &Terms, width: usize, most: usize) -> Vec<Passage> {
-    let mut matches: Vec<Match> = terms.matches(text).collect();
+    let mut matches: Vec<Match> = terms.matches(text);
     matches.sort_by_key(|found| found.start);
     let mut starts = scored_starts(&matches, terms, width / 2);
     starts.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -69,6 +69,7 @@ fn scored_starts(matches: &[Match], terms: &Terms, span: usize) -> Vec<(f32, usi
 fn around(text: &str, start: usize, width: usize) -> Range<usize> {
     let from = text.floor_char_boundary(start.saturating_sub(width / 4));
     let from = text[from..start].find('\n').filter(|_| from > 0).map_or(from, |at| from + at + 1);
-    let (matched, to) = (text.floor_char_boundary(start + width / 2), text.floor_char_boundary(from + width));
+    let matched = text.floor_char_boundary(start + width / 2);
+    let to = text.floor_char_boundary(from + width);
     from..text[matched..to].rfind('\n').filter(|_| to < text.len()).map_or(to, |at| matched + at)
 }

@@ -1,23 +1,42 @@
-use crate::section::Section;
+use std::borrow::Cow;
+
+use om_text::masked;
+
+use crate::piece::Weight;
 use crate::terms::{Fit, Terms, WHOLE};
 
-/// The sections that match, best first: those that hold the whole query, then by BM25, then the later.
-pub(crate) fn rank<'a>(sections: impl Iterator<Item = Section<'a>>, terms: &Terms) -> Vec<Hit<'a>> {
-    let (mut total, mut total_bytes): (f32, f32) = (0.0, 0.0);
+/// A text that a search can find.
+pub(crate) trait Searchable {
+    /// Of its entry or memory.
+    fn id(&self) -> &str;
+    fn text(&self) -> &str;
+    fn weight(&self) -> Weight;
+}
+
+/// Each term that a text holds, and how often.
+type Frequencies = Vec<(usize, f32)>;
+
+/// The items that match, best first: those that hold the whole query, then by BM25, then the later.
+/// Only what masking leaves is matched, or a search could confirm a guess at a key.
+pub(crate) fn rank<T: Searchable>(items: impl Iterator<Item = T>, terms: &Terms) -> Vec<Ranked<T>> {
+    let mut total: f32 = 0.0;
+    let mut total_bytes: f32 = 0.0;
     let mut holders: Vec<f32> = vec![0.0; terms.len()];
     let mut frequencies: Vec<f32> = vec![0.0; terms.len()];
-    let mut found: Vec<(Hit<'a>, Vec<(usize, f32)>)> = Vec::new();
-    for section in sections {
+    let mut found: Vec<(Ranked<T>, Frequencies)> = Vec::new();
+    for item in items {
         total += 1.0;
-        total_bytes += section.text.len() as f32;
+        total_bytes += item.text().len() as f32;
+        // Masking costs more than matching, and most texts hold no term.
+        let text = if terms.may_be_in(item.text()) { masked(item.text()) } else { Cow::Borrowed("") };
         let mut whole = None;
-        for occurrence in terms.matches(&section.text) {
+        for occurrence in terms.matches(&text) {
             frequencies[occurrence.term] += occurrence.fit.worth();
             if occurrence.term == WHOLE && occurrence.fit >= Fit::Part {
                 whole = whole.max(Some(occurrence.fit));
             }
         }
-        let held: Vec<(usize, f32)> = frequencies
+        let held: Frequencies = frequencies
             .iter_mut()
             .map(std::mem::take)
             .enumerate()
@@ -25,29 +44,29 @@ pub(crate) fn rank<'a>(sections: impl Iterator<Item = Section<'a>>, terms: &Term
             .collect();
         held.iter().for_each(|&(term, _)| holders[term] += 1.0);
         if !held.is_empty() {
-            found.push((Hit { section, whole, score: 0.0 }, held));
+            found.push((Ranked { item, whole, score: 0.0 }, held));
         }
     }
 
     let rarity = |holders: f32| (1.0 + (total - holders + 0.5) / (holders + 0.5)).ln();
     let scored = found.into_iter().rev().map(|(hit, held)| {
         let length =
-            1.0 - LENGTH_PENALTY + LENGTH_PENALTY * hit.section.text.len() as f32 * total / total_bytes;
+            1.0 - LENGTH_PENALTY + LENGTH_PENALTY * hit.item.text().len() as f32 * total / total_bytes;
         let score = held.into_iter().map(|(term, frequency)| {
-            let frequency = frequency * hit.section.weight();
+            let frequency = frequency * hit.item.weight().factor();
             terms.weight(term) * rarity(holders[term]) * frequency / (frequency + SATURATION * length)
         });
-        Hit { score: score.sum(), ..hit }
+        Ranked { score: score.sum(), ..hit }
     });
-    let mut hits: Vec<Hit<'a>> = scored.collect();
+    let mut hits: Vec<Ranked<T>> = scored.collect();
     let best = hits.iter().map(|hit| hit.score).fold(0.0, f32::max);
     hits.retain(|hit| hit.whole.is_some() || hit.score >= best * LEAST_SHARE_OF_BEST);
     hits.sort_by(|a, b| b.whole.cmp(&a.whole).then(b.score.total_cmp(&a.score)));
     hits
 }
 
-pub(crate) struct Hit<'a> {
-    pub(crate) section: Section<'a>,
+pub(crate) struct Ranked<T> {
+    pub(crate) item: T,
     /// How it holds the whole query, if it does.
     pub(crate) whole: Option<Fit>,
     score: f32,

@@ -1,14 +1,16 @@
 use om_ledger::Ledger;
 use om_session::Branch;
+use om_text::gist;
 use om_tokens::Tokens;
 
 use crate::archive::Archive;
+use crate::error::RecallError;
+use crate::found::{Found, Hits, Scope, Search};
 use crate::lookup::{Handles, Target};
-use crate::pages::{Part, page};
+use crate::render::ECHO_BYTES;
 use crate::search::{search, search_within};
 use crate::terms::Terms;
-use crate::{Query, RecallError};
-use om_text::gist;
+use crate::tool::Query;
 
 /// Answers the tool's calls for one session. It does nothing between them.
 #[derive(Clone, Debug, Default)]
@@ -16,10 +18,66 @@ pub struct Recall {
     handles: Handles,
 }
 
+/// Who an answer is for. The default is a model that takes only text.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Reader<'a> {
+    /// It has none of the session in view, so a search reads the whole branch.
+    pub sees_nothing: bool,
+    /// The caller sends it the images that a page names.
+    pub takes_images: bool,
+    /// What stands before each id, when the session is not the reader's own.
+    pub id_prefix: &'a str,
+}
+
 impl Recall {
-    /// One page of the answer, of at most `page_size` tokens. `ledger` is the fold of `branch`.
-    ///
-    /// An entry is quoted as it was, escape codes included: make the page printable for a terminal.
+    /// What `query` asks for. `ledger` is the fold of `branch`.
+    pub fn find(
+        &mut self,
+        branch: &Branch,
+        ledger: &Ledger,
+        query: &Query,
+        reader: Reader<'_>,
+    ) -> Result<Found, RecallError> {
+        let archive = Archive::new(branch, ledger, reader.id_prefix);
+        // Models mix the two arguments up, so either alone may be an id or a search.
+        let first = query.id().or(query.words()).ok_or(RecallError::NothingAsked)?;
+        let within = query.id().and(query.words());
+        let searched = |words: &str, scope, hits| {
+            let was_id = query.words().is_none();
+            Found::Search(Search {
+                words: words.into(),
+                scope,
+                was_id,
+                hits,
+                earlier: Hits::default(),
+                unsearched: 0,
+            })
+        };
+        Ok(match (Target::find(first, &archive, &mut self.handles)?, within) {
+            (Some(target), None) => target.read(&archive, reader.takes_images),
+            (Some(Target::Pieces { pieces, .. }), Some(words)) => {
+                search_within(&pieces, &Terms::verbatim(words)?, &archive)
+            }
+            (Some(Target::Range(range)), Some(words)) => searched(
+                words,
+                Scope::Range,
+                search(archive.searchable(range), &Terms::parse(words)?, &archive),
+            ),
+            (None, Some(_)) => return Err(RecallError::NotFound(gist(first, ECHO_BYTES))),
+            (None, None) if reader.sees_nothing => searched(
+                first,
+                Scope::Everything,
+                search(archive.everything(), &Terms::parse(first)?, &archive),
+            ),
+            (None, None) => searched(
+                first,
+                Scope::OutOfView,
+                search(archive.out_of_view(), &Terms::parse(first)?, &archive),
+            ),
+        })
+    }
+
+    /// [`find`](Self::find) for the default reader, and the text of the page that `query` asks for.
     pub fn answer(
         &mut self,
         branch: &Branch,
@@ -27,47 +85,6 @@ impl Recall {
         query: &Query,
         page_size: Tokens,
     ) -> Result<String, RecallError> {
-        let archive = Archive::new(branch, ledger);
-        let parts = match (given(&query.id), given(&query.query)) {
-            (None, None) => return Err(RecallError::NothingAsked),
-            (Some(id), Some(words)) => {
-                let terms = Terms::parse(words)?;
-                match Target::find(id, &archive, &mut self.handles)?.ok_or_else(|| not_found(id))? {
-                    Target::Range(range) => search(archive.searchable(range), &terms, &archive),
-                    Target::Sections { sections, .. } => search_within(&sections, &terms, &archive),
-                }
-                .unwrap_or_else(|| {
-                    vec![Part::Line("Nothing there matches. Leave out query to read it all.".into())]
-                })
-            }
-            // Models mix the two up, so either may be an id or a search.
-            (Some(text), None) | (None, Some(text)) => match Target::find(text, &archive, &mut self.handles)?
-            {
-                Some(target) => target.into_parts(&archive),
-                None => {
-                    let hits = search(archive.out_of_view(), &Terms::parse(text)?, &archive);
-                    match (hits, given(&query.id)) {
-                        (Some(hits), None) => hits,
-                        (Some(hits), Some(_)) => {
-                            [Part::Line(SEARCHED.into())].into_iter().chain(hits).collect()
-                        }
-                        (None, None) => vec![Part::Line(NO_MATCH.into())],
-                        (None, Some(id)) => return Err(not_found(id)),
-                    }
-                }
-            },
-        };
-        page(&parts, query.page.unwrap_or_default().max(1), page_size)
+        Ok(self.find(branch, ledger, query, Reader::default())?.page(query.page, page_size)?.text)
     }
-}
-
-const SEARCHED: &str = "Nothing has that id, so it was searched for.";
-const NO_MATCH: &str = "Nothing matches. What is still in your context is not searched.";
-
-fn given(argument: &Option<String>) -> Option<&str> {
-    argument.as_deref().map(str::trim).filter(|text| !text.is_empty())
-}
-
-fn not_found(id: &str) -> RecallError {
-    RecallError::NotFound(gist(id, 60))
 }

@@ -1,93 +1,95 @@
+//! From ranked texts to hits and passages.
+
 use foldhash::HashSet;
 use om_text::{masked, one_line};
 
 use crate::archive::Archive;
-use crate::pages::Part;
+use crate::found::{Found, Hit, Hits, Quote};
+use crate::label::{description, label};
 use crate::passages::{Passage, passages};
-use crate::rank::{Hit, LEAST_SHARE_OF_BEST, rank};
-use crate::section::{Section, name};
+use crate::piece::{Piece, Weight};
+use crate::rank::{LEAST_SHARE_OF_BEST, Searchable, rank};
 use crate::terms::Terms;
 
-/// Finding a passage reads its text again, so only this many hits are tried, for this many places.
-const MOST_HITS: usize = 400;
-const MOST_PLACES: usize = 8 * HITS_PER_PAGE;
-/// The agent pays for a page on every later request, and what it wants is nearly always near the top.
-const HITS_PER_PAGE: usize = 8;
+/// Finding a passage reads its text again, so only this many hits are tried.
+const MOST_TRIED: usize = 400;
+/// Eight pages. Whoever needs more needs another query.
+const MOST_LISTED: usize = 64;
+/// A few lines: enough to tell whether a hit is the one.
 const HIT_BYTES: usize = 320;
-/// How many other entries with the same passage are named.
-const MOST_REPEATS: usize = 3;
 
 const MOST_PASSAGES: usize = 20;
+/// About a function: enough to use without fetching the whole.
 const PASSAGE_BYTES: usize = 1_000;
 
-/// The best of `sections`, each with its matching passage; `None` if none matches.
-pub(crate) fn search<'a>(
-    sections: impl Iterator<Item = Section<'a>>,
-    terms: &Terms,
-    archive: &Archive<'a>,
-) -> Option<Vec<Part<'a>>> {
-    let mut hits = rank(sections, terms);
-    let mut seen = HashSet::default();
-    hits.retain(|hit| seen.insert(hit.section.id));
-
-    // A file that was read ten times takes one place on the page.
-    let mut groups: Vec<(String, Vec<&Hit<'a>>)> = Vec::new();
-    for hit in hits.iter().take(MOST_HITS) {
-        let passage = best_passage(&hit.section.text, terms);
-        let is_full = groups.len() == MOST_PLACES;
-        match groups.iter_mut().find(|(shown, _)| *shown == passage) {
-            Some((_, group)) => group.push(hit),
-            None if is_full => break,
-            None => groups.push((passage, vec![hit])),
-        }
+impl Searchable for Piece<'_> {
+    fn id(&self) -> &str {
+        self.id
     }
 
-    let exact = hits.iter().filter(|hit| hit.whole.is_some()).count();
-    let shown: usize = groups.iter().map(|(_, group)| group.len()).sum();
-    let listed = if shown < hits.len() { format!(" The best {shown} are listed.") } else { String::new() };
-    let tally = format!(
-        "Hits: {exact} exact, {} partial.{listed} Recall an id to read one whole.",
-        hits.len() - exact
-    );
-    let mut parts = vec![Part::Line(tally)];
-    for (index, (passage, group)) in groups.iter().enumerate() {
-        if index > 0 && index % HITS_PER_PAGE == 0 {
-            parts.push(Part::Break);
-        }
-        parts.push(Part::Line(format!(
-            "{}{}\n> {passage}",
-            group[0].section.label(archive),
-            repeats(&group[1..])
-        )));
+    fn text(&self) -> &str {
+        &self.text
     }
-    (!hits.is_empty()).then_some(parts)
+
+    fn weight(&self) -> Weight {
+        self.weight()
+    }
 }
 
-/// The passages of `sections` that match, word for word and best first; `None` if there is none.
-pub(crate) fn search_within<'a>(
-    sections: &[Section<'_>],
+/// The best of `pieces`, each with its matching passage.
+pub(crate) fn search<'a>(
+    pieces: impl Iterator<Item = Piece<'a>>,
     terms: &Terms,
-    archive: &Archive<'_>,
-) -> Option<Vec<Part<'a>>> {
-    let mut found: Vec<(&Section<'_>, Passage)> = Vec::new();
-    for section in sections {
-        let best = passages(&section.text, terms, PASSAGE_BYTES, MOST_PASSAGES + 1);
-        found.extend(best.into_iter().map(|passage| (section, passage)));
+    archive: &Archive<'a>,
+) -> Hits {
+    hits(pieces, terms, MOST_LISTED, |id| archive.shown_id(id), |piece| description(piece, archive, 0))
+}
+
+/// Up to `most` of `items`, each with its matching passage.
+pub(crate) fn hits<T: Searchable>(
+    items: impl Iterator<Item = T>,
+    terms: &Terms,
+    most: usize,
+    shown_id: impl Fn(&str) -> String,
+    describe: impl Fn(&T) -> String,
+) -> Hits {
+    let ranked = rank(items, terms);
+    let mut seen = HashSet::default();
+    let ranked: Vec<_> = ranked.iter().filter(|ranked| seen.insert(ranked.item.id())).collect();
+
+    let mut listed: Vec<Hit> = Vec::new();
+    for item in ranked.iter().take(MOST_TRIED).map(|ranked| &ranked.item) {
+        let id = shown_id(item.id());
+        let passage = best_passage(item.text(), terms);
+        // A file that was read ten times takes one place on the page.
+        match listed.iter().position(|hit| hit.passage == passage) {
+            Some(same) => listed[same].repeats.push(id),
+            None if listed.len() == most => break,
+            None => listed.push(Hit { id, description: describe(item), passage, repeats: Vec::new() }),
+        }
+    }
+    let exact = ranked.iter().filter(|ranked| ranked.whole.is_some()).count();
+    Hits { exact, partial: ranked.len() - exact, listed }
+}
+
+/// The passages of `pieces` that match, word for word and best first.
+pub(crate) fn search_within(pieces: &[Piece<'_>], terms: &Terms, archive: &Archive<'_>) -> Found {
+    let mut found: Vec<(&Piece<'_>, Passage)> = Vec::new();
+    for piece in pieces {
+        let best = passages(&piece.text, terms, PASSAGE_BYTES, MOST_PASSAGES + 1);
+        found.extend(best.into_iter().map(|passage| (piece, passage)));
     }
     found.sort_by(|a, b| b.1.score.total_cmp(&a.1.score));
-    let least = found.first()?.1.score * LEAST_SHARE_OF_BEST;
+    let least = found.first().map_or(0.0, |(_, best)| best.score * LEAST_SHARE_OF_BEST);
     found.retain(|(_, passage)| passage.score >= least);
 
-    let mut parts = Vec::new();
-    if found.len() > MOST_PASSAGES {
-        parts.push(Part::Line(format!("More passages match than these {MOST_PASSAGES}.")));
-    }
-    parts.extend(found.into_iter().take(MOST_PASSAGES).map(|(section, Passage { range, .. })| {
-        let line = section.text[..range.start].matches('\n').count() + 1;
-        let label = format!("{}, excerpt from line {line}", section.label(archive));
-        Part::Quote { label, text: section.text[range].to_owned().into() }
-    }));
-    Some(parts)
+    let more = found.len() > MOST_PASSAGES;
+    let quotes = found.into_iter().take(MOST_PASSAGES).map(|(piece, Passage { range, .. })| {
+        let line = piece.text[..range.start].matches('\n').count() + 1;
+        let label = format!("{}, excerpt from line {line}", label(piece, archive, 0));
+        Quote { label, text: piece.text[range].to_owned(), images: Vec::new() }
+    });
+    Found::Passages { quotes: quotes.collect(), more }
 }
 
 /// Masked, because a search brings up text that nobody asked for by name.
@@ -98,14 +100,4 @@ fn best_passage(text: &str, terms: &Terms) -> String {
     let ellipsis = |cut: bool| if cut { "…" } else { "" };
     [ellipsis(range.start > 0), &one_line(&text[range.clone()], HIT_BYTES), ellipsis(range.end < text.len())]
         .concat()
-}
-
-fn repeats(others: &[&Hit<'_>]) -> String {
-    let ids: String =
-        others.iter().take(MOST_REPEATS).map(|hit| format!(" [{}]", name(hit.section.id))).collect();
-    match others.len() {
-        0 => String::new(),
-        1..=MOST_REPEATS => format!("; same passage in{ids}"),
-        all => format!("; same passage in{ids} and {} more", all - MOST_REPEATS),
-    }
 }

@@ -1,19 +1,25 @@
-use aho_corasick::AhoCorasick;
+use std::ops::Range;
 
-use crate::RecallError;
+use aho_corasick::AhoCorasick;
+use foldhash::HashSet;
+use om_text::printable;
+
+use crate::error::{MAX_QUERY_BYTES, RecallError};
+use crate::fold::{Folded, fold};
 use crate::words::{is_part_edge, is_word_edge, parts, stem};
 
 /// What a query looks for: itself, its quoted phrases, its words, and their parts. It has no syntax to get wrong.
-pub(crate) struct Terms {
+pub struct Terms {
     /// The whole query comes first.
     terms: Vec<Term>,
+    /// Its patterns are the terms, folded, in their order.
     automaton: AhoCorasick,
-    /// The term that each of the automaton's patterns spells.
-    spelled: Vec<usize>,
 }
 
 struct Term {
     text: String,
+    /// It has a capital or an accent, so a text that spells it the same way fits better.
+    is_marked: bool,
     weight: f32,
 }
 
@@ -32,14 +38,11 @@ pub(crate) enum Fit {
     Inside,
     /// `compact` in `compaction`.
     Prefix,
-    /// `compact` in `shouldCompact`, or a term with capitals in another case.
+    /// `compact` in `shouldCompact`, or a term with capitals or accents, spelled another way.
     Part,
     /// The word itself.
     Exact,
 }
-
-/// The longest query that is searched for.
-pub const MAX_QUERY_BYTES: usize = 2_000;
 
 /// The index of the term that is the whole query.
 pub(crate) const WHOLE: usize = 0;
@@ -50,25 +53,25 @@ const LEAST_PREFIX_BYTES: usize = 3;
 const LEAST_INSIDE_BYTES: usize = 4;
 
 impl Terms {
-    /// `query` is trimmed and not empty.
-    pub(crate) fn parse(query: &str) -> Result<Self, RecallError> {
+    /// The terms of `query`, for texts that are masked, and so have no control codes.
+    pub fn parse(query: &str) -> Result<Self, RecallError> {
+        Self::verbatim(printable(query).trim())
+    }
+
+    /// The terms of `query`, for a text as it was.
+    pub(crate) fn verbatim(query: &str) -> Result<Self, RecallError> {
         if query.len() > MAX_QUERY_BYTES {
             return Err(RecallError::QueryTooLong);
         }
         let terms = terms_of(query);
-        // The automaton ignores the case of ASCII only.
-        let spellings = terms.iter().enumerate().flat_map(|(index, Term { text, .. })| {
-            let (first, rest) = text.split_at(text.ceil_char_boundary(1));
-            let capitalised = first.to_uppercase() + &rest.to_lowercase();
-            let mut spellings = vec![text.clone(), text.to_lowercase(), text.to_uppercase(), capitalised];
-            spellings.iter_mut().for_each(|spelling| spelling.make_ascii_lowercase());
-            spellings.sort_unstable();
-            spellings.dedup();
-            spellings.into_iter().map(move |spelling| (index, spelling))
-        });
-        let (spelled, patterns): (Vec<usize>, Vec<String>) = spellings.unzip();
+        let patterns = terms.iter().map(|term| fold(&term.text));
         let automaton = AhoCorasick::builder().ascii_case_insensitive(true).build(patterns);
-        Ok(Self { terms, automaton: automaton.map_err(|_| RecallError::QueryTooLong)?, spelled })
+        Ok(Self { terms, automaton: automaton.map_err(|_| RecallError::QueryTooLong)? })
+    }
+
+    /// Whether any term may be in `text` once it is masked. Quicker than finding them all.
+    pub(crate) fn may_be_in(&self, text: &str) -> bool {
+        self.automaton.is_match(Folded::of(&printable(text)).text())
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -80,14 +83,17 @@ impl Terms {
     }
 
     /// Every occurrence in `text`, in the order of their ends.
-    pub(crate) fn matches(&self, text: &str) -> impl Iterator<Item = Match> {
-        self.automaton.find_overlapping_iter(text).filter_map(move |found| {
-            let (term, start, end) = (self.spelled[found.pattern()], found.start(), found.end());
-            let wanted = &self.terms[term].text;
+    pub(crate) fn matches(&self, text: &str) -> Vec<Match> {
+        let folded = Folded::of(text);
+        let found = self.automaton.find_overlapping_iter(folded.text()).filter(|found| !found.is_empty());
+        let matches = found.filter_map(|found| {
+            let term = found.pattern().as_usize();
+            let Range { start, end } = folded.original(found.range());
+            let wanted = &self.terms[term];
             let fit = match (is_part_edge(text, start), is_part_edge(text, end)) {
                 (true, true) => {
-                    let same_case = text[start..end] == *wanted || !wanted.contains(char::is_uppercase);
-                    if same_case && is_word_edge(text, start) && is_word_edge(text, end) {
+                    let same_spelling = !wanted.is_marked || text[start..end] == wanted.text;
+                    if same_spelling && is_word_edge(text, start) && is_word_edge(text, end) {
                         Fit::Exact
                     } else {
                         Fit::Part
@@ -98,7 +104,8 @@ impl Terms {
                 _ => return None,
             };
             Some(Match { term, start, fit })
-        })
+        });
+        matches.collect()
     }
 }
 
@@ -116,11 +123,13 @@ impl Fit {
 
 fn terms_of(query: &str) -> Vec<Term> {
     let mut terms: Vec<Term> = Vec::new();
+    let mut folded_terms = HashSet::default();
     let mut add = |text: &str, weight: f32| {
+        let folded = fold(text);
         // A lone letter is everywhere, so it counts only as the whole query.
-        let is_new = text.len() > 1 && !terms.iter().any(|term| term.text.eq_ignore_ascii_case(text));
+        let is_new = text.len() > 1 && folded_terms.insert(folded.clone());
         if terms.is_empty() || is_new {
-            terms.push(Term { text: text.to_owned(), weight });
+            terms.push(Term { text: text.to_owned(), is_marked: folded != text, weight });
         }
     };
     let unquoted = query.strip_prefix(QUOTES).and_then(|rest| rest.strip_suffix(QUOTES)).map(str::trim);

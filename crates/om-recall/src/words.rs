@@ -12,7 +12,8 @@ pub(crate) fn is_part_edge(text: &str, at: usize) -> bool {
     let (Some(before), Some(next)) = (text[..at].chars().next_back(), after.next()) else { return true };
     !is_spelled(before)
         || !is_spelled(next)
-        || next.is_uppercase() && (!before.is_uppercase() || after.next().is_some_and(char::is_lowercase))
+        || next.is_uppercase()
+            && (!before.is_uppercase() && !is_accent(before) || after.next().is_some_and(char::is_lowercase))
 }
 
 /// The parts of a name or a path. A script without spaces gives each pair of neighbours.
@@ -38,11 +39,17 @@ pub(crate) fn stem(word: &str) -> Option<&str> {
 }
 
 fn is_spelled(c: char) -> bool {
-    c.is_alphanumeric() && !is_unspaced(c)
+    c.is_alphanumeric() && !is_unspaced(c) || is_accent(c)
+}
+
+/// The combining marks that people leave out when they type: those of Latin, Greek and Cyrillic, and the
+/// vowel points of Hebrew and Arabic. In other scripts a mark makes another letter.
+pub(crate) fn is_accent(c: char) -> bool {
+    matches!(c, '\u{300}'..='\u{36f}' | '\u{591}'..='\u{5bd}' | '\u{5c1}'..='\u{5c2}' | '\u{64b}'..='\u{655}')
 }
 
 /// Thai, Lao, Burmese, Khmer, kana and Han; and Hangul, whose words take particles without a space.
-fn is_unspaced(c: char) -> bool {
+pub(crate) fn is_unspaced(c: char) -> bool {
     matches!(c, '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}' | '\u{3040}'..='\u{9fff}'
         | '\u{ac00}'..='\u{d7ff}' | '\u{f900}'..='\u{faff}' | '\u{ff66}'..='\u{ff9f}' | '\u{20000}'..='\u{3ffff}')
 }

@@ -98,6 +98,26 @@ fn recall_searches_all_of_a_session_and_fails_on_no_match() {
 }
 
 #[test]
+fn row_86_a_session_is_named_by_its_id_or_a_folder() {
+    let sandbox = Sandbox::new();
+    let store = |path, id, said: &str, minutes| {
+        age(&sandbox.write(path, sandbox.session(id).add(Body::user(said)).text()), minutes);
+    };
+    store(PI_SESSION, "019b-aa11", "said in Pi", 20);
+    store("../.omp/agent/sessions/-project/1.jsonl", "019b-bb22", "said in omp", 10);
+    let recall = |session| sandbox.run(&["recall", "00000001", "-s", session]);
+    for (session, said) in
+        [("019b-aa11", "in Pi"), ("019b-b", "in omp"), ("../.pi/agent/sessions", "in Pi"), (".", "in omp")]
+    {
+        assert!(recall(session).out.contains(said), "{session}");
+    }
+    recall("019b").complains(1, "the ids of 2 sessions");
+    recall("77").complains(1, "no session has this id");
+    sandbox.write("empty/notes.txt", "");
+    recall("empty").complains(1, "no session in or of this folder");
+}
+
+#[test]
 fn on_omp_the_original_of_a_shaped_result_is_read() {
     let sandbox = Sandbox::new();
     let change =

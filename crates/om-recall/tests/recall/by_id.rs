@@ -1,6 +1,7 @@
 use om_ledger::{Observation, Pin, Relevance};
-use om_recall::RecallError;
-use om_session::{Block, Body, Content, Handle, Json, ToolCall, Usage};
+use om_recall::{ImageRef, Reader, RecallError};
+use om_session::{Block, Body, Content, Handle, Json, Message, Role, ToolCall, Usage};
+use om_tokens::Tokens;
 use serde_json::json;
 
 use crate::{Session, labelled, read};
@@ -145,4 +146,42 @@ fn a_query_with_an_id_finds_passages_within_it() {
             .unwrap()
             .contains("Nothing there matches")
     );
+}
+
+#[test]
+fn row_84_a_bad_argument_costs_only_itself() {
+    let mut session = Session::default();
+    let id = session.add(Body::user("error 404 again"));
+    session.cut();
+    let whole = session.id(&id).unwrap();
+    for page in [json!(-1), json!(1.5), json!("1"), json!("first"), json!(null), json!({})] {
+        assert_eq!(session.ask(json!({"id": id, "page": page, "query": false}), 2_000).unwrap(), whole);
+    }
+    assert!(matches!(
+        session.ask(json!({"id": id, "page": "2"}), 2_000),
+        Err(RecallError::NoSuchPage { .. })
+    ));
+    for query in [json!(404), json!(["error", "again"])] {
+        assert_eq!(labelled(&session.ask(json!({"query": query}), 2_000).unwrap()), [&*id]);
+    }
+}
+
+#[test]
+fn row_58_pages_name_each_image_of_an_entry_once() {
+    let mut session = Session::default();
+    let blocks = [vec![Block::text("Match these")], vec![Block::Image; 7]].concat();
+    let id = session.add(Body::Message(Message { role: Role::User, content: Content(blocks) }));
+    let reader = Reader { takes_images: true, ..Reader::default() };
+    let found = session.find(json!({"id": id}), reader);
+    let pages: Vec<_> = (1..).map_while(|number| found.page(Some(number), Tokens(4_000)).ok()).collect();
+    assert!(pages.len() > 1 && pages[0].text.contains("its images follow"));
+    let images: Vec<_> = pages.into_iter().flat_map(|page| page.images).collect();
+    assert_eq!(
+        images,
+        (1..=7).map(|block| ImageRef { entry: id.as_str().into(), block }).collect::<Vec<_>>()
+    );
+    assert!(session.id(&id).unwrap().contains("images not shown"));
+
+    session.edit(&id, Some("redacted"), false);
+    assert_eq!(session.find(json!({"id": id}), reader).page(None, Tokens(4_000)).unwrap().images, []);
 }

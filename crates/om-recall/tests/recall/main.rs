@@ -6,7 +6,7 @@ mod search;
 mod withheld;
 
 use om_ledger::{Ledger, Observation, Reflection, Relevance};
-use om_recall::{Query, Recall, RecallError, TOOL_DESCRIPTION, TOOL_NAME, tool_parameters};
+use om_recall::{Found, Query, Reader, Recall, RecallError, TOOL_DESCRIPTION, TOOL_NAME, tool_parameters};
 use om_session::{Body, Branch, Compaction, Edit, Json, Timestamp};
 use om_tokens::{Tokens, count};
 use serde_json::{Value, json};
@@ -67,6 +67,11 @@ impl Session {
     fn ask(&mut self, arguments: Value, size: u64) -> Result<String, RecallError> {
         let query: Query = serde_json::from_value(arguments).unwrap();
         self.recall.answer(&self.branch, &self.ledger, &query, Tokens(size))
+    }
+
+    fn find(&mut self, arguments: Value, reader: Reader<'_>) -> Found {
+        let query = serde_json::from_value(arguments).unwrap();
+        self.recall.find(&self.branch, &self.ledger, &query, reader).unwrap()
     }
 
     fn id(&mut self, id: impl ToString) -> Result<String, RecallError> {

@@ -43,7 +43,7 @@ proptest! {
     fn row_36_any_query_finds_the_text_that_holds_it(
         before in awkward_text(30), query in awkward_text(4), size in MIN_PAGE_SIZE.0..600,
     ) {
-        prop_assume!(!query.trim().is_empty());
+        prop_assume!(!om_text::printable(&query).trim().is_empty());
         let mut session = Session::default();
         let id = session.add(Body::user(format!("{before} {query} {before}")));
         session.cut();

@@ -1,4 +1,6 @@
+use om_recall::{Found, Reader};
 use om_session::{Block, Body, Content, Usage};
+use om_tokens::Tokens;
 use serde_json::json;
 
 use crate::{Session, labelled};
@@ -117,4 +119,42 @@ fn repeats_share_a_place_and_the_rest_is_paged() {
         pages[0]
             .contains(&format!("same passage in [{}] [{}] [{}] and 146 more", ids[168], ids[167], ids[166]))
     );
+}
+
+#[test]
+fn row_85_accents_and_case_do_not_matter() {
+    let cases = [
+        ("La autenticación caduca", &["autenticacion", "AUTENTICACIÓN", "autenticacio\u{301}n"][..]),
+        ("le re\u{301}sume\u{301} est vide", &["résumé", "resume"]),
+        ("the cafe is shut", &["café"]),
+        ("fn maxÜberGröße()", &["übergrösse", "GROSSE"]),
+        ("İstanbul ½ Łódź", &["istanbul", "lodz"]),
+        ("ο λόγος", &["ΛΟΓΟΣ"]),
+    ];
+    let (mut session, ids) = cut(&cases.map(|(text, _)| text));
+    for ((text, queries), id) in cases.iter().zip(ids) {
+        for query in *queries {
+            let page = session.search(query);
+            assert!(labelled(&page).first() == Some(&id) && page.contains(text), "{query}: {page}");
+        }
+    }
+}
+
+#[test]
+fn the_spelling_that_was_typed_comes_first() {
+    let (mut session, ids) = cut(&["un año", "un ano"]);
+    assert_eq!(session.hits("año"), ids);
+}
+
+#[test]
+fn row_87_a_person_searches_all_and_is_answered_about_the_search() {
+    let mut session = Session::default();
+    let id = session.add(Body::user("still in view"));
+    let reader = Reader { sees_nothing: true, ..Reader::default() };
+    let Found::Search(search) = session.find(json!({"query": "view"}), reader) else { panic!("no search") };
+    assert_eq!((&search.hits.listed[0].id, &*search.hits.listed[0].passage), (&id, "still in view"));
+
+    let nothing = session.find(json!({"query": "zebra"}), reader);
+    assert!(nothing.is_nothing());
+    assert_eq!(nothing.page(None, Tokens(500)).unwrap().text, "Page 1 of 1.\nNothing matches \"zebra\".\n");
 }

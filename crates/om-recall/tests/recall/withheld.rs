@@ -94,6 +94,7 @@ fn row_22_a_search_turns_up_no_key() {
     session.cut();
     let listed = session.search("deploy") + &session.id(format!("{call}..{result}")).unwrap();
     assert!(listed.contains("deploy uses [masked]") && !listed.contains("Zx9Q"));
+    assert!(session.search(&key[..20]).contains("Nothing matches"));
 }
 
 #[test]

@@ -1,0 +1,63 @@
+//! The line that says what a quoted text is.
+
+use om_session::{Block, Item, Stop};
+
+use crate::archive::Archive;
+use crate::found::ImageRef;
+use crate::piece::{Piece, PieceKind, ending};
+
+/// How much of a call is repeated in the label of its result.
+const CALL_BYTES: usize = 80;
+
+/// The id of `piece` in brackets, and its [`description`].
+pub(crate) fn label(piece: &Piece<'_>, archive: &Archive<'_>, images_returned: usize) -> String {
+    format!("[{}] {}", archive.shown_id(piece.id), description(piece, archive, images_returned))
+}
+
+/// Its turn, whose words these are, and the other half of a call or result.
+pub(crate) fn description(piece: &Piece<'_>, archive: &Archive<'_>, images_returned: usize) -> String {
+    let (item, more) = match piece.kind {
+        PieceKind::Thinking(item) => (item, String::new()),
+        PieceKind::Text(item) => {
+            let call = archive.call_of(item.pos).map(|call| {
+                format!(" {:?}, called in [{}]", call.gist(CALL_BYTES), archive.shown_id(call.id))
+            });
+            (item, call.unwrap_or_default() + &remarks(item, archive, images_returned))
+        }
+        PieceKind::Call(item, call) => match archive.result_of(item.pos, &call.id) {
+            Some(result) => {
+                (item, format!(", {} in [{}]", ending(result), archive.shown_id(result.id.as_str())))
+            }
+            None => (item, ", no result".into()),
+        },
+        _ => return piece.what(),
+    };
+    format!("turn {}, {}{more}", archive.branch.turn_of(item.pos), piece.what())
+}
+
+/// The images of the message whose text `piece` is. After another extension's edit there are none,
+/// since the stored message may hold images that the edit took out.
+pub(crate) fn images(piece: &Piece<'_>, archive: &Archive<'_>) -> Vec<ImageRef> {
+    match piece.kind {
+        PieceKind::Text(item) if archive.branch.foreign_edit_of(item.pos).is_none() => {
+            let blocks = item.content.0.iter().enumerate().filter(|(_, block)| matches!(block, Block::Image));
+            blocks.map(|(block, _)| ImageRef { entry: item.id.clone(), block }).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// What the text alone would not tell.
+fn remarks(item: Item<'_>, archive: &Archive<'_>, images_returned: usize) -> String {
+    let remarks = [
+        (
+            item.reply().is_some_and(|reply| reply.stop.is_failure() || reply.stop == Stop::Length),
+            ", unfinished",
+        ),
+        (item.outcome().is_some_and(|outcome| outcome.pruned), ", pruned by the host"),
+        (archive.branch.foreign_edit_of(item.pos).is_some(), ", as another extension edited it"),
+        (images_returned > 0, ", its images follow the text"),
+        (item.content.images() > images_returned, ", images not shown"),
+    ];
+    remarks.into_iter().filter_map(|(applies, remark)| applies.then_some(remark)).collect()
+}
