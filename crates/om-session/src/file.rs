@@ -50,8 +50,14 @@ pub enum FileError {
 impl SessionFile {
     /// Reads the text of a session file.
     pub fn parse(text: &str) -> Result<Self, FileError> {
+        Self::from_lines(text.lines())
+    }
+
+    /// Reads a session file a line at a time, so that its text need not be in memory at once.
+    pub fn from_lines(lines: impl Iterator<Item = impl AsRef<str>>) -> Result<Self, FileError> {
         let mut reader = Reader::default();
-        for (index, line) in text.trim_start_matches('\u{feff}').lines().enumerate() {
+        for (index, line) in lines.enumerate() {
+            let line = line.as_ref().trim_start_matches('\u{feff}');
             if line.len() > MAX_LINE_BYTES {
                 return Err(FileError::LineTooLong(index + 1));
             }
