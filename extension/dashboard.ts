@@ -1,22 +1,25 @@
 // The overlay's shell. The addon draws every line.
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { matchesKey } from "@earendil-works/pi-tui";
-import type { Bridge } from "./bridge.ts";
+import type { Event, Reply } from "./protocol.ts";
 
 const COLOURS = ["accent", "muted", "success", "warning", "error", "border"] as const;
 const REFRESH_MS = 1000;
 
-export function openDashboard(ctx: ExtensionContext, bridge: Bridge): Promise<void> {
+export function openDashboard(
+  ctx: ExtensionContext,
+  send: (event: Event) => Reply | undefined,
+): Promise<void> {
   return ctx.ui.custom<void>(
     (tui, theme, _keys, close) => {
       const timer = setInterval(() => tui.requestRender(), REFRESH_MS).unref();
       return {
         render(width: number): string[] {
           const palette = Object.fromEntries(COLOURS.map((name) => [name, theme.getFgAnsi(name)]));
-          const lines = bridge.send(ctx, "render", { width, height: tui.terminal.rows, palette });
+          const lines = send({ render: { width, height: tui.terminal.rows, palette } })?.lines ?? [];
           // An overlay that draws nothing would still take every key.
-          if (!lines) queueMicrotask(close);
-          return lines ?? [];
+          if (!lines.length) queueMicrotask(close);
+          return lines;
         },
         handleInput: (key: string) => void ((matchesKey(key, "escape") || matchesKey(key, "q")) && close()),
         invalidate: () => {},

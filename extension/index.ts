@@ -1,28 +1,31 @@
 // Throughline's entry point in Pi and oh-my-pi. It only forwards: the logic is in the Rust addon.
 import type { ExtensionAPI, ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
-import { type KeyId, Text } from "@earendil-works/pi-tui";
+import type { KeyId } from "@earendil-works/pi-tui";
 import { loadAddon } from "./addon.ts";
-import { Bridge } from "./bridge.ts";
-import type { Addon } from "./protocol.ts";
+import type { Description } from "./protocol.ts";
 
 export default async function throughline(pi: ExtensionAPI): Promise<void> {
   const loaded = loadAddon();
   if (!("addon" in loaded)) return explain(pi, loaded.problem, loaded.building);
-  // Only omp hands over its own exports. Each file imports what the other host lacks.
-  const host =
-    "pi" in pi ? (await import("./omp.ts")).ompHost(pi as never) : (await import("./pi.ts")).piHost(pi);
-  const bridge = new Bridge(pi, host, new (loaded.addon as Addon).Extension(host.kind, host.agentDir));
-  const described = bridge.send(undefined, "describe");
+  // Only omp hands over its own exports.
+  const isOmp = "pi" in pi;
+  // Each file imports what the other host lacks.
+  const { connect } = await (isOmp ? import("./omp.ts") : import("./pi.ts"));
+  const bridge = connect(pi as never, loaded.addon);
+  const described = bridge.send(undefined, "describe")?.description;
   if (!described) return explain(pi, "Throughline is off: its addon failed as it started. Install it again.");
 
   const run = async (name: string, args: string, ctx: ExtensionContext): Promise<void> => {
-    bridge.send(ctx, "command", { name, args });
+    bridge.send(ctx, { command: { name, args } });
     await bridge.compacting;
   };
   for (const { name, description } of described.commands) {
     pi.registerCommand(name, {
       description,
-      getArgumentCompletions: (prefix) => bridge.send(undefined, "complete", { name, prefix }),
+      getArgumentCompletions: (prefix) => {
+        const found = bridge.send(undefined, { complete: { name, prefix } })?.completions;
+        return found?.length ? found : null;
+      },
       handler: (args, ctx) => run(name, args, ctx),
     });
   }
@@ -30,18 +33,20 @@ export default async function throughline(pi: ExtensionAPI): Promise<void> {
     const handler = (ctx: ExtensionContext): Promise<void> => run("pcn", "dashboard", ctx);
     pi.registerShortcut(described.shortcut as KeyId, { description: "Throughline's dashboard", handler });
   }
-  pi.registerEntryRenderer?.<string>(
-    described.recap,
-    ({ data }, _options, theme) => new Text(theme.fg("muted", `${data}`), 1, 0),
-  );
 
-  const execute: ToolDefinition["execute"] = async (_id, query, _signal, _onUpdate, ctx) => {
-    const found = bridge.send(ctx, "recall", query as object);
-    if (!found || found.isError) throw new Error(found?.text ?? "recall failed");
-    return { content: [{ type: "text", text: found.text }], details: {} };
-  };
-  const tool = { ...described.tool, label: described.tool.name, loadMode: "essential", execute };
-  host.listen(bridge, () => pi.registerTool(tool as ToolDefinition), described.original);
+  // Pi refuses to start if two extensions declare one tool while they load.
+  if (isOmp) registerTool(described.tool);
+  else pi.on("session_start", () => registerTool(described.tool));
+
+  function registerTool(recall: Description["tool"]): void {
+    const execute: ToolDefinition["execute"] = async (_id, query, _signal, _onUpdate, ctx) => {
+      const found = bridge.send(ctx, { recall: query })?.recalled;
+      if (!found || found.isError) throw new Error(found?.text ?? "recall failed");
+      return { content: [{ type: "text", text: found.text }], details: {} };
+    };
+    const tool = { ...recall, label: recall.name, loadMode: "essential", execute };
+    pi.registerTool(tool as ToolDefinition);
+  }
 }
 
 /** With no addon, the host still starts and `/pcn` still answers. */

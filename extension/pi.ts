@@ -2,30 +2,35 @@
 import { isContextOverflow, type Message } from "@earendil-works/pi-ai";
 import { copyToClipboard, getAgentDir } from "@earendil-works/pi-coding-agent";
 import type {
-  BoundaryResult,
-  BoundaryState,
   ExtensionAPI,
   ExtensionContext,
+  SessionBoundaryDraft,
+  SessionManager,
   SessionMessageEntry,
 } from "@earendil-works/pi-coding-agent";
-import { type Bridge, type Host, withKept } from "./bridge.ts";
+import type { Addon } from "./addon.ts";
+import { Bridge } from "./bridge.ts";
+import { type Fork, withKept } from "./host.ts";
+import type { Action, Event } from "./protocol.ts";
 
-export function piHost(pi: ExtensionAPI): Host {
-  return {
-    kind: "pi",
-    agentDir: getAgentDir(),
-    listen: (bridge, registerTool) => listen(pi, bridge, registerTool),
-    compaction: () => pi.getSettings().compaction,
-    compact: (ctx) => new Promise((onComplete, onError) => ctx.compact({ onComplete, onError })),
-    complete: (ctx, model, request, options) =>
-      ctx.modelRegistry.streamSimple(model, request, options).result(),
-    spend: (_ctx, { entry, model }) =>
-      pi.appendUsage({ ...entry, provider: model.provider, model: model.id }),
-    copy: copyToClipboard,
-  };
+export function connect(pi: ExtensionAPI, addon: Addon): Bridge {
+  const bridge = new Bridge(
+    {
+      settings: () => ({ compaction: pi.getSettings().compaction }),
+      perform: (action, ctx) => perform(pi, action, ctx),
+      compact: (ctx) => new Promise((onComplete, onError) => ctx.compact({ onComplete, onError })),
+      complete: (ctx, model, request, options) =>
+        ctx.modelRegistry.streamSimple(model, request, options).result(),
+      copy: copyToClipboard,
+    },
+    new addon.Extension("pi", getAgentDir()),
+  );
+  followSession(pi, bridge);
+  followTurns(pi, bridge);
+  return bridge;
 }
 
-function listen(pi: ExtensionAPI, bridge: Bridge, registerTool: () => void): void {
+function followSession(pi: ExtensionAPI, bridge: Bridge): void {
   pi.on("session_start", (_event, ctx) => {
     const commands = pi.getCommands().filter(({ source }) => source === "extension");
     const { packages = [], extensions = [] } = pi.getSettings();
@@ -34,67 +39,108 @@ function listen(pi: ExtensionAPI, bridge: Bridge, registerTool: () => void): voi
       sources: [...commands, ...pi.getAllTools()].map(({ sourceInfo }) => sourceInfo.path),
       listed: [...packages, ...extensions],
     };
-    bridge.start(ctx, { trusted: ctx.isProjectTrusted(), neighbours });
-    // Pi refuses to start if two extensions declare one tool while they load.
-    registerTool();
+    bridge.start(ctx, { trusted: ctx.isProjectTrusted(), subagent: false, neighbours });
   });
   pi.on("session_shutdown", (_event, ctx) => void bridge.send(ctx, "shutdown"));
   pi.on("session_tree", (_event, ctx) => void bridge.send(ctx, "compactionEnded"));
   pi.on("model_select", ({ model }, ctx) => bridge.refresh(ctx, model));
 
-  pi.on("input", async ({ text, images, streamingBehavior }, ctx) => {
+  pi.on("session_before_compact", (event, ctx) =>
+    bridge.beforeCompact(ctx, event, {
+      overflow: event.reason === "overflow",
+      automatic: event.reason !== "manual",
+    }),
+  );
+  // Pi clears its screen after this event, so news of a compaction that we asked for waits for its end.
+  pi.on("session_compact", ({ fromExtension }, ctx) => {
+    void Promise.resolve(bridge.compacting).then(() => bridge.send(ctx, { compacted: { fromExtension } }));
+  });
+}
+
+function followTurns(pi: ExtensionAPI, bridge: Bridge): void {
+  pi.on("input", ({ text, images, streamingBehavior }, ctx) => {
     if (streamingBehavior) return;
     bridge.refresh(ctx);
-    bridge.send(ctx, "prompt", { text, images: images?.length ?? 0 });
-    await bridge.compacting;
+    bridge.send(ctx, { prompt: { text, images: images?.length ?? 0 } });
   });
   pi.on("before_agent_start", ({ systemPromptOptions }, ctx) => {
-    const hint = bridge.send(ctx, "runStart");
+    const hint = bridge.send(ctx, "working")?.hint;
     if (hint) systemPromptOptions.sections.context_management = hint;
   });
   pi.on("agent_settled", (_event, ctx) => void bridge.send(ctx, "runEnd"));
 
+  // Pi's cache warming passes through the same hook, with a request that may answer only one token.
+  let isAgentsRequest = false;
+  pi.on("turn_start", () => void (isAgentsRequest = true));
+  pi.on("before_provider_request", ({ payload }, ctx) => {
+    if (isAgentsRequest) bridge.keepRequest(ctx, forkOf(pi, ctx, payload as Record<string, object[]>));
+    isAgentsRequest = false;
+  });
+
   // Any listener at a boundary makes Pi rebuild the context, which takes time and stops its cache
   // warming. So we listen only when the addon may have something to add.
-  let leaveTurnEnd: (() => void) | undefined;
-  let leaveSettle: (() => void) | undefined;
+  let stopAtTurnEnd: (() => void) | undefined;
+  let stopAtSettle: (() => void) | undefined;
+  const draftsFor = (ctx: ExtensionContext, event: Event): SessionBoundaryDraft[] =>
+    bridge.send(ctx, event)?.drafts.map((draft) => completed(draft, ctx)) ?? [];
   pi.on("message_end", ({ message }, ctx) => {
     if (message.role !== "assistant" && message.role !== "toolResult") return;
-    if (bridge.send(ctx, "message", { message })) {
-      leaveTurnEnd ??= pi.on("turn_end", (event, ctx) => {
-        leaveTurnEnd = void leaveTurnEnd?.();
-        return atBoundary(bridge, "turnEnd", event, ctx);
+    if (bridge.send(ctx, { message })?.awaitTurnEnd) {
+      stopAtTurnEnd ??= pi.on("turn_end", ({ entries }, ctx) => {
+        stopAtTurnEnd?.();
+        stopAtTurnEnd = undefined;
+        const drafts = draftsFor(ctx, { turnEnd: entries });
+        return drafts.length ? { entries: [...entries, ...drafts] } : undefined;
       });
     }
     if (message.role !== "assistant") return;
-    leaveSettle = void leaveSettle?.();
-    if (isContextOverflow(message)) {
-      leaveSettle = pi.on("agent_before_settle", (event, ctx) => atBoundary(bridge, "overflow", event, ctx));
-    }
-  });
-
-  pi.on("session_before_compact", (event, ctx) =>
-    bridge.beforeCompact(ctx, event, { overflow: event.reason === "overflow" }),
-  );
-  // Pi clears its screen after this event, so news of a compaction that we asked for waits for its end.
-  pi.on("session_compact", ({ fromExtension }, ctx) => {
-    void Promise.resolve(bridge.compacting).then(() => bridge.send(ctx, "compacted", { fromExtension }));
+    stopAtSettle?.();
+    if (!isContextOverflow(message)) return;
+    stopAtSettle = pi.on("agent_before_settle", ({ entries }, ctx) => {
+      const drafts = draftsFor(ctx, "overflow");
+      return drafts.length ? { entries: [...entries, ...drafts], continue: true } : undefined;
+    });
   });
 }
 
-function atBoundary(
-  bridge: Bridge,
-  boundary: "turnEnd" | "overflow",
-  { entries: drafts }: BoundaryState,
-  ctx: ExtensionContext,
-): BoundaryResult | undefined {
-  const entries = bridge.send(ctx, boundary, { drafts });
-  if (!entries?.length) return;
-  for (const entry of entries) {
-    if (entry.type !== "context_edit" || !entry.replacement) continue;
-    const { content } = (ctx.sessionManager.getEntry(entry.targetId) as SessionMessageEntry)
-      .message as Message;
-    entry.replacement.content = withKept<unknown>(entry.replacement.content as [], content) as [];
+function forkOf(pi: ExtensionAPI, ctx: ExtensionContext, payload: Record<string, object[]>): Fork {
+  const { model, modelRegistry, sessionManager } = ctx;
+  return ({ prompt, addition }, signal) => {
+    const { list, message } = addition!;
+    const level = pi.getThinkingLevel();
+    const request = { messages: [{ role: "user" as const, content: prompt, timestamp: Date.now() }] };
+    return modelRegistry
+      .streamSimple(model!, request, {
+        signal,
+        sessionId: sessionManager.getSessionId(),
+        reasoning: level === "off" ? undefined : level,
+        // The provider's thread and socket hold the agent's own place in the conversation.
+        disableContinuation: true,
+        transport: "sse",
+        onPayload: () => ({ ...payload, [list]: [...payload[list], message] }),
+      })
+      .result();
+  };
+}
+
+function perform(pi: ExtensionAPI, action: Action, ctx: ExtensionContext): void {
+  if (action.type === "spend") {
+    return pi.appendUsage({ ...action.entry, provider: action.model.provider, model: action.model.id });
   }
-  return { entries: [...drafts, ...entries], continue: boundary === "overflow" || undefined };
+  if (action.type !== "append") return;
+  const entry = completed(action.entry, ctx);
+  const session = ctx.sessionManager as SessionManager;
+  if (entry.type === "custom") pi.appendEntry(entry.customType, entry.data);
+  if (entry.type === "context_edit") session.appendContextEdit(entry.targetId, entry.replacement);
+  if (entry.type === "compaction") {
+    session.appendCompaction(entry.summary, entry.firstKeptEntryId, entry.tokensBefore, entry.details, true);
+  }
+}
+
+/** `draft`, with the blocks that an edit keeps of its message. */
+function completed<Draft extends SessionBoundaryDraft>(draft: Draft, ctx: ExtensionContext): Draft {
+  if (draft.type !== "context_edit" || !draft.replacement) return draft;
+  const { content } = (ctx.sessionManager.getEntry(draft.targetId) as SessionMessageEntry).message as Message;
+  draft.replacement.content = withKept<unknown>(draft.replacement.content as [], content) as [];
+  return draft;
 }

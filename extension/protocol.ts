@@ -1,75 +1,231 @@
-// What the shim and the addon say to each other. `crates/host-pi/src/protocol.rs` has the other side.
+// Generated from the Rust types in crates/host-pi by `npm run -s protocol > extension/protocol.ts`.
 import type { Context, ThinkingLevel, Usage } from "@earendil-works/pi-ai";
-import type { CompactionResult, SessionBoundaryDraft } from "@earendil-works/pi-coding-agent";
-
-export interface Addon {
-  Extension: new (host: "pi" | "omp", agentDir: string) => Native;
-}
-
-export interface Native {
-  dispatch(event: string, entries: string[], fromRoot: boolean, now: number): string;
-  runJob(complete: (request: string) => Promise<string>): Promise<void>;
-}
-
-/** The events that have a result. Any result is null after a fault. */
-export interface Results {
-  describe: Description;
-  start: ModelRef[];
-  runStart: string;
-  request: string;
-  message: boolean;
-  arrival: Change;
-  turnEnd: SessionBoundaryDraft[];
-  overflow: SessionBoundaryDraft[];
-  beforeCompact: { compaction?: CompactionResult; cancel?: boolean; anchors?: string | null };
-  complete: { value: string; label: string }[];
-  recall: { text: string; isError: boolean };
-  render: string[];
-}
-
-export type Event =
-  | keyof Results
-  | ("environment" | "prompt" | "runEnd" | "compacted" | "compactionEnded" | "jobEnded")
-  | ("sync" | "command" | "fault" | "shutdown");
-
-export type Result<E extends Event> = (E extends keyof Results ? Results[E] : never) | null;
-
-export interface Description {
-  commands: { name: string; description: string }[];
-  tool: { name: string; description: string; parameters: object };
-  shortcut: string | null;
-  /** The kinds of two of our entries. */
-  recap: string;
-  original: string;
-}
-
-/** What a message should hold. A `kept` block stands for one of its own. */
-export interface Change {
-  target: { entry?: string };
-  content: { type: string; index?: number }[];
-}
-
-export interface ModelRef {
-  provider: string;
-  id: string;
-}
-
-export type WorkerRequest = Context & { maxTokens: number };
-
-export type NewEntry =
-  { type: "custom"; customType: string; data: unknown } | ({ type: "compaction" } & CompactionResult);
+import type { SessionBoundaryDraft } from "@earendil-works/pi-coding-agent";
 
 export type Action =
-  | { type: "notify" | "show"; text: string; level: "info" | "warning" }
+  | {
+      type: "notify";
+      level: "info" | "warning";
+      text: string;
+      /**
+       * It is a command's answer, which must be seen even without an interface.
+       */
+      isAnswer: boolean;
+    }
   | { type: "status"; text: string | null }
   | { type: "copy"; text: string }
-  | { type: "append"; entry: NewEntry }
+  | { type: "append"; entry: SessionBoundaryDraft & { tokensBefore: number } }
   | { type: "spend"; entry: { kind: string; usage: Usage }; model: ModelRef }
   | { type: "runJob"; model: ModelRef; thinking: ThinkingLevel | null }
-  | { type: "compact" | "dashboard" | "resync" }
-  | OmpAction;
+  | { type: "compact" }
+  | { type: "overlay"; settings: Record<string, object> }
+  | { type: "rewrite"; id: string; change: Change }
+  | { type: "queue"; message: object; deliverAs: DeliverAs }
+  | { type: "dashboard" }
+  | { type: "resync" };
 
-export type OmpAction =
-  | { type: "steer"; settings: Record<string, object> | null }
-  | { type: "rewrite"; change: Change }
-  | { type: "tell"; message: object; deliverAs: "aside" | "nextTurn" };
+export type Addition = {
+  /**
+   * The key of the request's messages.
+   */
+  list: string;
+  message: object;
+};
+
+export type Change = {
+  target: object;
+  /**
+   * A `kept` block stands for the message's own block at that index.
+   */
+  content: { type: string; index?: number }[];
+  own: unknown;
+};
+
+export type CommandInfo = { name: string; description: string };
+
+export type CompactionAnswer =
+  | { type: "ours"; compaction: CompactionResult }
+  | { type: "theirs"; anchors: string | null }
+  | { type: "cancel" };
+
+export type CompactionResult = {
+  summary: string;
+  firstKeptEntryId: string;
+  tokensBefore: number;
+  details: unknown;
+};
+
+export type Completion = { value: string; label: string };
+
+export type DeliverAs = "aside" | "nextTurn";
+
+export type Description = {
+  commands: Array<CommandInfo>;
+  tool: { name: string; description: string; parameters: object };
+  shortcut: string | null;
+};
+
+export type Draft = { type: string; targetId?: string };
+
+export type Environment = {
+  model?: HostModel;
+  /**
+   * Those of the configured worker models that the registry knows.
+   */
+  workerModels: Array<HostModel>;
+  /**
+   * Of the host's `compaction` settings, only what the person has set.
+   */
+  compaction: unknown;
+  /**
+   * oh-my-pi's `providers.cacheRetention`.
+   */
+  cacheRetention?: string;
+  /**
+   * oh-my-pi's login for this model is a subscription.
+   */
+  subscription?: boolean;
+  /**
+   * oh-my-pi's `memory.backend`.
+   */
+  memoryBackend?: string;
+};
+
+export type Event =
+  | "describe"
+  | { start: Start }
+  | { environment: Environment }
+  | { prompt: { text: string; images: number } }
+  | "working"
+  | "requestKept"
+  | { message: object }
+  | { turnEnd: Array<Draft> }
+  | "overflow"
+  | "runEnd"
+  | {
+      beforeCompact: {
+        overflow: boolean;
+        hasInstructions: boolean;
+        /**
+         * The host's own check asks, not a command.
+         */
+        automatic: boolean;
+        /**
+         * The shim started it, because we asked.
+         */
+        ours: boolean;
+      };
+    }
+  | { compacted: { fromExtension: boolean } }
+  | "compactionEnded"
+  | "jobEnded"
+  | "sync"
+  | { command: { name: string; args: string } }
+  | { complete: { name: string; prefix: string } }
+  | { recall: unknown }
+  | { render: { width: number; height: number; palette: Record<string, string> } }
+  | { fault: string }
+  | "shutdown";
+
+export type ForkCall = {
+  prompt: string;
+  /**
+   * On Pi: that message in the provider's own form.
+   */
+  addition: Addition | null;
+};
+
+export type HostKind = "pi" | "omp";
+
+export type HostModel = {
+  provider: string;
+  id: string;
+  api: string;
+  baseUrl?: string;
+  contextWindow?: number;
+  maxTokens?: number;
+  cost?: object;
+  /**
+   * The cache's lifetime in seconds, by retention.
+   */
+  promptCache?: object;
+};
+
+export type ModelCall = { complete: Context & { maxTokens: number } } | { fork: ForkCall };
+
+export type ModelRef = { provider: string; id: string };
+
+export type Neighbours = {
+  /**
+   * Every command, ours included. Pi numbers those with the same name: `pcn:1`, `pcn:2`.
+   */
+  commands: Array<string>;
+  /**
+   * The files of extensions that are loaded.
+   */
+  sources: Array<string>;
+  /**
+   * Pi's `packages` and `extensions` settings, which may name what is not loaded.
+   */
+  listed: unknown[];
+};
+
+export type Recalled = { text: string; isError: boolean };
+
+export type Reply = {
+  actions: Array<Action>;
+  /**
+   * For `describe`.
+   */
+  description: Description | null;
+  /**
+   * For `start`: the models to look up for each `environment`.
+   */
+  workerModels: Array<ModelRef>;
+  /**
+   * For `working`: what the system prompt should hold.
+   */
+  hint: string | null;
+  /**
+   * For `message`, on Pi: send `turnEnd` when this turn is over.
+   */
+  awaitTurnEnd: boolean;
+  /**
+   * For `message`, on oh-my-pi: store it with this change.
+   */
+  change: Change | null;
+  /**
+   * For `turnEnd` and `overflow`, on Pi: the entries to append.
+   */
+  drafts: SessionBoundaryDraft[];
+  /**
+   * For `beforeCompact`.
+   */
+  compaction: CompactionAnswer | null;
+  /**
+   * For `complete`.
+   */
+  completions: Array<Completion>;
+  /**
+   * For `recall`.
+   */
+  recalled: Recalled | null;
+  /**
+   * For `render`.
+   */
+  lines: Array<string>;
+};
+
+export type Start = {
+  cwd: string;
+  sessionId: string;
+  sessionFile?: string;
+  subagent: boolean;
+  trusted: boolean;
+  hasUi: boolean;
+  /**
+   * `tui`, `rpc`, `print` or `json`.
+   */
+  mode: string;
+  neighbours: Neighbours;
+};

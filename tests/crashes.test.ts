@@ -25,18 +25,18 @@ const COMMON = [
   "start",
   "environment",
   "prompt",
+  "working",
+  "requestKept",
+  "message",
   "runEnd",
-  "beforeCompact",
-  "compacted",
-  "compactionEnded",
   "jobEnded",
   "sync",
   "recall",
   "job",
 ];
 const EVENTS = {
-  pi: [...COMMON, "runStart", "message", "turnEnd", "overflow"],
-  omp: [...COMMON, "request", "arrival"],
+  pi: [...COMMON, "turnEnd", "overflow"],
+  omp: [...COMMON, "beforeCompact", "compacted", "compactionEnded"],
 };
 
 for (const [host, events] of Object.entries(EVENTS)) {

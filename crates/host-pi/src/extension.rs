@@ -1,226 +1,241 @@
+//! From the shim's events to the app's, and from the app's actions to the shim's.
+
 use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver, Sender};
 
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
-use om_engine::{Due, Engine, Entry, Job, Json, Level, ModelInfo, Notice, Outcome, Role, Settings};
+use om_app::{App, SessionInfo};
+use om_engine::{Block, CompactionRequest, Content, Engine, Entry, Json, Outcome, Starter, TurnEnd};
 use om_session::{MAX_LINE_BYTES, well_formed};
-use om_settings::{Problem, Value, WorkerModel};
-use om_text::printable;
+use serde_json::json;
 
-use crate::analytics::Analytics;
-use crate::faults::{Faults, contain};
-use crate::omp::{Omp, Steering};
-use crate::protocol::{Action, Event, Reply, Start};
-use crate::{HostKind, PendingJob, Places, hooks, rivals};
+use crate::actions::carry_out;
+use crate::driver::Driver;
+use crate::environment::{Environment, HostModel};
+use crate::omp::Omp;
+use crate::pi::Pi;
+use crate::protocol::{
+    CommandInfo, CompactionAnswer, Completion, Description, Event, ModelRef, Recalled, Reply, Start,
+};
+use crate::{HostCompaction, HostKind, PendingJob, rivals};
 
-/// Throughline in one host, for one session at a time. It holds no global state, because oh-my-pi
-/// runs one for each subagent in the same process.
+/// Throughline in Pi or oh-my-pi, for one session at a time.
 pub struct Extension {
-    pub(crate) places: Places,
-    pub(crate) session: Start,
-    pub(crate) engine: Engine,
-    pub(crate) values: Vec<Value>,
-    pub(crate) problems: Vec<Problem>,
-    pub(crate) global_providers: Vec<String>,
-    pub(crate) worker_choice: Option<WorkerModel>,
-    pub(crate) analytics: Analytics,
-    pub(crate) rivals: Vec<String>,
-    pub(crate) model_warnings: Vec<String>,
-    warned: Vec<String>,
-    /// The last line on the screen is ours and is being read. The hosts would put our next news in its place.
-    pub(crate) is_showing: bool,
-    pub(crate) faults: Faults,
-    /// The compaction that we asked the host to start.
-    pub(crate) asked: Option<Due>,
-    pub(crate) omp: Omp,
-    steered: Steering,
-    pub(crate) closed: bool,
-    pub(crate) actions: Vec<Action>,
-    pub(crate) outcomes: Receiver<Result<Outcome, String>>,
+    host: HostKind,
+    app: App,
+    driver: Box<dyn Driver>,
+    /// The protocol of the agent's model.
+    api: String,
+    /// The job that the last reply told the shim to run.
+    job: Option<om_engine::Job>,
+    /// Brings back what each job came to, or its panic.
+    outcomes: Receiver<Result<Outcome, String>>,
     done: Sender<Result<Outcome, String>>,
-    job: Option<Job>,
 }
 
 impl Extension {
     /// Reads nothing until it is told of a session.
     pub fn new(host: HostKind, agent_dir: PathBuf) -> Self {
         let (done, outcomes) = mpsc::channel();
-        Self {
-            places: Places { host, agent_dir, project: PathBuf::new(), trusted: false },
-            session: Start::default(),
-            engine: Engine::new(Settings::default(), ModelInfo::default()),
-            values: Vec::new(),
-            problems: Vec::new(),
-            global_providers: Vec::new(),
-            worker_choice: None,
-            analytics: Analytics::default(),
-            rivals: Vec::new(),
-            model_warnings: Vec::new(),
-            warned: Vec::new(),
-            is_showing: false,
-            faults: Faults::default(),
-            asked: None,
-            omp: Omp::default(),
-            steered: Steering::default(),
-            closed: true,
-            actions: Vec::new(),
-            outcomes,
-            done,
-            job: None,
-        }
+        let app = App::new(host.files(), agent_dir);
+        Self { host, app, driver: driver(host, false), api: String::new(), job: None, outcomes, done }
     }
 
     /// Handles one event, after the `entries` that were stored since the last; `from_root` says that
     /// they are the whole branch. It never fails: on any fault the reply passes the event through.
     pub fn dispatch(&mut self, event: &str, entries: &[String], from_root: bool, now: Timestamp) -> String {
-        let place = event.split('"').nth(1).unwrap_or_default();
-        let answers_us = place == "beforeCompact" && self.is_armed();
-        let result =
-            contain(place, || self.handle(event, entries, from_root, now)).unwrap_or_else(|message| {
-                self.faults.note_panic(place, &message);
-                self.warn_once(
-                    "an internal error was contained, and the agent goes on. /pcn doctor has the details."
-                        .into(),
-                );
-                // The engine may be half updated, so it is built again from the branch.
-                self.engine.clear();
-                self.analytics.skip_history();
-                (self.asked, self.job) = (None, None);
-                self.disarm();
-                self.actions.retain(|action| matches!(action, Action::Notify(_)));
-                self.actions.extend((!self.faults.gave_up()).then_some(Action::Resync));
-                if answers_us { hooks::cancel() } else { Json::default() }
-            });
-        let settings = self.steering();
-        if settings != self.steered {
-            self.steered = settings.clone();
-            self.actions.insert(0, Action::Steer { settings });
-        }
-        Json::of(&Reply { result, actions: std::mem::take(&mut self.actions) }).as_str().into()
+        let name = event.split('"').nth(1).unwrap_or_default();
+        let is_our_compaction = name == "beforeCompact" && self.app.engine.awaited_compaction().is_some();
+        let handled = om_app::contain(name, || self.handle(event, entries, from_root, now));
+        let mut reply = handled.unwrap_or_else(|message| {
+            // With no answer the host would call a model, which a compaction of ours never may.
+            let compaction = is_our_compaction.then_some(CompactionAnswer::Cancel);
+            let mut reply = Reply { compaction, ..Reply::default() };
+            let actions = self.app.recover(name, &message);
+            self.job = carry_out(actions, &mut *self.driver, false, &mut reply);
+            reply
+        });
+        self.driver.follow(&self.app, &mut reply);
+        Json::of(&reply).as_str().into()
     }
 
     /// The job that the last reply told the shim to run.
     pub fn take_job(&mut self) -> Option<PendingJob> {
-        Some(PendingJob { job: self.job.take()?, done: self.done.clone() })
+        Some(PendingJob {
+            job: self.job.take()?,
+            forker: self.driver.forker(&self.api),
+            done: self.done.clone(),
+        })
     }
 
-    fn handle(&mut self, event: &str, entries: &[String], from_root: bool, now: Timestamp) -> Json {
-        let event = (event.len() <= MAX_LINE_BYTES).then(|| serde_json::from_str(&well_formed(event)));
-        let event = match event {
-            Some(Ok(Event::Start(start))) => {
-                self.start(start);
-                Event::Start(Start::default())
-            }
-            Some(Ok(event)) => event,
-            Some(Err(error)) => Event::Fault { message: format!("an event could not be read: {error}") },
-            None => Event::Fault {
-                message: format!("an event was over the limit of {} MiB", MAX_LINE_BYTES >> 20),
-            },
-        };
-        if self.closed || self.faults.gave_up() {
-            return self.answer_without_a_session(event, now);
+    fn handle(&mut self, event: &str, entries: &[String], from_root: bool, now: Timestamp) -> Reply {
+        let mut reply = Reply::default();
+        let event = parse(event).unwrap_or_else(Event::Fault);
+        let at_boundary = matches!(event, Event::TurnEnd(_) | Event::Overflow);
+        if let Event::Start(start) = &event {
+            self.start(start);
         }
-        self.read(entries, from_root);
-        self.is_showing &= !event.moves_the_screen();
-        let may_start_work = self.may_start_work(&event);
-        let result = self.answer(event, now);
-        if may_start_work {
-            self.start_job(now);
+        if self.app.is_active() {
+            self.read(entries, from_root);
+            self.answer(event, &mut reply, now);
+        } else {
+            self.answer_without_a_session(event, &mut reply, now);
         }
-        self.report(now);
-        for notice in self.engine.take_notices() {
-            self.notify(notice);
-        }
-        result
+        let job = carry_out(self.app.take_actions(now), &mut *self.driver, at_boundary, &mut reply);
+        self.job = job.or(self.job.take());
+        reply
     }
 
-    fn start(&mut self, mut start: Start) {
-        self.analytics.close();
+    fn start(&mut self, start: &Start) {
         // A job of the last session is cancelled with its engine, and its outcome goes nowhere.
         (self.done, self.outcomes) = mpsc::channel();
-        self.omp = Omp::default();
-        (self.places.project, self.places.trusted) = (start.cwd.clone(), start.trusted);
-        let loaded = self.places.load_settings();
-        self.engine = Engine::new(loaded.settings, ModelInfo::default());
-        (self.values, self.problems, self.global_providers) =
-            (loaded.values, loaded.problems, loaded.global_providers);
-        self.rivals = std::mem::take(&mut start.neighbours).rivals();
-        let host = &mut self.engine.host;
-        host.ephemeral = start.subagent || start.session_file.is_none();
-        host.other_memory = self.rivals.iter().any(|rival| rival == rivals::MEMORY);
-        host.cwd = start.cwd.to_string_lossy().into();
-        host.screen = start.mode == "tui";
-        host.time_zone = TimeZone::system();
-        (self.session, self.asked, self.closed) = (start, None, false);
-        self.read_markers();
-        om_engine::preload();
-
-        if !self.problems.is_empty() {
-            let problems: Vec<_> = self.problems.iter().map(Problem::to_string).collect();
-            self.warn_once(format!("some settings were not used as written.\n{}", problems.join("\n")));
-        }
-        if !self.rivals.is_empty() {
-            self.warn_once(format!(
-                "it replaces {}, which is loaded too. Remove one of them.",
-                self.rivals.join(" and ")
-            ));
-        }
-    }
-
-    fn read(&mut self, entries: &[String], from_root: bool) {
-        if from_root {
-            self.engine.clear();
-            self.analytics.skip_history();
-            self.omp.originals = Default::default();
-        }
-        let faults = &mut self.faults;
-        let entries = entries.iter().filter_map(|json| {
-            Entry::from_json(json)
-                .map_err(|error| faults.note(&format!("an entry could not be read: {error}")))
-                .ok()
+        let rivals = start.neighbours.rivals();
+        let has_terminal = start.mode == "tui";
+        self.app.open(SessionInfo {
+            id: start.session_id.clone(),
+            file: start.session_file.clone(),
+            project: start.cwd.clone(),
+            trusted: start.trusted,
+            subagent: start.subagent,
+            has_ui: start.has_ui,
+            has_terminal,
+            other_memory: rivals.iter().any(|rival| rival == rivals::MEMORY),
+            rivals,
         });
-        self.engine.append(self.omp.originals.restore(entries.collect()));
+        self.driver = driver(self.host, has_terminal);
+        self.driver.declare(&mut self.app.engine.host);
     }
 
-    /// Looking at a session spends nothing: workers start only when the conversation moves.
-    fn may_start_work(&self, event: &Event) -> bool {
-        match event {
-            Event::Request {} | Event::RunEnd {} => true,
-            Event::Message { message } => matches!(message.role, Role::Assistant(_)),
-            // Until Pi's turn boundary is over, another extension may yet hide a new result.
-            Event::JobEnded {} | Event::Sync {} => {
-                let awaits_boundary = self.places.host == HostKind::Pi && self.engine.is_running();
-                let latest = self.engine.branch().view().next_back();
-                !awaits_boundary || latest.is_none_or(|latest| latest.outcome().is_none())
+    fn read(&mut self, lines: &[String], from_root: bool) {
+        if from_root {
+            self.app.leave_branch();
+        }
+        let mut entries = Vec::with_capacity(lines.len());
+        for line in lines {
+            match Entry::from_json(line) {
+                Ok(entry) => entries.push(entry),
+                Err(error) => self.app.note_fault(&format!("an entry could not be read: {error}")),
             }
-            _ => false,
+        }
+        self.app.append(self.driver.read(entries, from_root));
+    }
+
+    fn answer(&mut self, event: Event, reply: &mut Reply, now: Timestamp) {
+        let app = &mut self.app;
+        match event {
+            Event::Start(_) => {
+                let configured = app.configured_models().into_iter();
+                reply.worker_models = configured.map(|(provider, id)| ModelRef { provider, id }).collect();
+            }
+            Event::Environment(environment) => self.set_environment(&environment),
+            Event::Prompt { text, images } => {
+                let blocks = [Block::text(text)].into_iter().chain(vec![Block::Image; images]);
+                app.handle(om_engine::Event::Prompt(Content(blocks.collect())), now);
+            }
+            Event::Working => {
+                app.handle(om_engine::Event::Working, now);
+                reply.hint = app.hint().map(String::from);
+            }
+            Event::RequestKept if self.driver.forker(&self.api).is_some() => {
+                app.handle(om_engine::Event::RequestKept, now);
+            }
+            Event::Message(message) => {
+                self.driver.arriving(&message);
+                app.handle(om_engine::Event::Message(message), now);
+            }
+            Event::TurnEnd(drafts) => {
+                let compacts = drafts.iter().any(|draft| draft.r#type == "compaction");
+                let edited = drafts.into_iter().filter_map(|draft| draft.target_id).collect();
+                app.handle(om_engine::Event::TurnEnd(TurnEnd { edited, compacts }), now);
+            }
+            Event::Overflow => app.handle(om_engine::Event::Overflow, now),
+            Event::RunEnd => app.handle(om_engine::Event::RunEnd, now),
+            Event::BeforeCompact { overflow, has_instructions, automatic, ours } => {
+                let starter = match (ours, automatic) {
+                    (true, _) => Starter::Engine,
+                    (_, true) => Starter::HostCheck,
+                    _ => Starter::Command,
+                };
+                let request = CompactionRequest { starter, overflow, has_instructions };
+                app.handle(om_engine::Event::CompactionRequest(request), now);
+            }
+            Event::Compacted { from_extension } => {
+                app.handle(om_engine::Event::Compacted, now);
+                if from_extension {
+                    app.note_compaction_by_extension();
+                }
+            }
+            Event::CompactionEnded => app.handle(om_engine::Event::CompactionEnded, now),
+            Event::JobEnded => {
+                for outcome in self.outcomes.try_iter() {
+                    // A job's panic is contained here, like any other.
+                    let outcome =
+                        outcome.unwrap_or_else(|message| std::panic::resume_unwind(Box::new(message)));
+                    app.handle(om_engine::Event::JobEnded(Box::new(outcome)), now);
+                }
+            }
+            Event::Sync => app.handle(om_engine::Event::Stored, now),
+            Event::Recall(query) => {
+                reply.recalled = Some(match app.engine.recall(&query) {
+                    Ok(text) => Recalled { text, is_error: false },
+                    Err(error) => Recalled { text: error.to_string(), is_error: true },
+                });
+            }
+            Event::Render { width, height, palette } => {
+                reply.lines = app.render_dashboard(width, height, &palette, now);
+            }
+            Event::Shutdown => app.close(now),
+            other => self.answer_without_a_session(other, reply, now),
         }
     }
 
-    fn start_job(&mut self, now: Timestamp) {
-        // Records on their way to the session must be read back first.
-        if self.actions.iter().any(|action| matches!(action, Action::Append { .. })) {
-            return;
-        }
-        let Some(job) = self.engine.next_job(now) else { return };
-        self.debug(&format!("{}.start", job.worker()), None, &serde_json::Value::Null, now);
-        let (model, thinking) = self.worker_target();
-        self.actions.push(Action::RunJob { model, thinking });
-        self.job = Some(job);
-    }
-
-    pub(crate) fn warn_once(&mut self, text: String) {
-        if !self.warned.contains(&text) {
-            self.notify(Notice::warning(format!("Throughline: {text}")));
-            self.warned.push(text);
+    /// What works before a session, and after we have given up on one.
+    fn answer_without_a_session(&mut self, event: Event, reply: &mut Reply, now: Timestamp) {
+        match event {
+            Event::Describe => reply.description = Some(self.describe()),
+            Event::Command { name, args } => self.app.command(&name, &args, now),
+            Event::Complete { name, prefix } => {
+                let found = om_app::completions(&name, &prefix).into_iter();
+                reply.completions = found.map(|value| Completion { value, label: value }).collect();
+            }
+            Event::Fault(message) => self.app.note_fault(&message),
+            _ => {}
         }
     }
 
-    pub(crate) fn notify(&mut self, notice: Notice) {
-        if self.is_showing && notice.level == Level::Info {
-            return;
-        }
-        self.actions.push(Action::Notify(Notice { text: printable(&notice.text).into(), ..notice }));
+    fn set_environment(&mut self, environment: &Environment) {
+        let model = environment.model.as_ref();
+        self.api = model.map(|model| model.api.clone()).unwrap_or_default();
+        let known = environment.worker_models.iter().map(HostModel::info).collect();
+        self.app.set_models(model.map(HostModel::info).unwrap_or_default(), known);
+        let engine = &mut self.app.engine;
+        HostCompaction(environment.compaction.clone()).apply(&engine.model, &mut engine.host);
+        self.driver.set_environment(environment, &mut self.app);
     }
+
+    fn describe(&self) -> Description {
+        let tool = Engine::recall_tool();
+        let dashboard = self.app.places().load_settings().settings.pcn.dashboard;
+        let info =
+            |command: &om_app::Command| CommandInfo { name: command.name, description: command.description };
+        Description {
+            commands: om_app::commands().iter().map(info).collect(),
+            tool: json!({"name": tool.name, "description": tool.description, "parameters": tool.parameters}),
+            shortcut: dashboard.enabled.then_some(dashboard.shortcut),
+        }
+    }
+}
+
+fn driver(host: HostKind, has_terminal: bool) -> Box<dyn Driver> {
+    match host {
+        HostKind::Pi => Box::new(Pi { has_terminal }),
+        HostKind::Omp => Box::new(Omp::new(has_terminal)),
+    }
+}
+
+fn parse(event: &str) -> Result<Event, String> {
+    if event.len() > MAX_LINE_BYTES {
+        return Err(format!("an event was over the limit of {} MiB", MAX_LINE_BYTES >> 20));
+    }
+    serde_json::from_str(&well_formed(event)).map_err(|error| format!("an event could not be read: {error}"))
 }

@@ -1,8 +1,9 @@
-//! Throughline's adapter for Pi and oh-my-pi: hooks, settings files, commands, analytics and the dashboard.
+//! Throughline's adapter for Pi and oh-my-pi: the protocol of the shim, and a driver for each host.
 //!
 //! The hosts load only TypeScript, so a thin shim forwards each hook to an [`Extension`] as JSON, with
 //! the session's new entries, and carries out the actions that come back. One entry point keeps the shim
-//! from deciding anything, and gives one place to catch a panic. Nothing here knows Node.
+//! from deciding anything, and gives one place to catch a panic. Nothing here knows Node, and nothing here
+//! decides when to compact or what to say: that is the engine's and the app's.
 //!
 //! ```
 //! use host_pi::{Extension, HostKind, Timestamp};
@@ -14,23 +15,23 @@
 //! assert!(reply.contains("Observations"));
 //! ```
 
-mod analytics;
-mod commands;
-mod dashboard;
-mod debug_log;
+mod actions;
+mod driver;
 mod environment;
 mod extension;
-mod faults;
-mod hooks;
+mod host_kind;
+mod host_settings;
 mod omp;
-mod places;
+mod pi;
 mod protocol;
 mod rivals;
 mod transport;
 
 pub use extension::Extension;
-pub use faults::silence_panics;
+pub use host_kind::HostKind;
+pub use host_settings::HostCompaction;
 pub use jiff::Timestamp;
+pub use om_app::silence_panics;
 pub use omp::with_originals;
-pub use places::{HostKind, Places, read_settings, with_home};
+pub use protocol::typescript;
 pub use transport::{PendingJob, Transport};

@@ -1,10 +1,11 @@
 //! Other extensions that do part of our job.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use om_app::read_settings;
 use serde::Deserialize;
-
-use crate::read_settings;
+use ts_rs::TS;
 
 /// The original whose ledger we share.
 pub(crate) const MEMORY: &str = "pi-observational-memory";
@@ -22,7 +23,7 @@ const KNOWN: [(&str, Option<&str>); 6] = [
 ];
 
 /// What the host tells of its extensions. Pi has no list of them, so there this is their traces.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, TS)]
 #[serde(default)]
 pub(crate) struct Neighbours {
     /// Every command, ours included. Pi numbers those with the same name: `pcn:1`, `pcn:2`.
@@ -30,6 +31,7 @@ pub(crate) struct Neighbours {
     /// The files of extensions that are loaded.
     sources: Vec<PathBuf>,
     /// Pi's `packages` and `extensions` settings, which may name what is not loaded.
+    #[ts(type = "unknown[]")]
     listed: Vec<Listed>,
 }
 
@@ -43,9 +45,9 @@ enum Listed {
 }
 
 impl Neighbours {
-    pub(crate) fn rivals(mut self) -> Vec<String> {
-        self.sources.dedup();
-        let loaded: Vec<_> = self.sources.iter().filter_map(|file| name_of(file)).flatten().collect();
+    pub(crate) fn rivals(&self) -> Vec<String> {
+        let files: BTreeSet<_> = self.sources.iter().collect();
+        let loaded: Vec<_> = files.into_iter().filter_map(|file| name_of(file)).flatten().collect();
         let registered_twice = |command: &str| {
             let same = |name: &&String| {
                 name.trim_end_matches(|c: char| c.is_ascii_digit()).trim_end_matches(':') == command

@@ -3,11 +3,11 @@
 use std::sync::mpsc::Sender;
 
 use async_trait::async_trait;
-use om_engine::{Job, Json, Message, Model, ModelError, Outcome, Request, Response, Role, Turn};
+use om_engine::{Fork, Job, Json, Message, Model, ModelError, Outcome, Request, Response, Role, Turn};
 use om_session::well_formed;
 use serde_json::{Value, json};
 
-use crate::faults;
+use crate::protocol::{ForkCall, ModelCall};
 
 /// Carries one request to the host's model registry, and brings back its reply; both are pi-ai's JSON.
 #[async_trait]
@@ -19,32 +19,50 @@ pub trait Transport: Send + Sync + 'static {
 /// A job that the shim was told to run. Its outcome goes back to the [`Extension`](crate::Extension).
 pub struct PendingJob {
     pub(crate) job: Job,
+    /// Absent where the agent's request cannot be sent again.
+    pub(crate) forker: Option<fn(String) -> ForkCall>,
     pub(crate) done: Sender<Result<Outcome, String>>,
 }
 
 impl PendingJob {
     /// Runs it to its end, on tokio.
     pub async fn run(self, transport: impl Transport) {
-        let Self { job, done } = self;
+        let Self { job, forker, done } = self;
         let task = tokio::spawn(async move {
-            faults::drill("job");
-            job.run(&Registry(transport)).await
+            om_app::panic_if_asked("job");
+            job.run(&Registry { transport, forker }).await
         });
         let outcome = task.await.map_err(|error| {
-            error.try_into_panic().map(|payload| faults::message(&*payload)).unwrap_or_default()
+            error.try_into_panic().map(|payload| om_app::panic_message(&*payload)).unwrap_or_default()
         });
         // Nobody listens once the session is closed.
         drop(done.send(outcome));
     }
 }
 
-struct Registry<T>(T);
+/// The host's models, as a worker sees them.
+struct Registry<T> {
+    transport: T,
+    forker: Option<fn(String) -> ForkCall>,
+}
+
+impl<T: Transport> Registry<T> {
+    async fn call(&self, call: ModelCall) -> Result<Response, ModelError> {
+        let reply = self.transport.send(Json::of(&call).as_str().into()).await.map_err(ModelError::new)?;
+        decode(&well_formed(&reply))
+    }
+}
 
 #[async_trait]
 impl<T: Transport> Model for Registry<T> {
     async fn complete(&self, request: Request) -> Result<Response, ModelError> {
-        let reply = self.0.send(encode(&request).to_string()).await.map_err(ModelError::new)?;
-        decode(&well_formed(&reply))
+        self.call(ModelCall::Complete(encode(&request))).await
+    }
+
+    async fn fork(&self, fork: Fork) -> Result<Response, ModelError> {
+        let forker =
+            self.forker.ok_or_else(|| ModelError::new("this provider's requests cannot be forked"))?;
+        self.call(ModelCall::Fork(forker(fork.prompt))).await
     }
 }
 

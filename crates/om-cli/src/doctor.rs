@@ -4,9 +4,8 @@ use std::path::Path;
 
 use anyhow::Result;
 use console::style;
-use om_display::counted;
-use om_engine::{CompactionNote, Engine, ModelInfo, Pause};
-use pcn_analytics::{Error, Marker, Scope, Store};
+use om_app::Checkup;
+use om_engine::{Engine, ModelInfo};
 use serde_json::{Map, Value, json};
 
 use crate::args::Place;
@@ -17,43 +16,14 @@ use crate::{Exit, Output, read};
 pub fn run(session: Option<&Path>, all: bool, place: &Place, json: bool) -> Result<Output> {
     let Located { places, sessions, latest } = Located::find(place)?;
     let loaded = places.load_settings();
-    let mut problems: Vec<String> = loaded.problems.iter().map(ToString::to_string).collect();
-
-    let location = places.store(&loaded.settings);
-    let counted_events = Store::open_read_only(&location)
-        .and_then(|store| Ok((store.totals(Scope::Lifetime)?.all.events, store.path().to_owned())));
-    let store = match counted_events {
-        _ if !loaded.settings.pcn.analytics.enabled => "off".into(),
-        Ok((events, path)) => format!("{} ({})", path.display(), counted(events, "event")),
-        Err(Error::Missing(_)) => "none yet".into(),
-        Err(error) => {
-            problems.push(error.to_string());
-            "unusable, so the extension keeps live counters only".into()
-        }
-    };
-
-    let mut engine = Engine::new(loaded.settings, ModelInfo::default());
+    let mut engine = Engine::new(loaded.settings.clone(), ModelInfo::default());
     let path = session.or(latest.as_deref());
-    let contents = path.and_then(|path| examine(path, &mut engine, &mut problems));
-    let folder = places.project_folder();
-    let state = |pause: Option<Pause>| pause.map_or("on".into(), |pause| format!("off ({pause})"));
+    let unread = path.map(|path| load(path, &mut engine)).unwrap_or_default();
 
-    let missing = if places.agent_dir.is_dir() { "" } else { " (does not exist)" };
-    let untrusted = if places.trusted { "" } else { " (not trusted, so its settings are not read)" };
-    let facts = [
-        ("Host", places.host.name().into()),
-        ("Folder", format!("{}{missing}", places.agent_dir.display())),
-        ("Project", format!("{}{untrusted}", places.project.display())),
-        ("Analytics", store),
-        ("Triggers", state(engine.triggers_paused())),
-        ("Workers", state(engine.workers_paused())),
-        ("Shaping", if folder.is_set(Marker::Disabled) { "off (/pcn disable)" } else { "on" }.into()),
-        (
-            "Session",
-            path.map_or_else(|| format!("none in {}", sessions.display()), |path| path.display().to_string()),
-        ),
-    ];
-    let facts: Vec<_> = facts.into_iter().chain(contents.into_iter().flatten()).collect();
+    let Checkup { mut facts, problems } = Checkup::of(&places, &loaded, &engine, None);
+    let none = || format!("none in {}", sessions.display());
+    facts.push(("Session", path.map_or_else(none, |path| path.display().to_string())));
+    let problems: Vec<_> = problems.into_iter().map(|(_, problem)| problem).chain(unread).collect();
 
     let output = if json {
         let facts: Map<_, _> =
@@ -73,46 +43,25 @@ pub fn run(session: Option<&Path>, all: bool, place: &Place, json: bool) -> Resu
     Ok(Output { exit: if problems.is_empty() { Exit::Success } else { Exit::Failure }, ..output })
 }
 
-/// Loads a session into `engine`, and says what it holds.
-fn examine(
-    path: &Path,
-    engine: &mut Engine,
-    problems: &mut Vec<String>,
-) -> Option<[(&'static str, String); 3]> {
+/// Loads a session into `engine`, and says what could not be read.
+fn load(path: &Path, engine: &mut Engine) -> Vec<String> {
     let name = path.display().to_string();
-    let session = read::text(path).and_then(|text| read::parse(&text));
-    let session = session.map_err(|error| problems.push(format!("{name}: {error:#}"))).ok()?;
-    problems.extend(read::skipped(&name, &session.skipped));
-    engine.append(session.branch);
-
-    let (branch, counts) = (engine.branch(), engine.ledger().counts());
-    if counts.invalid_records > 0 {
-        let records = counted(counts.invalid_records as u64, "invalid ledger record");
-        problems.push(format!("{name}: skipped {records}"));
+    match read::text(path).and_then(|text| read::parse(&text)) {
+        Ok(session) => {
+            engine.append(session.branch);
+            read::skipped(&name, &session.skipped).collect()
+        }
+        Err(error) => vec![format!("{name}: {error:#}")],
     }
-    let ours = branch.compactions().filter_map(|(_, compaction)| CompactionNote::of(compaction)).count();
-    let others = branch.compactions().count() - ours;
-    let (observations, reflections) = (counts.observations as u64, counts.reflections as u64);
-    Some([
-        ("Entries", branch.len().to_string()),
-        ("Compactions", format!("{ours} by Throughline, {others} by others")),
-        (
-            "Memory",
-            format!("{}, {}", counted(observations, "observation"), counted(reflections, "reflection")),
-        ),
-    ])
 }
 
 fn settings(values: &[om_settings::Value], all: bool) -> String {
     let shown: Vec<_> = values.iter().filter(|value| all || value.origin != "default").collect();
-    let body = match shown.is_empty() {
-        true => paragraph("All are at their defaults; --all lists them."),
-        false => table(
-            "<<<",
-            &["Key", "Value", "From"],
-            shown.iter().map(|it| row(&[&it.key, &it.value, &it.origin])),
-        ),
-    };
+    if shown.is_empty() {
+        return section("Settings", &paragraph("All are at their defaults; --all lists them."));
+    }
+    let rows = shown.iter().map(|it| row(&[&it.key, &it.value, &it.origin]));
+    let body = table("<<<", &["Key", "Value", "From"], rows);
     section("Settings", &body)
 }
 

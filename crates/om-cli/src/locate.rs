@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
-use host_pi::{HostKind, Places};
+use host_pi::HostKind;
+use om_app::Places;
 use om_settings::{MAX_FILE_BYTES, Source};
 use serde_json::Value;
 use walkdir::WalkDir;
@@ -64,18 +65,18 @@ impl Located {
             HostKind::Omp => omp(agent_dir),
         };
         let latest = latest_session(&sessions, project);
-        Self { places: Places { host, agent_dir, project: project.into(), trusted }, sessions, latest }
+        Self {
+            places: Places { host: host.files(), agent_dir, project: project.into(), trusted },
+            sessions,
+            latest,
+        }
     }
 
     /// How likely this host is meant. One variable moves both hosts' folders, so they can tie on time.
     fn likelihood(&self) -> (Option<SystemTime>, bool, bool) {
         let Places { host, agent_dir, project, .. } = &self.places;
-        let has_settings = agent_dir.join(if *host == HostKind::Pi { "settings.json" } else { "config.yml" });
-        (
-            self.latest.as_deref().and_then(modified),
-            has_settings.exists(),
-            project.join(host.folder()).exists(),
-        )
+        let has_settings = agent_dir.join(host.settings_file);
+        (self.latest.as_deref().and_then(modified), has_settings.exists(), project.join(host.folder).exists())
     }
 }
 
@@ -128,7 +129,7 @@ fn pi(given: Option<PathBuf>, project: &Path) -> Folders {
     let local = document(&project.join(".pi/settings.json"));
     let setting = || local["sessionDir"].as_str().or(global["sessionDir"].as_str());
     let sessions = variable("PI_CODING_AGENT_SESSION_DIR")
-        .or_else(|| Some(project.join(host_pi::with_home(setting()?.as_ref()))))
+        .or_else(|| Some(project.join(om_app::with_home(setting()?.as_ref()))))
         .unwrap_or_else(|| agent.join("sessions"));
 
     let decisions = document(&agent.join("trust.json"));
@@ -185,7 +186,7 @@ fn modified(path: &Path) -> Option<SystemTime> {
 }
 
 fn variable(name: &str) -> Option<PathBuf> {
-    env::var_os(name).filter(|value| !value.is_empty()).map(|value| host_pi::with_home(value.as_ref()))
+    env::var_os(name).filter(|value| !value.is_empty()).map(|value| om_app::with_home(value.as_ref()))
 }
 
 fn home() -> PathBuf {

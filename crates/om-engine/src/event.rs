@@ -94,6 +94,8 @@ pub enum Action {
     Answer(Answer),
     /// Do not make it.
     CancelCompaction,
+    /// Show again these prompts and replies, which a compaction took off the screen.
+    Recap(String),
     /// Run this in the background, and send [`Event::JobEnded`].
     RunJob(Box<Job>),
     /// Add a row to the debug log.

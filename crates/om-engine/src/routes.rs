@@ -40,7 +40,11 @@ impl Engine {
             }
             Event::CompactNow => return self.compact_while_idle(Reason::Manual.into(), now),
             Event::CompactionRequest(request) => return self.on_compaction_request(request, now),
-            Event::Compacted => return appended(Vec::from_iter(self.recap(self.branch().view_start()))),
+            Event::Compacted if self.host.screen => {
+                let recap = om_compact::recap(self.branch(), self.branch().view_start());
+                return Vec::from_iter(recap.map(Action::Recap));
+            }
+            Event::Compacted => {}
             Event::CompactionEnded => self.forget_started_compaction(),
             Event::JobEnded(outcome) => return self.on_job_ended(*outcome, now),
             Event::Stored => {}
@@ -68,7 +72,7 @@ impl Engine {
     fn on_turn_end(&mut self, others: &TurnEnd, now: Timestamp) -> Vec<Action> {
         let mut entries = self.turn_end(&others.edited, now);
         if others.compacts {
-            entries.retain(|entry| !matches!(entry, Body::Compaction(_) | Body::Record(_)));
+            entries.retain(|entry| !matches!(entry, Body::Compaction(_)));
         }
         appended(entries)
     }

@@ -3,36 +3,18 @@
 
 use std::collections::HashMap;
 
-use om_session::{Body, Content, Edit, Entry, EntryId, Json, Message, Role, Timestamp};
-use serde::{Deserialize, Serialize};
+use om_session::{Body, Content, Edit, Entry, EntryId, Message, Role};
+use serde::Deserialize;
 
-/// The kind of the record.
-pub(crate) const ORIGINAL: &str = "om.original";
+use crate::protocol::{Change, Target};
+
+/// The kind of the record, which the shim writes.
+const ORIGINAL: &str = "om.original";
 
 /// A branch from oh-my-pi, with each message that we changed as its original and an edit.
 /// A branch from Pi comes back as it is.
 pub fn with_originals(entries: Vec<Entry>) -> Vec<Entry> {
     Originals::default().restore(entries)
-}
-
-/// Our change to a message. The shim stores it with the message's own content, as `original`.
-#[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Change {
-    pub(crate) target: Target,
-    pub(crate) content: Content,
-    pub(crate) own: Option<Json>,
-}
-
-/// A message that is not stored yet has no id.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(crate) enum Target {
-    /// The coming result of this call.
-    Call(String),
-    /// The coming reply to the request that was sent then.
-    Reply(Timestamp),
-    /// A stored message, which is rewritten in the file.
-    Entry(EntryId),
 }
 
 #[derive(Deserialize)]
@@ -97,16 +79,6 @@ impl Originals {
         }
         let stored = std::mem::replace(&mut message.content, original);
         Some(Edit { target: id.clone(), content: Some(stored), own: change.own })
-    }
-}
-
-impl Target {
-    pub(crate) fn of(message: &Message) -> Option<Self> {
-        match &message.role {
-            Role::ToolResult(outcome) => Some(Self::Call(outcome.call_id.clone())),
-            Role::Assistant(reply) => reply.sent_at.map(Self::Reply),
-            _ => None,
-        }
     }
 }
 

@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail};
-use om_engine::Tokens;
+use host_pi::HostCompaction;
+use om_engine::ModelInfo;
 use om_settings::{Loaded, Settings, Source, Sources, load};
 use serde_json::{Value, json};
 
@@ -57,12 +58,9 @@ pub fn choose(args: &ReplayArgs, place: &Place) -> Result<Chosen> {
     let hosts_own =
         HOST_KEYS.iter().zip(of_host).filter_map(|(key, value)| Some(format!("{key}={}", value?)));
     let [enabled, reserve, keep_recent] = of_host;
-    let host = om_engine::Host {
-        compacts: enabled.and_then(Value::as_bool).unwrap_or(true),
-        reserve: reserve.and_then(Value::as_u64).map(Tokens),
-        keep_recent: keep_recent.and_then(Value::as_u64).map(Tokens),
-        ..om_engine::Host::default()
-    };
+    let compaction = json!({"enabled": enabled, "reserveTokens": reserve, "keepRecentTokens": keep_recent});
+    let mut host = om_engine::Host::default();
+    HostCompaction(compaction).apply(&ModelInfo::default(), &mut host);
     Ok(Chosen { settings, changed: own.chain(hosts_own).collect(), host })
 }
 
@@ -100,7 +98,7 @@ impl Kind {
 fn give(sources: &mut Sources, path: &Path) -> Result<()> {
     // The name tells YAML from JSON.
     let name = path.with_extension(path.extension().unwrap_or_default().to_ascii_lowercase());
-    let source = Source { name: name.display().to_string(), text: host_pi::read_settings(path)? };
+    let source = Source { name: name.display().to_string(), text: om_app::read_settings(path)? };
     let content = source.document().map_err(|cause| anyhow!(cause))?;
     let has = |key: &String| !content[key.split('.').next().unwrap_or_default()].is_null();
     let Some(kind) = keys().iter().find(|key| has(key)).map(|key| Kind::of(key)) else {

@@ -2,15 +2,26 @@
 
 use jiff::Timestamp;
 use om_display::{Dashboard, Impact, Money, Sample, Stored, Workers};
-use om_engine::{LaneStatus, Pause, Saving, Savings, Status, Tokens};
+use om_engine::{Saving, Savings, Tokens};
 use pcn_analytics::Unavailable;
 
-use crate::Extension;
+use crate::{App, Palette, words};
 
 const RECENT: usize = 12;
 
-impl Extension {
-    pub(crate) fn dashboard(&mut self, now: Timestamp) -> Dashboard {
+impl App {
+    /// The overlay, as at most `height` lines of `width` columns.
+    pub fn render_dashboard(
+        &mut self,
+        width: usize,
+        height: usize,
+        palette: &Palette,
+        now: Timestamp,
+    ) -> Vec<String> {
+        om_display::overlay(&self.dashboard(now), width, height, palette)
+    }
+
+    fn dashboard(&mut self, now: Timestamp) -> Dashboard {
         let status = self.engine.status(now);
         let savings = self.engine.savings();
         let Savings { usage, gross, workers, lost_cache, worker_requests, .. } = *savings;
@@ -22,8 +33,9 @@ impl Extension {
             .take(RECENT)
             .cloned()
             .collect();
-        let (history, kept_out, strategies) =
-            (history(savings), savings.total_kept_out(), savings.kept_out.clone());
+        let history = history(savings);
+        let kept_out = savings.total_kept_out();
+        let strategies = savings.kept_out.clone();
         let age =
             |saving: &Saving| now.duration_since(self.engine.branch().entry(saving.pos).at).try_into().ok();
         Dashboard {
@@ -34,7 +46,7 @@ impl Extension {
             cache_hit_rate: (usage.prompt() > Tokens::ZERO)
                 .then(|| usage.cache_read.as_f64() / usage.prompt().as_f64()),
             workers: Workers {
-                state: self.worker_state(&status),
+                state: words::workers(&self.engine, &status),
                 troubled: !status.lane.last_errors.is_empty(),
                 requests: worker_requests,
             },
@@ -51,7 +63,7 @@ impl Extension {
                 })
                 .collect(),
             money: self.engine.model.prices.are_known().then_some(Money { gross, workers, lost_cache }),
-            switches: self.switches(),
+            switches: words::switches(&self.engine),
         }
     }
 
@@ -65,31 +77,6 @@ impl Extension {
                 lifetime: totals.lifetime.all.kept_out,
             },
         }
-    }
-
-    pub(crate) fn worker_state(&self, status: &Status) -> String {
-        let LaneStatus { running, paused_until, last_errors, .. } = &status.lane;
-        match (running, status.workers_paused, paused_until) {
-            (Some(worker), ..) => format!("{worker} running"),
-            (_, Some(pause), _) => format!("off ({pause})"),
-            (_, _, Some(until)) => {
-                format!(
-                    "failing, paused until {}",
-                    until.to_zoned_datetime(self.engine.host.time_zone.clone()).strftime("%a %H:%M")
-                )
-            }
-            _ if !last_errors.is_empty() => "failing".into(),
-            _ => "idle".into(),
-        }
-    }
-
-    /// The switches in force.
-    pub(crate) fn switches(&self) -> Vec<String> {
-        let memory = &self.engine.settings().memory;
-        let workers = (memory.workers == Some(false)).then_some(Pause::WorkersOff);
-        let pauses = self.engine.triggers_paused().into_iter().chain(workers).map(|pause| pause.to_string());
-        let others = [(!memory.thrift, "thrift: false"), (!self.engine.host.shaping, "/pcn disable")];
-        pauses.chain(others.into_iter().filter(|(on, _)| *on).map(|(_, name)| name.into())).collect()
     }
 }
 

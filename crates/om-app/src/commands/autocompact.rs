@@ -1,36 +1,48 @@
 //! `/autocompact`.
 
 use jiff::Timestamp;
-use om_engine::{Cache, Engine, Reason, Status, Tokens};
+use om_engine::{Cache, Engine, Event, Tokens};
 
-use super::{Output, list_or_none, table, usage};
-use crate::Extension;
+use crate::App;
+use crate::words::{self, list_or_none, table, usage};
 
-pub(super) fn run(extension: &mut Extension, args: &str, now: Timestamp) -> Output {
+pub(super) const ARGUMENTS: &[&str] = &["now", "on", "off"];
+
+pub(super) fn run(app: &mut App, args: &str, now: Timestamp) -> Result<String, String> {
     match args {
-        "" | "status" => Ok(status(extension, now)),
-        "now" if extension.engine.is_running() => {
+        "" | "status" => Ok(status(app, now)),
+        "now" if app.engine.is_running() => {
             Err("The agent is working, and a compaction now would abort it. Try again when it has finished."
                 .into())
         }
-        "now" => match extension.ask_to_compact(Reason::Manual.into(), now) {
-            true => Ok(String::new()),
-            false => Err("There is nothing to compact yet.".into()),
-        },
-        "on" if extension.engine.settings().memory.passive => {
+        "now" => compact_now(app, now),
+        "on" if app.engine.settings().memory.passive => {
             Err("Automatic compaction stays off while `passive` is set.".into())
         }
         "on" | "off" => {
-            extension.append(Engine::autocompact(args == "on"));
+            app.store(Engine::autocompact(args == "on"));
             Ok(format!("Automatic compaction is {args} for this session."))
         }
-        _ => Err(usage("autocompact")),
+        _ => Err(usage("autocompact", ARGUMENTS)),
     }
 }
 
-fn status(extension: &mut Extension, now: Timestamp) -> String {
-    let status = extension.engine.status(now);
-    let window = extension.engine.model.window;
+/// The news of the compaction follows once the host has stored it.
+fn compact_now(app: &mut App, now: Timestamp) -> Result<String, String> {
+    let actions = app.engine.handle(Event::CompactNow, now);
+    if actions.is_empty() {
+        return Err("There is nothing to compact yet.".into());
+    }
+    app.outbox.is_being_read = false;
+    for action in actions {
+        app.pass_on(action, now);
+    }
+    Ok(String::new())
+}
+
+fn status(app: &mut App, now: Timestamp) -> String {
+    let status = app.engine.status(now);
+    let window = app.engine.model.window;
     let share = match window {
         Tokens::ZERO => String::new(),
         _ => format!(" of {window} ({:.0}%)", 100.0 * status.context.as_f64() / window.as_f64()),
@@ -38,7 +50,7 @@ fn status(extension: &mut Extension, now: Timestamp) -> String {
     let policy = match (status.own_threshold, status.thrift) {
         (true, _) => "your threshold, in place of the defaults and thrift",
         (_, true) => "thrift, within the default thresholds",
-        _ if extension.engine.settings().memory.thrift => {
+        _ if app.engine.settings().memory.thrift => {
             "the default thresholds (thrift needs a model with prices)"
         }
         _ => "the default thresholds",
@@ -53,10 +65,10 @@ fn status(extension: &mut Extension, now: Timestamp) -> String {
             "Context",
             format!("{} tokens{share}{}", status.context, if status.measured { "" } else { ", estimated" }),
         ),
-        ("Next", next(&status)),
+        ("Next", words::next_compaction(&status)),
         ("Policy", policy.into()),
         ("Cache", cache.into()),
-        ("Switches", list_or_none(&extension.switches())),
+        ("Switches", list_or_none(&words::switches(&app.engine))),
     ];
     if status.percentage_dormant {
         rows.push(("Percentage", "dormant, since the host's own compaction is on".into()));
@@ -65,17 +77,4 @@ fn status(extension: &mut Extension, now: Timestamp) -> String {
         if status.next.is_ok() { "Automatic compaction is active" } else { "Automatic compaction is off" },
         &rows,
     )
-}
-
-/// What will trigger next, and how far off it is.
-pub(super) fn next(status: &Status) -> String {
-    match status.next {
-        Err(pause) => format!("none ({pause})"),
-        Ok(limit) if limit.distance() == Tokens::ZERO => {
-            format!("{}: reached ({} of {})", limit.reason, limit.now, limit.at)
-        }
-        Ok(limit) => {
-            format!("{}, in {} tokens ({} of {})", limit.reason, limit.distance(), limit.now, limit.at)
-        }
-    }
 }

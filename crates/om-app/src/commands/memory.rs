@@ -7,19 +7,23 @@ use om_display::{counted, dollars};
 use om_engine::{Engine, Projection, Query, Savings, Tokens};
 use om_text::printable;
 
-use super::{Output, autocompact, list_or_none, table, usage};
-use crate::Extension;
-use crate::protocol::Action;
+use crate::words::{self, list_or_none, table, usage};
+use crate::{Action, App};
+
+pub(super) const VIEW_ARGUMENTS: &[&str] = &["full"];
 
 /// The most that a pin may hold, so that it fits its part of the summary.
 const PIN_TOKENS: Tokens = Tokens(2_000);
 
-pub(super) fn status(extension: &mut Extension, _: &str, now: Timestamp) -> Output {
-    let status = extension.engine.status(now);
-    let Savings { workers, worker_requests, .. } = *extension.engine.savings();
-    let engine = &extension.engine;
-    let (ledger, memory) = (engine.ledger(), &engine.settings().memory);
-    let (counts, full, visible) = (ledger.counts(), ledger.full(engine.branch()), ledger.visible());
+pub(super) fn status(app: &mut App, _: &str, now: Timestamp) -> Result<String, String> {
+    let status = app.engine.status(now);
+    let Savings { workers, worker_requests, .. } = *app.engine.savings();
+    let engine = &app.engine;
+    let ledger = engine.ledger();
+    let memory = &engine.settings().memory;
+    let counts = ledger.counts();
+    let full = ledger.full(engine.branch());
+    let visible = ledger.visible();
     let [observations, reflections] = drift(&full, &visible);
     let cost = if engine.model.prices.are_known() {
         format!(", {} at API prices", dollars(workers))
@@ -53,13 +57,13 @@ pub(super) fn status(extension: &mut Extension, _: &str, now: Timestamp) -> Outp
         ),
         ("Next observation", progress(status.lane.to_observe, status.observe_after)),
         ("Next reflection", progress(status.lane.to_reflect, status.reflect_after)),
-        ("Next compaction", autocompact::next(&status)),
+        ("Next compaction", words::next_compaction(&status)),
         ("Dropper", status.lane.dropper.clone()),
         (
             "Workers",
-            format!("{}; {}{cost}", extension.worker_state(&status), counted(worker_requests, "request")),
+            format!("{}; {}{cost}", words::workers(engine, &status), counted(worker_requests, "request")),
         ),
-        ("Switches", list_or_none(&extension.switches())),
+        ("Switches", list_or_none(&words::switches(engine))),
     ];
     rows.extend(
         status.lane.last_errors.iter().map(|(worker, error)| ("Last error", format!("{worker}: {error}"))),
@@ -89,21 +93,21 @@ fn drift(full: &Projection, visible: &Projection) -> [String; 2] {
     })
 }
 
-pub(super) fn view(extension: &mut Extension, args: &str, _: Timestamp) -> Output {
+pub(super) fn view(app: &mut App, args: &str, _: Timestamp) -> Result<String, String> {
     let full = match args {
         "" | "visible" => false,
         "full" => true,
-        _ => return Err(usage("om:view")),
+        _ => return Err(usage("om:view", VIEW_ARGUMENTS)),
     };
-    let text = printable(&extension.engine.memory_text(full)).into_owned();
+    let text = printable(&app.engine.memory_text(full)).into_owned();
     // With no memory to show, the clipboard keeps what the person put there.
     if text.contains('\n') {
-        extension.actions.push(Action::Copy { text: text.clone() });
+        app.outbox.push(Action::Copy(text.clone()));
     }
     Ok(text)
 }
 
-pub(super) fn recall(extension: &mut Extension, args: &str, _: Timestamp) -> Output {
+pub(super) fn recall(app: &mut App, args: &str, _: Timestamp) -> Result<String, String> {
     let paged =
         args.rsplit_once(" --page ").and_then(|(wanted, page)| Some((wanted, page.trim().parse().ok()?)));
     let wanted = paged.map_or(args, |(wanted, _)| wanted);
@@ -112,30 +116,30 @@ pub(super) fn recall(extension: &mut Extension, args: &str, _: Timestamp) -> Out
     }
     // An id that is none is taken for a search.
     let query = Query { id: Some(wanted.into()), page: paged.map(|(_, page)| page), ..Query::default() };
-    extension.engine.recall(&query).map_err(|error| error.to_string())
+    app.engine.recall(&query).map_err(|error| error.to_string())
 }
 
-pub(super) fn pin(extension: &mut Extension, args: &str, now: Timestamp) -> Output {
+pub(super) fn pin(app: &mut App, args: &str, now: Timestamp) -> Result<String, String> {
     if args.is_empty() {
         return Err("Usage: /om:pin <text>".into());
     }
-    let (size, room) = (om_tokens::count(args), extension.engine.pin_room(now).min(PIN_TOKENS));
+    let (size, room) = (om_tokens::count(args), app.engine.pin_room(now).min(PIN_TOKENS));
     if size > room {
         return Err(format!(
             "Not pinned: it is {size} tokens, and there is room for {room}. Put it in a file and pin the path, or \
              /om:forget an older pin."
         ));
     }
-    extension.append(Engine::pin(args));
+    app.store(Engine::pin(args));
     Ok("Pinned. It will stand word for word in every summary from the next compaction on. /om:view shows its id.".into())
 }
 
-pub(super) fn forget(extension: &mut Extension, args: &str, _: Timestamp) -> Output {
+pub(super) fn forget(app: &mut App, args: &str, _: Timestamp) -> Result<String, String> {
     if args.is_empty() {
         return Err("Usage: /om:forget <id>".into());
     }
-    let entry = extension.engine.forget(args).map_err(|error| format!("Not forgotten: {error}."))?;
-    extension.append(entry);
+    let entry = app.engine.forget(args).map_err(|error| format!("Not forgotten: {error}."))?;
+    app.store(entry);
     Ok("Forgotten, with any memory that rests on it. It leaves the agent's view at the next compaction \
         (/autocompact now)."
         .into())

@@ -44,21 +44,22 @@ impl Faults {
 }
 
 /// Runs `work`, and turns a panic into its message.
-pub(crate) fn contain<T>(place: &str, work: impl FnOnce() -> T) -> Result<T, String> {
+pub fn contain<T>(place: &str, work: impl FnOnce() -> T) -> Result<T, String> {
     panic::catch_unwind(AssertUnwindSafe(|| {
-        drill(place);
+        panic_if_asked(place);
         work()
     }))
-    .map_err(|payload| message(&*payload))
+    .map_err(|payload| panic_message(&*payload))
 }
 
-pub(crate) fn message(payload: &dyn Any) -> String {
+/// What a panic said.
+pub fn panic_message(payload: &dyn Any) -> String {
     let literal = || payload.downcast_ref::<&str>().map(|&text| text.to_owned());
     payload.downcast_ref::<String>().cloned().or_else(literal).unwrap_or_default()
 }
 
 /// Panics if `THROUGHLINE_PANIC_IN` names `place`, so that the shipped addon can be shown to survive it.
-pub(crate) fn drill(place: &str) {
+pub fn panic_if_asked(place: &str) {
     static PLACE: LazyLock<Option<String>> = LazyLock::new(|| std::env::var("THROUGHLINE_PANIC_IN").ok());
     assert!(PLACE.as_deref() != Some(place), "forced by THROUGHLINE_PANIC_IN");
 }

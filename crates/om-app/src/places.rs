@@ -6,48 +6,23 @@ use std::path::{Path, PathBuf};
 
 use om_settings::{Loaded, MAX_FILE_BYTES, Problem, Settings, Source, Sources};
 use pcn_analytics::{Location, ProjectFolder};
-use serde::Deserialize;
 
-/// Which host we run in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum HostKind {
-    /// Pi.
-    Pi,
-    /// oh-my-pi.
-    Omp,
-}
-
-impl HostKind {
-    /// Its folder in a home or a project.
-    pub fn folder(self) -> &'static str {
-        match self {
-            Self::Pi => ".pi",
-            Self::Omp => ".omp",
-        }
-    }
-
-    /// Its name.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Pi => "Pi",
-            Self::Omp => "oh-my-pi",
-        }
-    }
-
-    fn settings_file(self) -> &'static str {
-        match self {
-            Self::Pi => "settings.json",
-            Self::Omp => "config.yml",
-        }
-    }
+/// What a host calls itself and its files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct HostFiles {
+    /// Its name, for people.
+    pub name: &'static str,
+    /// Its folder in a home or a project, such as `.pi`.
+    pub folder: &'static str,
+    /// Its own settings file, in either folder.
+    pub settings_file: &'static str,
 }
 
 /// The folders of one host and one project.
 #[derive(Clone, Debug)]
 pub struct Places {
     /// The host.
-    pub host: HostKind,
+    pub host: HostFiles,
     /// Its global folder, such as `~/.pi/agent`.
     pub agent_dir: PathBuf,
     /// The folder that the agent works in.
@@ -80,10 +55,10 @@ impl Places {
             }
             None
         };
-        let in_project = |file| self.trusted.then(|| self.project.join(self.host.folder()).join(file));
+        let in_project = |file| self.trusted.then(|| self.project.join(self.host.folder).join(file));
         let sources = Sources {
-            global_host: source(self.agent_dir.join(self.host.settings_file())),
-            project_host: in_project(self.host.settings_file()).and_then(&mut source),
+            global_host: source(self.agent_dir.join(self.host.settings_file)),
+            project_host: in_project(self.host.settings_file).and_then(&mut source),
             global_compact: source(self.agent_dir.join("compact.json")),
             project_compact: in_project("compact.json").and_then(&mut source),
             pcn: source(self.pcn_config()),
@@ -102,7 +77,7 @@ impl Places {
 
     /// Our folder in the project.
     pub fn project_folder(&self) -> ProjectFolder {
-        ProjectFolder::new(&self.project, self.host.folder())
+        ProjectFolder::new(&self.project, self.host.folder)
     }
 
     /// The analytics store.

@@ -1,0 +1,5 @@
+//! Prints `extension/protocol.ts`.
+
+fn main() {
+    print!("{}", host_pi::typescript());
+}

@@ -1,0 +1,73 @@
+//! The app's actions in the shim's terms.
+
+use om_engine::{Answer, Body, Compaction, Job, JobModel, Notice};
+
+use crate::driver::Driver;
+use crate::protocol::{Action, CompactionAnswer, CompactionResult, ModelRef, Reply};
+
+/// An id that no entry has: the hosts then keep nothing.
+const KEEP_NOTHING: &str = "none";
+
+/// Puts `actions` into `reply`. Returns the job that the reply tells the shim to run, if any.
+pub(crate) fn carry_out(
+    actions: Vec<om_app::Action>,
+    driver: &mut dyn Driver,
+    at_boundary: bool,
+    reply: &mut Reply,
+) -> Option<Job> {
+    let mut of_engine = Vec::new();
+    let mut of_app = Vec::new();
+    for action in actions {
+        match action {
+            om_app::Action::Engine(action) => of_engine.push(action),
+            om_app::Action::Notify(notice) => of_app.push(notify(notice, false)),
+            om_app::Action::Show(notice) => of_app.push(notify(notice, true)),
+            om_app::Action::Status(text) => of_app.push(Action::Status { text }),
+            om_app::Action::Copy(text) => of_app.push(Action::Copy { text }),
+            om_app::Action::OpenDashboard => of_app.push(Action::Dashboard),
+            om_app::Action::Resync => of_app.push(Action::Resync),
+        }
+    }
+    let mut job = None;
+    for action in driver.carry_out(of_engine, at_boundary, reply) {
+        match action {
+            om_engine::Action::Append(entry) => reply.actions.push(Action::Append { entry }),
+            om_engine::Action::Spend(spend, model) => {
+                reply.actions.push(Action::Spend { entry: Body::Spend(spend), model: model_ref(&model) });
+            }
+            om_engine::Action::StartCompaction => reply.actions.push(Action::Compact),
+            om_engine::Action::Answer(answer) => reply.compaction = Some(compaction_answer(answer)),
+            om_engine::Action::CancelCompaction => reply.compaction = Some(CompactionAnswer::Cancel),
+            om_engine::Action::RunJob(due) => {
+                let model = due.model();
+                reply
+                    .actions
+                    .push(Action::RunJob { model: model_ref(model), thinking: model.thinking.clone() });
+                job = Some(*due);
+            }
+            // The engine asks for the others only of a host whose driver has taken them.
+            _ => {}
+        }
+    }
+    reply.actions.extend(of_app);
+    job
+}
+
+fn notify(Notice { level, text }: Notice, is_answer: bool) -> Action {
+    Action::Notify { level, text, is_answer }
+}
+
+fn model_ref(model: &JobModel) -> ModelRef {
+    ModelRef { provider: model.provider.clone(), id: model.id.clone() }
+}
+
+fn compaction_answer(answer: Answer) -> CompactionAnswer {
+    match answer {
+        Answer::Theirs(anchors) => CompactionAnswer::Theirs { anchors },
+        Answer::Ours(Compaction { summary, first_kept, tokens_before, details }) => {
+            let first_kept_entry_id = first_kept.unwrap_or_else(|| KEEP_NOTHING.into());
+            let compaction = CompactionResult { summary, first_kept_entry_id, tokens_before, details };
+            CompactionAnswer::Ours { compaction }
+        }
+    }
+}

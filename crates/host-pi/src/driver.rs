@@ -1,0 +1,36 @@
+use om_app::App;
+use om_engine::{Entry, Host, Message};
+
+use crate::environment::Environment;
+use crate::protocol::{ForkCall, Reply};
+
+/// What differs between Pi and oh-my-pi. Each session gets a new one.
+pub(crate) trait Driver: Send {
+    /// Tells the engine what this host can do.
+    fn declare(&self, host: &mut Host);
+
+    /// Takes in the models and settings as they are now, after the app has.
+    fn set_environment(&mut self, _environment: &Environment, _app: &mut App) {}
+
+    /// Stored entries as the engine should read them. `from_root` says that they are the whole branch.
+    fn read(&mut self, entries: Vec<Entry>, _from_root: bool) -> Vec<Entry> {
+        entries
+    }
+
+    /// Notes a message that is about to be stored.
+    fn arriving(&mut self, _message: &Message) {}
+
+    /// Carries out the engine's `actions` that need this host's own route, and returns the rest.
+    fn carry_out(
+        &mut self,
+        actions: Vec<om_engine::Action>,
+        at_boundary: bool,
+        reply: &mut Reply,
+    ) -> Vec<om_engine::Action>;
+
+    /// Adds to `reply` whatever follows from the app's new state.
+    fn follow(&mut self, _app: &App, _reply: &mut Reply) {}
+
+    /// How to add a message to a request in the protocol `api`, if that is sound in this host.
+    fn forker(&self, api: &str) -> Option<fn(String) -> ForkCall>;
+}

@@ -1,0 +1,28 @@
+//! The hosts' own `compaction` settings.
+
+use om_engine::{Host, ModelInfo, Tokens};
+use serde_json::Value;
+
+/// What the person has set of them. Each value is read alone, so a bad one costs only itself.
+#[derive(Clone, Debug, Default)]
+pub struct HostCompaction(pub Value);
+
+impl HostCompaction {
+    /// Tells the engine of those that it follows, as they apply to `model`.
+    pub fn apply(&self, model: &ModelInfo, host: &mut Host) {
+        let for_model = &self.0["modelOverrides"][format!("{}/{}", model.provider, model.id)];
+        let tokens = |key: &str| for_model[key].as_u64().or(self.0[key].as_u64()).map(Tokens);
+        host.compacts = self.0["enabled"] != false;
+        host.reserve = tokens("reserveTokens");
+        host.keep_recent = tokens("keepRecentTokens");
+    }
+
+    pub(crate) fn is_set(&self, key: &str) -> bool {
+        !self.0[key].is_null()
+    }
+
+    /// oh-my-pi takes zero or less for no threshold.
+    pub(crate) fn has_threshold(&self) -> bool {
+        ["thresholdTokens", "thresholdPercent"].iter().any(|key| self.0[key].as_f64() > Some(0.0))
+    }
+}

@@ -1,0 +1,96 @@
+//! What the shim sends.
+
+use std::path::PathBuf;
+
+use om_app::Palette;
+use om_engine::{EntryId, Message, Query};
+use serde::Deserialize;
+use ts_rs::TS;
+
+use crate::environment::Environment;
+use crate::rivals::Neighbours;
+
+/// A hook, or another reason to call.
+#[derive(Debug, Deserialize, TS)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub(crate) enum Event {
+    /// Asks what to register with the host.
+    Describe,
+    Start(Start),
+    Environment(Environment),
+    /// The person sent a prompt while the agent was idle.
+    Prompt {
+        text: String,
+        images: usize,
+    },
+    /// A run starts, or oh-my-pi is about to send a request.
+    Working,
+    /// The agent's request is going out, and the shim has kept it for a fork.
+    RequestKept,
+    /// A reply or a result is complete, and about to be stored.
+    Message(#[ts(type = "object")] Message),
+    /// What other extensions are appending at this turn's end.
+    TurnEnd(Vec<Draft>),
+    /// The provider refused a request as too large.
+    Overflow,
+    RunEnd,
+    BeforeCompact {
+        overflow: bool,
+        has_instructions: bool,
+        /// The host's own check asks, not a command.
+        automatic: bool,
+        /// The shim started it, because we asked.
+        ours: bool,
+    },
+    Compacted {
+        from_extension: bool,
+    },
+    /// A compaction that we asked for is over, one way or another.
+    CompactionEnded,
+    JobEnded,
+    /// Only the new entries.
+    Sync,
+    Command {
+        name: String,
+        args: String,
+    },
+    Complete {
+        name: String,
+        prefix: String,
+    },
+    Recall(#[ts(type = "unknown")] Query),
+    Render {
+        width: usize,
+        height: usize,
+        #[ts(type = "Record<string, string>")]
+        palette: Palette,
+    },
+    /// The shim caught this error.
+    Fault(String),
+    Shutdown,
+}
+
+/// A session was opened.
+#[derive(Debug, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+#[ts(optional_fields)]
+pub(crate) struct Start {
+    pub(crate) cwd: PathBuf,
+    pub(crate) session_id: String,
+    pub(crate) session_file: Option<String>,
+    pub(crate) subagent: bool,
+    pub(crate) trusted: bool,
+    pub(crate) has_ui: bool,
+    /// `tui`, `rpc`, `print` or `json`.
+    pub(crate) mode: String,
+    pub(crate) neighbours: Neighbours,
+}
+
+/// An entry that another extension is appending.
+#[derive(Debug, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Draft {
+    pub(crate) r#type: String,
+    #[ts(optional, type = "string")]
+    pub(crate) target_id: Option<EntryId>,
+}

@@ -1,0 +1,219 @@
+//! What the shim is sent.
+
+use om_engine::{Body, Content, EntryId, Json, Level, Message, Role, Timestamp, Tokens};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use ts_rs::TS;
+
+/// The answer to an event. The default passes the event through.
+#[derive(Debug, Default, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Reply {
+    pub(crate) actions: Vec<Action>,
+    /// For `describe`.
+    pub(crate) description: Option<Description>,
+    /// For `start`: the models to look up for each `environment`.
+    pub(crate) worker_models: Vec<ModelRef>,
+    /// For `working`: what the system prompt should hold.
+    pub(crate) hint: Option<String>,
+    /// For `message`, on Pi: send `turnEnd` when this turn is over.
+    pub(crate) await_turn_end: bool,
+    /// For `message`, on oh-my-pi: store it with this change.
+    pub(crate) change: Option<Change>,
+    /// For `turnEnd` and `overflow`, on Pi: the entries to append.
+    #[ts(type = "SessionBoundaryDraft[]")]
+    pub(crate) drafts: Vec<Body>,
+    /// For `beforeCompact`.
+    pub(crate) compaction: Option<CompactionAnswer>,
+    /// For `complete`.
+    pub(crate) completions: Vec<Completion>,
+    /// For `recall`.
+    pub(crate) recalled: Option<Recalled>,
+    /// For `render`.
+    pub(crate) lines: Vec<String>,
+}
+
+/// Something for the shim to do.
+#[derive(Debug, Serialize, TS)]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub(crate) enum Action {
+    Notify {
+        #[ts(type = r#""info" | "warning""#)]
+        level: Level,
+        text: String,
+        /// It is a command's answer, which must be seen even without an interface.
+        is_answer: bool,
+    },
+    Status {
+        text: Option<String>,
+    },
+    Copy {
+        text: String,
+    },
+    Append {
+        #[ts(type = "SessionBoundaryDraft & { tokensBefore: number }")]
+        entry: Body,
+    },
+    /// A worker's request, for the host's own totals.
+    Spend {
+        #[ts(type = "{ kind: string; usage: Usage }")]
+        entry: Body,
+        model: ModelRef,
+    },
+    RunJob {
+        model: ModelRef,
+        #[ts(type = "ThinkingLevel | null")]
+        thinking: Option<String>,
+    },
+    /// Have the host start a compaction, and wait for it.
+    Compact,
+    /// Lay these values over oh-my-pi's settings.
+    Overlay {
+        #[ts(type = "Record<string, object>")]
+        settings: Value,
+    },
+    /// Change a message that oh-my-pi has stored.
+    Rewrite {
+        #[ts(type = "string")]
+        id: EntryId,
+        change: Change,
+    },
+    /// Queue a hidden message in oh-my-pi.
+    Queue {
+        #[ts(type = "object")]
+        message: Body,
+        deliver_as: DeliverAs,
+    },
+    Dashboard,
+    /// Send the whole branch with the next event.
+    Resync,
+}
+
+/// When oh-my-pi sends a queued message: with the next request of this run, or with the next prompt.
+#[derive(Debug, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum DeliverAs {
+    Aside,
+    NextTurn,
+}
+
+/// A model in the host's registry.
+#[derive(Clone, Debug, Serialize, TS)]
+pub(crate) struct ModelRef {
+    pub(crate) provider: String,
+    pub(crate) id: String,
+}
+
+/// What to register with the host.
+#[derive(Debug, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Description {
+    pub(crate) commands: Vec<CommandInfo>,
+    #[ts(type = "{ name: string; description: string; parameters: object }")]
+    pub(crate) tool: Value,
+    pub(crate) shortcut: Option<String>,
+}
+
+#[derive(Debug, Serialize, TS)]
+pub(crate) struct CommandInfo {
+    pub(crate) name: &'static str,
+    pub(crate) description: &'static str,
+}
+
+#[derive(Debug, Serialize, TS)]
+pub(crate) struct Completion {
+    pub(crate) value: &'static str,
+    pub(crate) label: &'static str,
+}
+
+#[derive(Debug, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Recalled {
+    pub(crate) text: String,
+    pub(crate) is_error: bool,
+}
+
+/// What the host should do about the compaction that it is about to make.
+#[derive(Debug, Serialize, TS)]
+#[serde(tag = "type", rename_all = "camelCase")]
+pub(crate) enum CompactionAnswer {
+    Ours {
+        compaction: CompactionResult,
+    },
+    /// Its own summariser runs, and is handed these facts to keep.
+    Theirs {
+        anchors: Option<String>,
+    },
+    Cancel,
+}
+
+/// A compaction as the hosts take it from an extension.
+#[derive(Debug, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct CompactionResult {
+    pub(crate) summary: String,
+    #[ts(type = "string")]
+    pub(crate) first_kept_entry_id: EntryId,
+    #[ts(type = "number")]
+    pub(crate) tokens_before: Tokens,
+    #[ts(type = "unknown")]
+    pub(crate) details: Json,
+}
+
+/// Our change to a message in oh-my-pi. The shim stores it with the message's own content, as `original`.
+#[derive(Debug, Serialize, Deserialize, TS)]
+pub(crate) struct Change {
+    #[ts(type = "object")]
+    pub(crate) target: Target,
+    /// A `kept` block stands for the message's own block at that index.
+    #[ts(type = "{ type: string; index?: number }[]")]
+    pub(crate) content: Content,
+    #[ts(type = "unknown")]
+    pub(crate) own: Option<Json>,
+}
+
+/// The message that a change is for. One that is not stored yet has no id.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Target {
+    /// The coming result of this call.
+    Call(String),
+    /// The coming reply to the request that was sent then.
+    Reply(Timestamp),
+    /// A stored message, which is rewritten in the file.
+    Entry(EntryId),
+}
+
+impl Target {
+    pub(crate) fn of(message: &Message) -> Option<Self> {
+        match &message.role {
+            Role::ToolResult(outcome) => Some(Self::Call(outcome.call_id.clone())),
+            Role::Assistant(reply) => reply.sent_at.map(Self::Reply),
+            _ => None,
+        }
+    }
+}
+
+/// A request that a job asks the shim to make through the host.
+#[derive(Debug, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum ModelCall {
+    Complete(#[ts(type = "Context & { maxTokens: number }")] Value),
+    Fork(ForkCall),
+}
+
+/// The agent's kept request again, with one more message.
+#[derive(Debug, Serialize, TS)]
+pub(crate) struct ForkCall {
+    pub(crate) prompt: String,
+    /// On Pi: that message in the provider's own form.
+    pub(crate) addition: Option<Addition>,
+}
+
+#[derive(Debug, Serialize, TS)]
+pub(crate) struct Addition {
+    /// The key of the request's messages.
+    pub(crate) list: &'static str,
+    #[ts(type = "object")]
+    pub(crate) message: Json,
+}

@@ -1,0 +1,102 @@
+//! The slash commands.
+
+mod autocompact;
+mod doctor;
+mod memory;
+mod overview;
+mod pcn;
+
+use jiff::Timestamp;
+use om_engine::Notice;
+
+use crate::App;
+
+/// A slash command.
+pub struct Command {
+    /// Without its slash.
+    pub name: &'static str,
+    /// For the host's list of commands.
+    pub description: &'static str,
+    /// What can be completed after it.
+    arguments: &'static [&'static str],
+    /// What it says, or why it did nothing.
+    run: fn(&mut App, &str, Timestamp) -> Result<String, String>,
+}
+
+const ALL: [Command; 7] = [
+    Command {
+        name: "om:status",
+        description: "Show the state of memory, workers and compaction",
+        arguments: &[],
+        run: memory::status,
+    },
+    Command {
+        name: "om:view",
+        description: "Show the memory that the agent sees, or all of it",
+        arguments: memory::VIEW_ARGUMENTS,
+        run: memory::view,
+    },
+    Command {
+        name: "om:recall",
+        description: "Search what left the context, or show it by id",
+        arguments: &[],
+        run: memory::recall,
+    },
+    Command {
+        name: "om:pin",
+        description: "Keep some text word for word through every compaction",
+        arguments: &[],
+        run: memory::pin,
+    },
+    Command {
+        name: "om:forget",
+        description: "Retract a memory, a pin or a message by its id",
+        arguments: &[],
+        run: memory::forget,
+    },
+    Command {
+        name: "autocompact",
+        description: "Show, run or switch automatic compaction",
+        arguments: autocompact::ARGUMENTS,
+        run: autocompact::run,
+    },
+    Command {
+        name: "pcn",
+        description: "Throughline's status, doctor, dashboard and switches",
+        arguments: pcn::ARGUMENTS,
+        run: pcn::run,
+    },
+];
+
+/// The commands for a host to register.
+pub fn commands() -> &'static [Command] {
+    &ALL
+}
+
+/// The arguments of the command `name` that `prefix` could become. A whole one has none, so that Enter runs it.
+pub fn completions(name: &str, prefix: &str) -> Vec<&'static str> {
+    let arguments = find(name).map_or(&[][..], |command| command.arguments);
+    let prefix = prefix.trim_start();
+    if arguments.contains(&prefix) {
+        return Vec::new();
+    }
+    arguments.iter().copied().filter(|argument| argument.starts_with(prefix)).collect()
+}
+
+fn find(name: &str) -> Option<&'static Command> {
+    ALL.iter().find(|command| command.name == name)
+}
+
+impl App {
+    /// Runs a command. Its answer is among the next actions.
+    pub fn command(&mut self, name: &str, arguments: &str, now: Timestamp) {
+        let Some(command) = find(name) else { return };
+        let notice = match (command.run)(self, arguments.trim(), now) {
+            Ok(text) if text.is_empty() => return,
+            Ok(text) => Notice::info(text),
+            Err(text) => Notice::warning(text),
+        };
+        self.outbox.is_being_read = self.session.has_terminal;
+        self.outbox.show(notice);
+    }
+}

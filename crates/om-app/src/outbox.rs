@@ -1,0 +1,58 @@
+//! What waits for the host to carry it out.
+
+use om_engine::{Level, Notice};
+use om_text::printable;
+
+/// Something for the host to do, in the order given.
+#[derive(Debug)]
+pub enum Action {
+    /// What the engine asks for.
+    Engine(om_engine::Action),
+    /// Tell the person, if there is an interface to do it in.
+    Notify(Notice),
+    /// A command's answer, which must be seen even without an interface.
+    Show(Notice),
+    /// Put this in the status line, or clear it.
+    Status(Option<String>),
+    /// Put this on the clipboard.
+    Copy(String),
+    /// Open the overlay.
+    OpenDashboard,
+    /// Send the whole branch again with the next event.
+    Resync,
+}
+
+#[derive(Default)]
+pub(crate) struct Outbox {
+    pub(crate) actions: Vec<Action>,
+    /// The last line on the screen is ours and is being read. The hosts would put our next news in its place.
+    pub(crate) is_being_read: bool,
+    warned: Vec<String>,
+}
+
+impl Outbox {
+    pub(crate) fn push(&mut self, action: Action) {
+        self.actions.push(action);
+    }
+
+    pub(crate) fn notify(&mut self, notice: Notice) {
+        if !(self.is_being_read && notice.level == Level::Info) {
+            self.push(Action::Notify(without_escapes(notice)));
+        }
+    }
+
+    pub(crate) fn show(&mut self, notice: Notice) {
+        self.push(Action::Show(without_escapes(notice)));
+    }
+
+    pub(crate) fn warn_once(&mut self, text: &str) {
+        if !self.warned.iter().any(|warned| warned == text) {
+            self.notify(Notice::warning(format!("Throughline: {text}")));
+            self.warned.push(text.into());
+        }
+    }
+}
+
+fn without_escapes(notice: Notice) -> Notice {
+    Notice { text: printable(&notice.text).into(), ..notice }
+}

@@ -1,0 +1,55 @@
+//! What follows each event: new savings go to the store, and the status line is brought up to date.
+
+use jiff::Timestamp;
+use om_engine::{Body, CompactionNote, LogEvent, Notice, Saving};
+use pcn_analytics::Event;
+use serde_json::json;
+
+use crate::{Action, App, words};
+
+impl App {
+    pub(crate) fn report(&mut self, now: Timestamp) {
+        // Savings are priced once, so they wait for the model.
+        if self.engine.model.id.is_empty() {
+            return;
+        }
+        let savings = self.engine.savings();
+        let kept_out = savings.total_kept_out();
+        let count = savings.events.len();
+        let reported = self.analytics.reported.replace(count).unwrap_or(count);
+        for saving in savings.events.get(reported..).unwrap_or_default().to_vec() {
+            self.record(saving, now);
+        }
+        let is_shown = self.analytics.dashboard && self.session.has_ui && self.is_open;
+        let status = is_shown.then(|| om_display::status_line(kept_out, &words::switches(&self.engine)));
+        if status != self.analytics.status {
+            self.analytics.status.clone_from(&status);
+            self.outbox.push(Action::Status(status));
+        }
+    }
+
+    fn record(&mut self, saving: Saving, now: Timestamp) {
+        let entry = self.engine.branch().entry(saving.pos);
+        if let Some(recorder) = &self.analytics.recorder {
+            recorder.record(Event {
+                // A forked session copies both, so nothing counts twice, and two others hardly share both.
+                key: format!("{}@{}", entry.id, entry.at),
+                session: self.session.id.clone(),
+                project: self.places.project.display().to_string(),
+                at: entry.at,
+                kind: saving.kind,
+                tool: saving.tool,
+                kept_out: saving.kept_out,
+                dollars_saved: saving.dollars,
+            });
+        }
+        if let Body::Compaction(compaction) = &entry.body
+            && let Some(note) = CompactionNote::of(compaction)
+        {
+            self.log(&LogEvent { event: "compaction".into(), run_id: None, data: json!(note) }, now);
+            let CompactionNote { reason, before, after } = note;
+            let news = format!("Throughline compacted {before} tokens to about {after} ({reason}).");
+            self.outbox.notify(Notice::info(news));
+        }
+    }
+}

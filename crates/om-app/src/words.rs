@@ -1,0 +1,55 @@
+//! The engine's state in words, shared by the commands, the doctor and the dashboard.
+
+use om_engine::{Engine, LaneStatus, Pause, Status, Tokens};
+
+/// The switches in force.
+pub(crate) fn switches(engine: &Engine) -> Vec<String> {
+    let memory = &engine.settings().memory;
+    let workers = (memory.workers == Some(false)).then_some(Pause::WorkersOff);
+    let pauses = engine.triggers_paused().into_iter().chain(workers).map(|pause| pause.to_string());
+    let thrift = (!memory.thrift).then(|| "thrift: false".into());
+    let shaping = (!engine.host.shaping).then(|| "/pcn disable".into());
+    pauses.chain(thrift).chain(shaping).collect()
+}
+
+/// What the workers are doing.
+pub(crate) fn workers(engine: &Engine, status: &Status) -> String {
+    let LaneStatus { running, paused_until, last_errors, .. } = &status.lane;
+    match (running, status.workers_paused, paused_until) {
+        (Some(worker), ..) => format!("{worker} running"),
+        (_, Some(pause), _) => format!("off ({pause})"),
+        (_, _, Some(until)) => {
+            let until = until.to_zoned_datetime(engine.host.time_zone.clone());
+            format!("failing, paused until {}", until.strftime("%a %H:%M"))
+        }
+        _ if !last_errors.is_empty() => "failing".into(),
+        _ => "idle".into(),
+    }
+}
+
+/// What will trigger the next compaction, and how far off it is.
+pub(crate) fn next_compaction(status: &Status) -> String {
+    match status.next {
+        Err(pause) => format!("none ({pause})"),
+        Ok(limit) if limit.distance() == Tokens::ZERO => {
+            format!("{}: reached ({} of {})", limit.reason, limit.now, limit.at)
+        }
+        Ok(limit) => {
+            format!("{}, in {} tokens ({} of {})", limit.reason, limit.distance(), limit.now, limit.at)
+        }
+    }
+}
+
+/// Rows of a label and its value, with the values aligned.
+pub(crate) fn table(title: &str, rows: &[(&str, String)]) -> String {
+    let width = rows.iter().map(|(label, _)| label.len()).max().unwrap_or_default();
+    rows.iter().fold(title.to_owned(), |text, (label, value)| format!("{text}\n  {label:width$}  {value}"))
+}
+
+pub(crate) fn list_or_none(items: &[String]) -> String {
+    if items.is_empty() { "none".into() } else { items.join(", ") }
+}
+
+pub(crate) fn usage(command: &str, arguments: &[&str]) -> String {
+    format!("Usage: /{command} [{}]", arguments.join(" | "))
+}

@@ -1,0 +1,22 @@
+// What the bridge needs of Pi or oh-my-pi.
+import type { Api, Context, Model } from "@earendil-works/pi-ai";
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { Action, Change, Environment, ForkCall } from "./protocol.ts";
+
+export interface Host {
+  /** The host's own settings, as far as the addon follows them. */
+  settings(): Omit<Environment, "model" | "workerModels">;
+  /** Carries out an action that has no common route. */
+  perform(action: Action, ctx: ExtensionContext): void;
+  compact(ctx: ExtensionContext): Promise<unknown>;
+  complete(ctx: ExtensionContext, model: Model<Api>, request: Context, options: object): Promise<object>;
+  copy(text: string): Promise<unknown>;
+}
+
+/** Sends one of the agent's requests again, with one more message. */
+export type Fork = (call: ForkCall, signal: AbortSignal) => Promise<object>;
+
+/** The content that `blocks` describe, with the blocks that they keep of `original`. */
+export function withKept<Block>(blocks: Change["content"], original: ArrayLike<Block>): Block[] {
+  return blocks.map((block) => (block.type === "kept" ? original[block.index!] : (block as Block)));
+}
