@@ -2,7 +2,8 @@
 import { type Block, type Content, textOf } from "../../tests/support/messages.ts";
 import { measure } from "../../tests/support/meter.ts";
 import { readSession } from "../../tests/support/session.ts";
-import { passagesOf, type Quote, stringsUnder, termsOf } from "./sight.ts";
+import { type Probe, readProbes } from "./probes.ts";
+import { passagesOf, type Quote, stringsUnder } from "./rereads.ts";
 
 export interface Script {
   runs: Run[];
@@ -17,8 +18,8 @@ export interface Run {
 
 export interface Reply {
   blocks: Block[];
-  /** The terms in its tool calls that occur earlier in the recording. */
-  needs: string[];
+  /** The earlier facts that it relies on. */
+  probes: Probe[];
   /** The lines that its edits replace. */
   quotes: Quote[];
   sentAt: number;
@@ -56,6 +57,12 @@ export function readScript(file: string, cutAt = Infinity): Script {
     const message = entry.type === "custom_message" ? { ...entry, role: "custom" } : entry.message;
     if (message) recorder.add(message as Recorded, Date.parse(entry.timestamp) || 0);
   }
+  const recorded = recorder.runs.flatMap((run) => run.replies);
+  for (const probe of readProbes(file)) {
+    const reply = recorded[probe.at - 1];
+    if (!reply) throw new Error(`a probe is at reply ${probe.at}, but there are ${recorded.length}`);
+    reply.probes.push(probe);
+  }
   const { results } = recorder;
   const runs = cut(recorder, cutAt);
   if (!runs.length) throw new Error("there is no reply to play");
@@ -84,7 +91,6 @@ function cut({ runs, results }: Script, limit: number): Run[] {
 class Recorder implements Script {
   runs: Run[] = [];
   results: Record<string, Result> = {};
-  #terms = new Set<string>();
   /** For each passage, the latest text that showed it. */
   #shownBy = new Map<string, string>();
   /** Our ids for the latest reply's calls, by their recorded ids. */
@@ -105,14 +111,12 @@ class Recorder implements Script {
     if (excludeFromContext) return;
     const text = role === "bashExecution" ? `$ ${command}\n${output}` : textOf(content);
     if (text.trim()) this.#prompt.push(text);
-    this.#note(text);
   }
 
   #addResult({ toolCallId, content, isError }: Recorded): void {
     const id = this.#waiting.get(toolCallId);
     if (!id) return;
     Object.assign(this.results[id], { content: playable(content), isError: !!isError, at: this.#at });
-    this.#note(textOf(content));
     this.#show(textOf(content));
   }
 
@@ -128,17 +132,14 @@ class Recorder implements Script {
       this.runs.push({ prompt: this.#prompt.join("\n\n").replace(/^\//, " /") || "Continue.", replies: [] });
       this.#prompt = [];
     }
-    const terms = new Set(blocks.flatMap((block) => termsOf(block.input)));
-    const needs = [...terms].filter((term) => this.#terms.has(term));
     const quotes = stringsUnder(blocks, ["oldText", "old_string"])
       .flatMap(passagesOf)
       .flatMap((passage) => {
         const source = this.#shownBy.get(passage);
         return source ? [{ passage, source }] : [];
       });
-    this.runs.at(-1)?.replies.push({ blocks, needs, quotes, sentAt });
+    this.runs.at(-1)?.replies.push({ blocks, probes: [], quotes, sentAt });
     for (const text of stringsUnder(blocks, ["newText", "new_string", "content"])) this.#show(text);
-    this.#note(blocks.map((block) => block.text ?? block.input));
   }
 
   #playableBlock(block: Block & { arguments?: Block["input"] }): Block[] {
@@ -154,10 +155,6 @@ class Recorder implements Script {
     this.#waiting.set(block.id, id);
     this.results[id] = { name, content: playable([]), isError: false, at: this.#at };
     return [{ type: "tool_use", id, name, input: block.arguments ?? {} }];
-  }
-
-  #note(value: unknown): void {
-    for (const term of termsOf(value)) this.#terms.add(term);
   }
 
   #show(text: string): void {

@@ -3,6 +3,8 @@ import { existsSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { ADDON, ROOT } from "../../scripts/addon.js";
+import { standIn } from "../../tests/support/standin.ts";
+import { commandModel } from "./model.ts";
 import { type Options, replay } from "./replay.ts";
 import { row, type Score } from "./score.ts";
 
@@ -17,9 +19,13 @@ const USAGE = `Usage: npm run score -- [options] SESSION.jsonl...
   --window N          The model's window (200000)
   --cut-at TOKENS     Ends each session where bare Pi's context, never compacted, would pass this size
   --workers-down      Refuses every worker's request with a 403
-  --keep DIR          Keeps each session file and its requests.jsonl
+  --model COMMAND     Answers workers and summaries in place of filler: reads a prompt, prints a reply
+  --lag N             A worker's answer arrives after N more of the agent's requests, or when the run ends (0)
+  --keep DIR          Keeps each session file, its requests.jsonl, and for a judge its misses.jsonl
   --jobs N            Sessions at once (1, which timings need)
-  --json              Prints JSON`;
+  --json              Prints JSON
+
+Probes are read from SESSION.probes, if there is one. docs/performance.md has the method.`;
 
 function quit(message: string): never {
   console.error(message);
@@ -47,6 +53,8 @@ const { values, positionals } = parseArgs({
     window: { type: "string", default: "200000" },
     "cut-at": { type: "string" },
     "workers-down": { type: "boolean" },
+    model: { type: "string" },
+    lag: { type: "string", default: "0" },
     keep: { type: "string" },
     jobs: { type: "string", default: "1" },
     json: { type: "boolean" },
@@ -67,6 +75,8 @@ const options: Options = {
   window: positive("window", values.window),
   cutAt: values["cut-at"] === undefined ? undefined : positive("cut-at", values["cut-at"]),
   workersDown: values["workers-down"],
+  lag: values.lag === "0" ? 0 : positive("lag", values.lag),
+  model: values.model ? commandModel(values.model, fromUser(".")) : standIn,
   keep: values.keep && fromUser(values.keep),
 };
 

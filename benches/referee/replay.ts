@@ -6,6 +6,8 @@ import { PATH, writeFiles } from "../../tests/support/hosts.ts";
 import { CACHE_SECONDS, PRICE } from "../../tests/support/meter.ts";
 import { Rpc } from "../../tests/support/rpc.ts";
 import { serve } from "../../tests/support/server.ts";
+import type { Model } from "./model.ts";
+import { keepMisses } from "./probes.ts";
 import { MODEL, Provider } from "./provider.ts";
 import { readScript, type Run } from "./recording.ts";
 import type { Score } from "./score.ts";
@@ -19,15 +21,18 @@ export interface Options {
   window: number;
   cutAt?: number;
   workersDown?: boolean;
+  lag: number;
+  model: Model;
   keep?: string;
 }
 
-const RUN_LIMIT_MS = 600_000;
+/** A real model may take minutes over each of a run's workers. */
+const RUN_LIMIT_MS = 3_600_000;
 const MOST_NUDGES = 20;
 
 export async function replay(file: string, options: Options): Promise<Score> {
   const { runs, results } = readScript(file, options.cutAt);
-  const { keep, window, workersDown } = options;
+  const { keep, window, workersDown, lag, model } = options;
   const dir = keep ? join(keep, basename(file, ".jsonl")) : mkdtempSync(join(tmpdir(), "referee-"));
   const clear = (): void => rmSync(dir, { recursive: true, force: true });
   await using cleanup = new AsyncDisposableStack();
@@ -37,6 +42,8 @@ export async function replay(file: string, options: Options): Promise<Score> {
   const provider = new Provider({
     window,
     workersDown,
+    lag,
+    model,
     results,
     onReread: (reread) => writeFiles(dir, { reread }),
     onRequest(request, fromAgent) {
@@ -50,7 +57,9 @@ export async function replay(file: string, options: Options): Promise<Score> {
   for (const run of runs) {
     writeFiles(dir, { clock: run.replies[0].sentAt });
     await play(run, pi, provider);
+    if (provider.failure) throw provider.failure;
   }
+  if (keep) keepMisses(dir, provider.misses);
   const { entries } = await pi.session();
   process.stderr.write((await pi.finish()).stderr);
 
@@ -94,7 +103,12 @@ function startPi(dir: string, baseUrl: string, options: Options): Rpc {
     "models.json": {
       providers: { referee: { baseUrl, api: "anthropic-messages", apiKey: "none", models: [model] } },
     },
-    "settings.json": { cacheWarming: "off", retry: { enabled: false }, ...options.settings },
+    "settings.json": {
+      cacheWarming: "off",
+      httpIdleTimeoutMs: 0,
+      retry: { enabled: false, provider: { timeoutMs: RUN_LIMIT_MS } },
+      ...options.settings,
+    },
   });
   if (options.agentFiles) cpSync(options.agentFiles, agent, { recursive: true });
 

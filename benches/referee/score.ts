@@ -8,8 +8,8 @@ export class Score {
   helpers = 0;
   /** Tokens in each of the agent's requests. */
   contexts: number[] = [];
-  needed = 0;
-  unseen = 0;
+  probes = 0;
+  probesInView = 0;
   prompts = 0;
   promptsSeen = 0;
   freshLines = 0;
@@ -18,6 +18,8 @@ export class Score {
   compactions = 0;
   rewrites = 0;
   workerCalls = 0;
+  /** Those of the workers' calls that repeat the agent's request. */
+  forks = 0;
   workerTools: string[] = [];
   summaryCalls = 0;
   /** Runs that stopped early, extension errors, overflows, and requests that a provider would reject. */
@@ -43,13 +45,15 @@ export function row(scores: Score[]): Record<string, number | string> {
     output: round(sum("agentOutput"), 2),
     meanK: round(total(contexts) / contexts.length / 1000, 1),
     peakK: round(quantile(contexts, 1) / 1000, 0),
-    sight: round(100 - percent("unseen", "needed"), 2),
+    probes: sum("probes"),
+    verbatim: round(percent("probesInView", "probes"), 1),
     words: round(percent("promptsSeen", "prompts"), 1),
     fresh: round(percent("freshSeen", "freshLines"), 1),
     rereads: sum("rereads"),
     compactions: sum("compactions"),
     rewrites: sum("rewrites"),
     workerCalls: sum("workerCalls"),
+    forks: sum("forks"),
     workers: Object.values(WORKER_TOOLS)
       .map((name) => workerTools.filter((used) => used === name).length)
       .join("/"),

@@ -12,9 +12,13 @@ const SOURCES_PER_OBSERVATION = 3;
 const OBSERVATION_BYTES = 200;
 const REFLECTIONS_PER_RUN = 2;
 const SUMMARY_BYTES = 8500;
+const FORK_OBSERVATIONS = 10;
+const FORK_OBSERVATION_BYTES = 400;
+const NOTES_BYTES = 800;
 
 /** Calls each worker tool that the request declares, once. `serial` makes the ids and summaries differ. */
 export function standIn(request: Request, serial: number): Block[] {
+  if (isFork(request)) return [{ type: "text", text: JSON.stringify(answerFork(lastText(request), serial)) }];
   const tools = (request.tools ?? []).filter((tool) => ARGUMENTS.has(tool.name));
   if (!tools.length) return [{ type: "text", text: filler(`Summary ${serial}:`, SUMMARY_BYTES) }];
   const last = blocksOf(request.messages.at(-1)?.content);
@@ -24,6 +28,26 @@ export function standIn(request: Request, serial: number): Block[] {
     return input ? [{ type: "tool_use", id: `toolu_w${serial}_${i}`, name, input }] : [];
   });
   return calls.length ? calls : [{ type: "text", text: "Done." }];
+}
+
+/** Whether it is the agent's request, tools included, with one more message that asks for observations. */
+export const isFork = (request: Request): boolean =>
+  !!request.tools?.some((tool) => !ARGUMENTS.has(tool.name)) &&
+  lastText(request).includes(WORKER_TOOLS.observer);
+
+const lastText = ({ messages }: Request): string => blocksOf(messages.at(-1)?.content).at(-1)?.text ?? "";
+
+function answerFork(prompt: string, serial: number): object {
+  const ids = sourceIds(prompt);
+  const observations = Array.from({ length: FORK_OBSERVATIONS }, (_, i) => {
+    const cited = Math.round((i * (ids.length - 1)) / (FORK_OBSERVATIONS - 1));
+    return {
+      content: filler(`Fact ${serial}.${i}:`, FORK_OBSERVATION_BYTES),
+      relevance: "medium",
+      sourceEntryIds: ids.slice(cited, cited + 1),
+    };
+  });
+  return { observations, notes: filler(`Notes ${serial}:`, NOTES_BYTES) };
 }
 
 /** The entries that an observer is shown. */
@@ -53,7 +77,10 @@ const observe: Answer = (text, schema) => {
       sourceEntryIds: ids.slice(i, i + SOURCES_PER_OBSERVATION),
     });
   }
-  return observations.length > 0 && { observations };
+  const wantsNotes = JSON.stringify(schema).includes('"notes"');
+  return (
+    observations.length > 0 && { observations, ...(wantsNotes && { notes: filler("Notes:", NOTES_BYTES) }) }
+  );
 };
 
 const reflect: Answer = (text) => {

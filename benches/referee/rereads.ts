@@ -1,4 +1,4 @@
-// What an agent must be able to see to make the calls that it made.
+// What an agent must be able to see to make the edits that it made.
 
 /** Lines that an edit replaces, with the earlier text that showed them. */
 export interface Quote {
@@ -13,13 +13,6 @@ export function toReread(quotes: Quote[], visible: string): string {
   const seen = quotes.length ? linesOf(visible).join("\n") : "";
   const unseen = quotes.filter(({ passage }) => !seen.includes(passage));
   return [...new Set(unseen.map(({ source }) => source))].join("\n");
-}
-
-/** Paths, symbols and hashes: strings that a model can repeat only if it can see them. */
-export function termsOf(value: unknown): string[] {
-  if (value && typeof value === "object") return Object.values(value).flatMap(termsOf);
-  if (typeof value !== "string") return [];
-  return (value.match(/[A-Za-z_][\w.-]{6,78}\w/g) ?? []).filter((word) => /[_.-]|[a-z][A-Z]|\d/.test(word));
 }
 
 export const linesOf = (text: string): string[] =>
