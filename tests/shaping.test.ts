@@ -110,11 +110,11 @@ onEachHost(
   async (sandbox) => {
     const box = await sandbox(QUIET);
     let rpc = await box.rpc();
-    assert.equal(rpc.status("pcn"), "pcn 0 kept out · workers: false");
+    assert.equal(rpc.status("pcn"), "Throughline 0 kept out · workers: false");
     box.model.script(emit(output("first", 9000)), "One.", "Two.", emit(output("other", 9000)));
     await rpc.prompt("First");
     const credit = rpc.status("pcn");
-    assert.match(credit, /^pcn [\d.]+k kept out/);
+    assert.match(credit, /^Throughline [\d.]+k kept out/);
     await rpc.prompt("Second");
     await rpc.finish();
     const stored = storedKeptOut(box);
@@ -136,7 +136,7 @@ onEachHost(
     rpc = await box.rpc({ resume: file });
     assert.equal(rpc.status("pcn"), credit);
     await rpc.navigate(messages("user")[0].id);
-    assert.match(rpc.status("pcn"), /^pcn 0 kept out/);
+    assert.match(rpc.status("pcn"), /^Throughline 0 kept out/);
     await rpc.navigate(state.id);
     await rpc.fork(messages("user")[1].id);
     assert.equal(rpc.status("pcn"), credit);

@@ -20,7 +20,7 @@ async function shape(box, rpc) {
   box.model.script(emit(output("confidential", 9000)));
   await rpc.prompt("A private question");
   assert.ok(handleIn(box.model.latest.lastText));
-  assert.match(rpc.status("pcn"), /^pcn [\d.]+k kept out/);
+  assert.match(rpc.status("pcn"), /^Throughline [\d.]+k kept out/);
 }
 
 const doctorFinds = (rpc, problem) =>

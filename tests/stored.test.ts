@@ -69,7 +69,7 @@ for (const name of readdirSync(FIXTURES)) {
       observationIds(await rpc.command("/om:view")),
       details.observations.map(({ id }) => id),
     );
-    assert.match(rpc.status("pcn"), /^pcn [\d.]+k kept out/);
+    assert.match(rpc.status("pcn"), /^Throughline [\d.]+k kept out/);
 
     box.model.script((request) => call("recall", { id: toolResults(request).map(handleIn).find(Boolean) }));
     await rpc.prompt("Show the whole build");

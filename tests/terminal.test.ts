@@ -24,7 +24,7 @@ onEachHost(
   async (sandbox) => {
     const box = await sandbox({ fakeTools: ["搜索文件"] });
     const terminal = await box.terminal({ cols: 60, rows: 30 });
-    await terminal.waitFor("pcn 0 kept out");
+    await terminal.waitFor("Throughline 0 kept out");
     const gate = held();
     box.model.script(
       () => gate.step().then(() => emit(output("结果", 9000), { name: "搜索文件" })),
@@ -50,7 +50,7 @@ onEachHost(
       assert.ok(screen.includes(part), `no ${part} in:\n${screen}`);
     }
     terminal.press("escape");
-    await terminal.waitFor((screen) => closed(screen) && /pcn [\d.]+k kept out/.test(screen));
+    await terminal.waitFor((screen) => closed(screen) && /Throughline [\d.]+k kept out/.test(screen));
 
     // Tab completes the argument.
     terminal.type("/pcn dash");
@@ -70,7 +70,7 @@ onEachHost(
 onEachHost("the overlay has the person's own key, and says when there is no store", async (sandbox) => {
   const yaml = "dashboard: {shortcut: alt+j}\nanalytics: {enabled: false}";
   const terminal = await (await sandbox({ agentFiles: { "pcn/config.yaml": yaml } })).terminal();
-  await terminal.waitFor("pcn 0 kept out");
+  await terminal.waitFor("Throughline 0 kept out");
   terminal.press("alt+j");
   assert.match(await terminal.waitFor(OPEN), /No store +analytics are off[^]*Live counters only/);
 });

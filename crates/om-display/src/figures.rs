@@ -4,9 +4,11 @@ use om_tokens::Tokens;
 
 use crate::line::clean;
 
-/// `pcn 12.3k kept out`, then any notes that the person should not miss, such as `passive`.
+/// `Throughline 12.3k kept out`, then any notes that the person should not miss, such as `passive`.
 pub fn status_line(kept_out: Tokens, notes: &[String]) -> String {
-    notes.iter().fold(format!("pcn {kept_out} kept out"), |line, note| format!("{line} · {}", clean(note)))
+    notes
+        .iter()
+        .fold(format!("Throughline {kept_out} kept out"), |line, note| format!("{line} · {}", clean(note)))
 }
 
 /// Money for people: `$12.30`, `-$0.42`, and `$0.004` below a cent. What is not a number is `n/a`.

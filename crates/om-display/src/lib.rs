@@ -14,7 +14,7 @@
 //! let dashboard = Dashboard { kept_out: Tokens(12_300), ..Dashboard::default() };
 //! let lines = overlay(&dashboard, 60, 24, &Palette::default());
 //! assert!(lines.iter().all(|line| line.chars().count() == 60));
-//! assert_eq!(status_line(dashboard.kept_out, &[]), "pcn 12.3k kept out");
+//! assert_eq!(status_line(dashboard.kept_out, &[]), "Throughline 12.3k kept out");
 //! ```
 
 mod chart;

@@ -150,7 +150,7 @@ fn one_peak_and_one_compaction_show_among_any_number_of_samples() {
 fn figures() {
     let shown = [12.3, -0.421, 0.004, -0.0001, 0.0, 0.0099, f64::NAN].map(dollars);
     assert_eq!(shown, ["$12.30", "-$0.42", "$0.004", "$0.00", "$0.00", "$0.01", "n/a"]);
-    assert_eq!(status_line(Tokens(12_340), &["passive".into()]), "pcn 12.3k kept out · passive");
+    assert_eq!(status_line(Tokens(12_340), &["passive".into()]), "Throughline 12.3k kept out · passive");
 }
 
 fn columns(line: &str) -> usize {

@@ -5,6 +5,7 @@ mod doctor;
 mod memory;
 mod overview;
 mod pcn;
+mod throughline;
 
 use jiff::Timestamp;
 use om_engine::Notice;
@@ -23,7 +24,13 @@ pub struct Command {
     run: fn(&mut App, &str, Timestamp) -> Result<String, String>,
 }
 
-const ALL: [Command; 7] = [
+const ALL: &[Command] = &[
+    Command {
+        name: "throughline",
+        description: "Throughline: what is going on, memory, recall, compaction and the doctor",
+        arguments: throughline::ARGUMENTS,
+        run: throughline::run,
+    },
     Command {
         name: "om:status",
         description: "Show the state of memory, workers and compaction",
@@ -70,7 +77,7 @@ const ALL: [Command; 7] = [
 
 /// The commands for a host to register.
 pub fn commands() -> &'static [Command] {
-    &ALL
+    ALL
 }
 
 /// The arguments of the command `name` that `prefix` could become. A whole one has none, so that Enter runs it.

@@ -42,7 +42,7 @@ pub(super) fn run(app: &mut App, args: &str, now: Timestamp) -> Result<String, S
     }
 }
 
-fn open_dashboard(app: &mut App) -> Result<String, String> {
+pub(super) fn open_dashboard(app: &mut App) -> Result<String, String> {
     if let Some(cause) = dashboard_off(app) {
         return Err(format!("The dashboard is off ({cause})."));
     }

@@ -49,7 +49,7 @@ export default async function throughline(pi: ExtensionAPI): Promise<void> {
   }
 }
 
-/** With no addon, the host still starts and `/pcn` still answers. */
+/** With no addon, the host still starts, and `/throughline` and `/pcn` say why. */
 function explain(pi: ExtensionAPI, problem: string, building?: Promise<string>): void {
   let latest: ExtensionContext | undefined;
   const say = (ctx: ExtensionContext): void => {
@@ -57,9 +57,11 @@ function explain(pi: ExtensionAPI, problem: string, building?: Promise<string>):
     return ctx.hasUI ? ctx.ui.notify(problem, "warning") : console.error(problem);
   };
   pi.on("session_start", (_event, ctx) => say(ctx));
-  pi.registerCommand("pcn", {
-    description: "Why Throughline is off",
-    handler: async (_args, ctx) => say(ctx),
-  });
+  for (const name of ["throughline", "pcn"]) {
+    pi.registerCommand(name, {
+      description: "Why Throughline is off",
+      handler: async (_args, ctx) => say(ctx),
+    });
+  }
   building?.then((outcome) => ((problem = outcome), latest && say(latest))).catch(() => {});
 }

@@ -1,0 +1,72 @@
+//! `/throughline`, the one command that a newcomer needs. Its subcommands run the same code as the others.
+
+use jiff::Timestamp;
+
+use super::{autocompact, doctor, memory, pcn};
+use crate::App;
+use crate::words::table;
+
+struct Subcommand {
+    name: &'static str,
+    /// What follows the name, for the help.
+    arguments: &'static str,
+    help: &'static str,
+    run: fn(&mut App, &str, Timestamp) -> Result<String, String>,
+}
+
+const SUBCOMMANDS: &[Subcommand] = &[
+    Subcommand { name: "status", arguments: "", help: "What is going on", run: memory::status },
+    Subcommand { name: "memory", arguments: "[full]", help: "What is remembered", run: memory::view },
+    Subcommand {
+        name: "recall",
+        arguments: "WORDS|ID",
+        help: "Find what left the context",
+        run: memory::recall,
+    },
+    Subcommand { name: "pin", arguments: "TEXT", help: "Keep it for this session", run: memory::pin },
+    Subcommand { name: "forget", arguments: "ID", help: "Take it out of memory", run: memory::forget },
+    Subcommand { name: "compact", arguments: "[on|off]", help: "Compact now, or switch it", run: compact },
+    Subcommand {
+        name: "doctor",
+        arguments: "",
+        help: "Find what is wrong",
+        run: |app, _, now| Ok(doctor::report(app, now)),
+    },
+    Subcommand { name: "help", arguments: "", help: "This list", run: |_, _, _| Ok(help()) },
+];
+
+pub(super) const ARGUMENTS: &[&str] = &[
+    "status",
+    "memory",
+    "memory full",
+    "recall",
+    "pin",
+    "forget",
+    "compact",
+    "compact on",
+    "compact off",
+    "doctor",
+    "help",
+];
+
+pub(super) fn run(app: &mut App, arguments: &str, now: Timestamp) -> Result<String, String> {
+    app.read_markers();
+    let (name, rest) = arguments.split_once(char::is_whitespace).unwrap_or((arguments, ""));
+    match SUBCOMMANDS.iter().find(|subcommand| subcommand.name == name) {
+        Some(subcommand) => (subcommand.run)(app, rest.trim(), now),
+        // Where there can be no overlay, the status says the same in text.
+        None if name.is_empty() => pcn::open_dashboard(app).or_else(|_| memory::status(app, "", now)),
+        None => Err(help()),
+    }
+}
+
+fn compact(app: &mut App, arguments: &str, now: Timestamp) -> Result<String, String> {
+    autocompact::run(app, if arguments.is_empty() { "now" } else { arguments }, now)
+}
+
+fn help() -> String {
+    let usages: Vec<_> = SUBCOMMANDS.iter().map(|it| format!("{} {}", it.name, it.arguments)).collect();
+    let rows: Vec<_> =
+        usages.iter().zip(SUBCOMMANDS).map(|(usage, it)| (usage.as_str(), it.help.into())).collect();
+    table("/throughline opens the overlay. Or follow it with:", &rows)
+}
