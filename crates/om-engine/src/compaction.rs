@@ -1,14 +1,14 @@
 //! The three routes to a compaction: between turns, before a prompt, and when the host asks.
 
-use om_compact::{Brief, Cut, Measure, Reason, Triggers, View, anchors, recap};
+use om_compact::{Brief, Cut, Measure, Reason, Triggers, View, anchors};
 use om_ledger::Folded;
-use om_session::{Body, Compaction, EntryId, Json, Pos, Role, Timestamp};
+use om_session::{Body, Compaction, EntryId, Json, Role, Timestamp};
 use om_tokens::{Tokens, count};
 use pcn_shaping::shrink;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::Derived;
-use crate::turn::{RECAP, hidden};
+use crate::turn::hidden;
 use crate::{Due, Engine};
 
 /// The kind of the hidden message that resumes a run after an overflow.
@@ -105,11 +105,6 @@ impl Engine {
         entries
     }
 
-    /// The record that shows again what a compaction, now stored or about to be, takes off the screen.
-    pub fn recap(&self, first_kept: Pos) -> Option<Body> {
-        Some(Body::record(RECAP, &self.host.screen.then(|| recap(self.branch(), first_kept))??))
-    }
-
     /// Adds to `entries` a compaction, if one is `forced` or due, with the edits that go with it.
     pub(crate) fn compact_at_boundary(
         &mut self,
@@ -140,7 +135,7 @@ impl Engine {
         let after_edits =
             entries.extract_if(.., |entry| matches!(entry, Body::Message(_))).collect::<Vec<_>>();
         entries.push(Body::Compaction(compaction));
-        entries.extend(self.recap(brief.cut.first_kept()).into_iter().chain(after_edits));
+        entries.extend(after_edits);
     }
 
     fn triggers_for(&self, due: Due, view: &View) -> Triggers {

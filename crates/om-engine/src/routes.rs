@@ -5,7 +5,7 @@
 
 use om_agents::Outcome;
 use om_compact::Reason;
-use om_session::{Body, Content, Message, Timestamp};
+use om_session::{Body, Content, Message, Role, Timestamp};
 
 use crate::{Action, Engine, Event, Finished, LogEvent, TurnEnd};
 
@@ -90,6 +90,7 @@ impl Engine {
     /// Merely looking at a session spends nothing: workers start only when the conversation moves.
     fn may_start_job(&self, event: &Event) -> bool {
         let is_a_moment_for_it = match event {
+            Event::Message(Message { role: Role::ToolResult(_), .. }) => !self.awaits_turn_end(),
             Event::Working | Event::Message(_) | Event::RunEnd => true,
             Event::JobEnded(_) | Event::Stored => !self.awaits_turn_end(),
             _ => false,

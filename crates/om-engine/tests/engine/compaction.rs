@@ -1,8 +1,6 @@
 //! Turns that are too large, small windows, overflows, and compactions that others ask for.
 
-use om_engine::{
-    Answer, Block, Body, Content, Engine, Message, RECAP, Reason, Role, Session, Settings, Tokens,
-};
+use om_engine::{Answer, Block, Body, Content, Engine, Message, Reason, Role, Session, Settings, Tokens};
 use om_session::Handle;
 use om_tokens::count;
 
@@ -37,8 +35,7 @@ fn row_09_a_message_after_the_results_does_not_hide_them() {
         role: Role::Injected { kind: "todo".into() },
         content: "3 left".into(),
     }));
-    let batch = rig.ask(|engine, now| engine.turn_end(&[], now));
-    rig.apply(&batch);
+    rig.end_turn();
     assert!(rig.request_size() < Tokens(32_000));
     assert!(rig.engine.branch().view().any(|item| item.content.text().contains("dump ends")));
 }
@@ -101,18 +98,14 @@ fn what_the_person_wants_kept_is_kept() {
 fn an_overflow_is_compacted_and_resumed_once() {
     let mut rig = Rig::new(model(200_000)).started();
     rig.grow_to(60_000, 4_000);
-    rig.refuse();
-    let batch = rig.ask(Engine::after_overflow);
+    let batch = rig.overflow();
     assert_eq!(note_in(&batch).unwrap().reason, Reason::Overflow);
     assert!(matches!(batch.last(), Some(Body::Message(Message { role: Role::Injected { .. }, .. }))));
-    rig.apply(&batch);
     assert!(rig.request_size() < Tokens(30_000));
 
-    rig.refuse();
-    assert_eq!(rig.ask(Engine::after_overflow), []);
+    assert_eq!(rig.overflow(), []);
     rig.grow_to(60_000, 4_000);
-    rig.refuse();
-    assert_ne!(rig.ask(Engine::after_overflow), []);
+    assert_ne!(rig.overflow(), []);
 }
 
 #[test]
@@ -149,15 +142,6 @@ fn an_old_error_is_purged_with_the_compaction_and_not_before() {
     rig.grow_until_compacted(1_000);
     let view: String = rig.engine.branch().view().map(|item| item.content.text()).collect();
     assert!(view.contains("error: no linker") && !view.contains("the end"));
-}
-
-#[test]
-fn on_a_screen_what_was_said_is_shown_again_but_not_sent() {
-    let mut rig = Rig::new(model(32_000)).started();
-    rig.engine.host.screen = true;
-    rig.grow_until_compacted(2_000);
-    let Body::Record(recap) = &rig.stored.last().unwrap().body else { panic!("no recap") };
-    assert!(recap.kind == RECAP && recap.data.as_str().contains("Port the exporter"));
 }
 
 #[test]

@@ -1,19 +1,21 @@
-//! A host in the manner of Pi. Whatever a test does, it checks each batch against the promises.
+//! A host, by default in the manner of Pi. Whatever a test does, it checks each batch against the promises.
 
 mod promises;
 mod provider;
+mod pump;
 mod stand_in;
 
 use jiff::SignedDuration;
 use om_engine::{
-    Block, Body, CompactionNote, Content, Engine, Entry, EntryId, Json, Message, ModelInfo, Prices, Query,
-    Reason, Role, Settings, Stop, Timestamp, Tokens, ToolCall,
+    Block, Body, CompactionNote, Content, Delivery, Engine, Entry, EntryId, Event, Json, Message, ModelInfo,
+    Outcome, Prices, Query, Reason, Role, Settings, Stop, Timestamp, Tokens, ToolCall, TurnEnd,
 };
 use om_session::{Compaction, Edit, Reply};
 use serde_json::{Value, json};
 
 pub use promises::{accounts_for, same_state};
 pub use provider::Provider;
+pub use pump::{Pending, Route};
 pub use stand_in::{Conduct, run};
 
 pub const PRICES: Prices = Prices { input: 3.0, output: 15.0, cache_read: 0.3, cache_write: 3.75 };
@@ -28,6 +30,7 @@ pub struct Rig {
     pub twin: bool,
     /// How many turns asked for the boundary.
     pub boundaries: usize,
+    pub pending: Pending,
     minted: usize,
 }
 
@@ -64,6 +67,17 @@ impl Call {
 pub fn filler(tokens: u64) -> String {
     let line = format!("{}\n", " the".repeat(49));
     line.repeat(tokens as usize / 50) + &" the".repeat(tokens as usize % 50)
+}
+
+/// As [`filler`], in words that do not repeat, and other words for each `seed`.
+pub fn prose(tokens: u64, seed: u32) -> String {
+    const WORDS: [&str; 8] = [" the", " and", " for", " not", " but", " all", " one", " you"];
+    let mut state = seed;
+    let word = |number| {
+        state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+        if number % 50 == 0 { "\n" } else { WORDS[(state >> 29) as usize] }
+    };
+    (1..=tokens).map(word).collect()
 }
 
 /// For replies made of [`filler`], which the degeneration guard would take for a loop.
@@ -112,6 +126,7 @@ impl Rig {
             stored: Vec::new(),
             twin: false,
             boundaries: 0,
+            pending: Pending::default(),
             minted: 0,
         }
     }
@@ -153,40 +168,24 @@ impl Rig {
         engine
     }
 
-    /// Calls a hook.
-    pub fn ask(&mut self, hook: impl Fn(&mut Engine, Timestamp) -> Vec<Body>) -> Vec<Body> {
-        let batch = hook(&mut self.engine, self.now);
-        if self.twin {
-            let mut twin = self.restarted(self.engine.settings().clone());
-            if self.engine.can_wait_for_observer(self.now) {
-                twin.next_job(self.now);
-            }
-            // Whether the observer is failing is not on the branch, and thrift waits only for one that is not.
-            if twin.can_wait_for_observer(self.now) == self.engine.can_wait_for_observer(self.now) {
-                assert_eq!(batch, hook(&mut twin, self.now), "a restarted engine answers otherwise");
-            }
-            same_state(&mut self.engine, &mut twin, self.now);
-        }
-        batch
-    }
-
     /// Why it compacted first, if it did.
     pub fn prompt(&mut self, prompt: impl Into<Content>) -> Option<Reason> {
         let content = prompt.into();
-        let batch = self.ask(|engine, now| {
-            let compaction = engine.before_prompt(&content, now).and_then(|due| engine.compact(due, now));
-            Vec::from_iter(compaction.map(Body::Compaction))
-        });
-        self.apply(&batch);
+        let batch = [self.send(|| Event::Prompt(content.clone())), self.check()].concat();
         self.add(Body::Message(Message { role: Role::User, content }));
-        self.engine.set_running(true);
+        self.deliver(Delivery::NextPrompt);
+        self.send(|| Event::Working);
         note_in(&batch).map(|note| note.reason)
     }
 
-    /// Stores a reply and its results. Says whether the engine asked for the boundary.
-    pub fn exchange(&mut self, words: &str, calls: Vec<Call>) -> bool {
+    /// Sends a request, and stores a reply and its results. Returns what the engine made of them on arrival.
+    pub fn exchange(&mut self, words: &str, calls: Vec<Call>) -> Vec<Body> {
         self.wait(5);
+        self.send(|| Event::Working);
         let usage = self.provider.serve(&self.engine, self.now);
+        if self.engine.host.can.run_jobs {
+            self.send(|| Event::RequestKept);
+        }
         let id = |index| format!("call{index}");
         let blocks = calls
             .iter()
@@ -200,23 +199,32 @@ impl Rig {
         for (index, call) in calls.into_iter().enumerate() {
             bodies.push(Body::result(&id(index), call.tool, call.output, call.failed));
         }
-        let mut asked = false;
+        self.pending.turn_end = false;
+        let mut batch = Vec::new();
         for body in bodies {
-            let Body::Message(message) = &body else { unreachable!() };
-            asked |= self.engine.needs_turn_end(message, self.now);
-            self.add(body);
+            let Body::Message(message) = body else { unreachable!() };
+            batch.extend(self.arrive(message));
         }
-        self.boundaries += usize::from(asked);
-        asked
+        self.boundaries += usize::from(self.pending.turn_end);
+        batch
     }
 
-    /// A whole turn, and what the engine appended after it.
-    pub fn turn(&mut self, words: &str, calls: Vec<Call>) -> Vec<Body> {
-        let asked = self.exchange(words, calls);
-        let batch = self.ask(|engine, now| engine.turn_end(&[], now));
-        assert!(asked || batch.is_empty(), "needs_turn_end was false, but turn_end has entries");
-        self.apply(&batch);
+    /// What the engine appends once a reply and its results are stored.
+    pub fn end_turn(&mut self) -> Vec<Body> {
+        if self.route() == Route::Omp {
+            return [self.check(), self.deliver(Delivery::NextRequest)].concat();
+        }
+        let batch = self.send(|| Event::TurnEnd(TurnEnd::default()));
+        assert!(
+            self.pending.turn_end || batch.is_empty(),
+            "the turn's end was not asked for, but has entries"
+        );
         batch
+    }
+
+    /// A whole turn, and what the engine appended in it.
+    pub fn turn(&mut self, words: &str, calls: Vec<Call>) -> Vec<Body> {
+        [self.exchange(words, calls), self.end_turn()].concat()
     }
 
     /// A turn of one call; the id of its result.
@@ -252,7 +260,7 @@ impl Rig {
     pub fn answer(&mut self, text: &str) -> EntryId {
         let reply = self.stored.len();
         assert_eq!(note_in(&self.turn(text, Vec::new())), None, "it compacted after a final reply");
-        self.engine.set_running(false);
+        self.send(|| Event::RunEnd);
         self.stored[reply].id.clone()
     }
 
@@ -262,12 +270,15 @@ impl Rig {
         self.add(Body::Message(Message { role: Role::Assistant(reply), content: Content::default() }));
     }
 
+    /// The provider refuses a request as too large. Returns what the engine appended to mend that.
+    pub fn overflow(&mut self) -> Vec<Body> {
+        self.refuse();
+        [self.send(|| Event::Overflow), self.check()].concat()
+    }
+
     /// The person asks for a compaction.
     pub fn compact(&mut self) {
-        let batch = self.ask(|engine, now| {
-            Vec::from_iter(engine.compact(Reason::Manual.into(), now).map(Body::Compaction))
-        });
-        self.apply(&batch);
+        self.send(|| Event::CompactNow);
     }
 
     /// Moves all that was said so far out of view, and returns the summary.
@@ -293,12 +304,17 @@ impl Rig {
     /// Runs every job that is due, and says how many there were.
     pub fn work(&mut self, conduct: Conduct) -> usize {
         let mut jobs = 0;
-        while let Some(job) = self.engine.next_job(self.now) {
-            let batch = self.engine.finish_job(run(job, conduct).0, self.now).entries;
-            self.apply(&batch);
+        while let Some(job) = self.pending.jobs.pop_front().or_else(|| self.engine.next_job(self.now)) {
+            self.end_job(run(job, conduct).0);
             jobs += 1;
         }
         jobs
+    }
+
+    /// Hands a job's outcome back, and returns what the engine stored of it.
+    pub fn end_job(&mut self, outcome: Outcome) -> Vec<Body> {
+        let actions = self.engine.handle(Event::JobEnded(Box::new(outcome)), self.now);
+        self.carry_out(actions)
     }
 
     pub fn tip(&self) -> EntryId {

@@ -12,7 +12,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{RngSeed, TestRunner};
 
-use crate::rig::{Rig, model, priced, settings};
+use crate::rig::{Rig, Route, model, priced, settings};
 use om_engine::Tokens;
 use steps::Step;
 use world::World;
@@ -40,8 +40,13 @@ fn play(cases: u32, sessions: impl Strategy<Value = (Setup, Vec<Step>)>) -> BTre
     seen.into_inner()
 }
 
+fn route() -> impl Strategy<Value = Route> {
+    select(vec![Route::Pi, Route::Omp])
+}
+
 #[derive(Clone, Debug)]
 struct Setup {
+    route: Route,
     window: u64,
     priced: bool,
     overhead: u64,
@@ -52,8 +57,9 @@ struct Setup {
 impl Setup {
     fn rig(&self) -> Rig {
         let model = if self.priced { priced(self.window) } else { model(self.window) };
-        let mut rig = Rig::with(settings(world::eager), model);
-        (rig.provider.overhead, rig.provider.ratio) = (Tokens(self.overhead), self.ratio);
+        let mut rig = Rig::with(settings(world::eager), model).on(self.route);
+        rig.provider.overhead = Tokens(self.overhead);
+        rig.provider.ratio = self.ratio;
         rig.twin = !self.recalls_all;
         rig
     }
@@ -62,9 +68,15 @@ impl Setup {
 #[test]
 fn the_promises_hold_whatever_happens_in_whatever_order() {
     let wanted = std::env::var("THROUGHLINE_SIM_STEPS").map_or(DEFAULT_STEPS, |steps| steps.parse().unwrap());
-    let setup = (steps::window(), any::<bool>(), 0..6_000_u64, select(vec![1.0, 1.0, 0.8, 1.3])).prop_map(
-        |(window, priced, overhead, ratio)| Setup { window, priced, overhead, ratio, recalls_all: false },
-    );
+    let setup = (route(), steps::window(), any::<bool>(), 0..6_000_u64, select(vec![1.0, 1.0, 0.8, 1.3]))
+        .prop_map(|(route, window, priced, overhead, ratio)| Setup {
+            route,
+            window,
+            priced,
+            overhead,
+            ratio,
+            recalls_all: false,
+        });
     let lengths = 1..MEAN_STEPS as usize * 2;
     let seen = play(wanted.div_ceil(MEAN_STEPS), (setup, vec(steps::anything(), lengths)));
     for event in ["compaction", "edit", "records", "failed job", "overflow", "fit", "recall"] {
@@ -75,13 +87,15 @@ fn the_promises_hold_whatever_happens_in_whatever_order() {
 #[test]
 fn at_any_window_what_is_cut_can_be_recalled_and_the_next_request_fits() {
     let window = prop_oneof![3 => 16_000..40_000_u64, 2 => 40_000..=1_000_000_u64, 1 => Just(1_000_000)];
-    let setup = (window, any::<bool>(), 0..8_000_u64).prop_map(|(window, priced, overhead)| Setup {
-        window,
-        priced,
-        overhead,
-        ratio: 1.0,
-        recalls_all: true,
-    });
+    let setup =
+        (route(), window, any::<bool>(), 0..8_000_u64).prop_map(|(route, window, priced, overhead)| Setup {
+            route,
+            window,
+            priced,
+            overhead,
+            ratio: 1.0,
+            recalls_all: true,
+        });
     let seen = play(24, (setup, vec(steps::ordinary(), 20..50)));
     assert!(["compaction", "failed job", "recall"].iter().all(|event| seen.contains_key(*event)));
 }
@@ -89,7 +103,8 @@ fn at_any_window_what_is_cut_can_be_recalled_and_the_next_request_fits() {
 /// Short sessions seldom reach thrift, whose moment `needs_turn_end` must foresee.
 #[test]
 fn the_promises_hold_under_thrift() {
-    let setup = select(vec![0.8, 1.0, 1.3]).prop_map(|ratio| Setup {
+    let setup = (route(), select(vec![0.8, 1.0, 1.3])).prop_map(|(route, ratio)| Setup {
+        route,
         window: 200_000,
         priced: true,
         overhead: 2_000,

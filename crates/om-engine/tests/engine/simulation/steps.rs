@@ -21,8 +21,9 @@ pub enum Step {
         seconds: i64,
         warmed: bool,
     },
-    /// The job's outcome arrives with a later `JobEnds`.
-    JobStarts(Conduct),
+    /// How the workers' model answers from now on.
+    WorkersBehave(Conduct),
+    /// The outcome of the job that is running arrives.
     JobEnds {
         discarded: bool,
     },
@@ -141,7 +142,7 @@ pub fn ordinary() -> impl Strategy<Value = Step> {
         3 => size().prop_map(Step::Prompt),
         10 => turn(Just(Twist::None)),
         2 => words().prop_map(Step::Answer),
-        3 => conduct.prop_map(Step::JobStarts),
+        3 => conduct.prop_map(Step::WorkersBehave),
         3 => Just(Step::JobEnds { discarded: false }),
         2 => (select(vec![40, 200, 400, 4_000]), any::<bool>())
             .prop_map(|(seconds, warmed)| Step::Wait { seconds, warmed }),

@@ -1,12 +1,12 @@
 use om_engine::{
-    Answer, Block, Body, Content, Engine, Entry, Message, ModelInfo, Outcome, Reason, Role, Settings, Tokens,
-    Worker,
+    Block, Body, CompactionRequest, Content, Engine, Entry, Event, Message, ModelInfo, Outcome, Role,
+    Settings, Starter, Tokens, TurnEnd, Worker,
 };
 use om_session::Spend;
 
 use super::audit::{FAILURE, assert_nothing_withheld};
 use super::steps::{Output, Size, Step, Twist, Words};
-use crate::rig::{Call, Conduct, Rig, filler, model, note_in, priced, run, settings};
+use crate::rig::{Call, Conduct, Rig, Route, filler, model, note_in, priced, prose, run, settings};
 
 /// A session, and all that goes on around it.
 pub struct World {
@@ -18,6 +18,8 @@ pub struct World {
     pub audited: usize,
     left: Vec<Vec<Entry>>,
     job: Option<(Outcome, Worker, Conduct)>,
+    /// How the workers' model behaves at present.
+    conduct: Conduct,
     marks: usize,
 }
 
@@ -44,13 +46,22 @@ pub fn eager(settings: &mut Settings) {
 impl World {
     pub fn new(mut rig: Rig, recalls_all: bool) -> Self {
         rig.engine.host.screen = true;
-        let (seen, left) = Default::default();
-        Self { rig, seen, recalls_all, audited: 0, left, job: None, marks: 0 }
+        Self {
+            rig,
+            seen: Vec::new(),
+            recalls_all,
+            audited: 0,
+            left: Vec::new(),
+            job: None,
+            conduct: Conduct::Good,
+            marks: 0,
+        }
     }
 
     pub fn take(&mut self, step: Step) {
         self.seen.push("step".into());
         self.act(step);
+        self.start_job();
         self.audit();
     }
 
@@ -86,29 +97,17 @@ impl World {
                     rig.add(Body::Spend(Spend { kind: "cache_warm".into(), ..Spend::default() }));
                 }
             }
-            Step::JobStarts(conduct) => {
-                if let Some(job) = rig.engine.next_job(rig.now) {
-                    let (worker, (outcome, shown)) = (job.worker(), run(job, conduct));
-                    assert_nothing_withheld(&rig.engine, &shown);
-                    self.end_job(false);
-                    self.job = Some((outcome, worker, conduct));
-                }
-            }
+            Step::WorkersBehave(conduct) => self.conduct = conduct,
             Step::JobEnds { discarded } => self.end_job(discarded),
             Step::PersonCompacts => rig.compact(),
             Step::HostCompacts { has_instructions } => {
-                let batch =
-                    rig.ask(|engine, now| match engine.answer(Reason::Requested, has_instructions, now) {
-                        Answer::Ours(compaction) => vec![Body::Compaction(compaction)],
-                        Answer::Theirs(anchors) => {
-                            assert_nothing_withheld(engine, &anchors.unwrap_or_default());
-                            Vec::new()
-                        }
-                    });
-                if batch.is_empty() {
-                    rig.host_compacts("The host's own summary.")
-                } else {
-                    rig.apply(&batch)
+                let request =
+                    CompactionRequest { starter: Starter::Command, overflow: false, has_instructions };
+                rig.send(|| Event::CompactionRequest(request));
+                if let Some(anchors) = rig.pending.hosts_summary.take() {
+                    assert_nothing_withheld(&rig.engine, &anchors.unwrap_or_default());
+                    rig.host_compacts("The host's own summary.");
+                    rig.send(|| Event::Compacted);
                 }
             }
             Step::ForeignEdit { target, hides } => {
@@ -122,9 +121,10 @@ impl World {
             Step::Pin => drop(rig.add(Engine::pin(&format!("Deploy on day {} only.", rig.stored.len())))),
             Step::Forget { target, memory } => {
                 let observations = rig.engine.ledger().observations().iter();
-                let ids: Vec<_> = match memory {
-                    true => observations.map(|observation| observation.id.to_string()).collect(),
-                    false => rig.stored.iter().map(|entry| entry.id.to_string()).collect(),
+                let ids: Vec<_> = if memory {
+                    observations.map(|observation| observation.id.to_string()).collect()
+                } else {
+                    rig.stored.iter().map(|entry| entry.id.to_string()).collect()
                 };
                 if let Some(Ok(entry)) =
                     (!ids.is_empty()).then(|| rig.engine.forget(target.get::<String>(&ids)))
@@ -164,14 +164,17 @@ impl World {
         if !self.can_send() {
             return;
         }
-        let (words, calls) =
-            (self.words(words), outputs.into_iter().map(|output| self.call(output)).collect());
-        let rig = &mut self.rig;
-        if twist == Twist::None {
-            rig.turn(&words, calls);
+        let words = self.words(words);
+        let calls = outputs.into_iter().map(|output| self.call(output)).collect();
+        // Only Pi lets other extensions act at a turn's end.
+        if twist == Twist::None || self.rig.route() == Route::Omp {
+            self.rig.turn(&words, calls);
             return self.assert_fits();
         }
-        rig.exchange(&words, calls);
+        self.rig.exchange(&words, calls);
+        // A job that was handed out during the turn has read the branch before anyone's edit.
+        self.start_job();
+        let rig = &mut self.rig;
         let newest = || rig.engine.branch().view().rev().filter(|item| item.reply().is_none());
         let contested = newest().step_by(4).take(if twist == Twist::Contested { 2 } else { 0 });
         let contested: Vec<_> = contested.map(|item| item.id.clone()).collect();
@@ -181,10 +184,10 @@ impl World {
                 content: "3 left".into(),
             }));
         }
-        let batch = rig.ask(|engine, now| engine.turn_end(&contested, now));
+        let actions = rig.ask(|| Event::TurnEnd(TurnEnd { edited: contested.clone(), compacts: false }));
         if twist != Twist::Discarded {
             contested.into_iter().for_each(|target| rig.foreign_edit(target, Some("Redacted.")));
-            rig.apply(&batch);
+            rig.carry_out(actions);
             self.assert_fits();
         }
     }
@@ -194,9 +197,7 @@ impl World {
         let fits = |rig: &Rig| rig.request_size() <= rig.engine.model.window;
         if !fits(&self.rig) {
             self.seen.push("overflow".into());
-            self.rig.refuse();
-            let batch = self.rig.ask(Engine::after_overflow);
-            self.rig.apply(&batch);
+            let batch = self.rig.overflow();
             assert!(
                 note_in(&batch).is_none() || !self.is_measured() || fits(&self.rig),
                 "it overflows again"
@@ -205,15 +206,25 @@ impl World {
         fits(&self.rig)
     }
 
+    /// Runs the job that the engine has handed out, if any. Its outcome arrives with a later step.
+    fn start_job(&mut self) {
+        let Some(job) = self.rig.pending.jobs.pop_front() else { return };
+        let worker = job.worker();
+        let (outcome, shown) = run(job, self.conduct);
+        assert_nothing_withheld(&self.rig.engine, &shown);
+        self.end_job(false);
+        self.job = Some((outcome, worker, self.conduct));
+    }
+
     fn end_job(&mut self, discarded: bool) {
         let Some((outcome, worker, conduct)) = self.job.take() else { return };
-        let batch = self.rig.engine.finish_job(outcome, self.rig.now).entries;
-        let records = batch.iter().any(|body| matches!(body, Body::Record(_)));
         let uncovered = self.rig.engine.ledger().uncovered(self.rig.stored.len());
         let before = self.rig.stored.len();
-        if !discarded {
-            self.rig.apply(&batch);
+        if discarded {
+            self.rig.engine.handle(Event::JobEnded(Box::new(outcome)), self.rig.now);
+            return;
         }
+        let records = self.rig.end_job(outcome).iter().any(|body| matches!(body, Body::Record(_)));
         if Conduct::FAILURES.contains(&conduct) {
             self.seen.push("failed job".into());
             let still = self.rig.engine.ledger().uncovered(before);
@@ -240,7 +251,7 @@ impl World {
             Size::Images(share) => (0, window.times(share)),
         };
         let images = rest.0 / Tokens::IMAGE.0;
-        let text = Block::text(self.mark() + &filler(text));
+        let text = Block::text(self.mark() + &prose(text, self.marks as u32));
         Content([text].into_iter().chain(vec![Block::Image; images as usize]).collect())
     }
 
