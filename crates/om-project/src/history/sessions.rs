@@ -1,0 +1,191 @@
+//! Finds and reads a project's session files.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use foldhash::{HashMap, HashSet};
+use om_ledger::Ledger;
+use om_session::{Body, Branch, Entry, Header, Message, Role, SessionFile, Timestamp, short_hash};
+use walkdir::WalkDir;
+
+use crate::project::{Project, model_name};
+
+/// Where hosts keep their sessions, and how they are read.
+#[derive(Clone, Debug)]
+pub struct SessionStore {
+    /// Each holds session files, or a folder of them for each project. Deeper files are subagents'.
+    pub folders: Vec<PathBuf>,
+    /// Turns a branch as a host stored it into what happened.
+    pub restore: fn(Vec<Entry>) -> Vec<Entry>,
+}
+
+/// How much of a project's history is searched. Past these, the oldest sessions are left out.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// Sessions.
+    pub sessions: usize,
+    /// Bytes of session files in all. The index takes about as much again on disk.
+    pub bytes: u64,
+    /// Bytes of one file, whose text is in memory while it is read. A larger file is left out.
+    pub file_bytes: u64,
+}
+
+/// The limits that apply.
+pub const LIMITS: Limits = Limits { sessions: 2_000, bytes: 2 << 30, file_bytes: 128 << 20 };
+
+/// A header, after oh-my-pi's title, stands within this.
+const HEAD_BYTES: u64 = 16 << 10;
+/// With the most sessions, two keys are the same in one project of two thousand.
+const KEY_DIGITS: usize = 8;
+
+/// The short name of the session with this id. Its entries go by `KEY/ID` in other sessions.
+pub fn session_key(id: &str) -> String {
+    format!("s{}", short_hash([id], KEY_DIGITS))
+}
+
+/// The session key that `id` starts with, if it has the form `KEY` or `KEY/…`.
+pub(super) fn key_in(id: &str) -> Option<&str> {
+    let key = id.split('/').next()?;
+    let digits = key.strip_prefix('s')?;
+    (digits.len() == KEY_DIGITS && digits.bytes().all(|byte| byte.is_ascii_hexdigit())).then_some(key)
+}
+
+/// One session file, as it was when it was listed.
+#[derive(Clone, Debug)]
+pub(super) struct Stored {
+    pub(super) key: String,
+    pub(super) path: PathBuf,
+    pub(super) bytes: u64,
+    pub(super) modified: Timestamp,
+}
+
+impl Stored {
+    /// Changes whenever the file does.
+    pub(super) fn version(&self) -> String {
+        format!("{} {}", self.bytes, self.modified.as_nanosecond())
+    }
+
+    pub(super) fn id_prefix(&self) -> String {
+        format!("{}/", self.key)
+    }
+}
+
+/// A project's sessions.
+pub(super) struct Listing {
+    /// Those within the limits, newest first.
+    pub(super) sessions: Vec<Stored>,
+    pub(super) left_out: usize,
+}
+
+/// A session's latest branch, and its fold.
+pub(super) struct Opened {
+    pub(super) branch: Branch,
+    pub(super) ledger: Ledger,
+}
+
+impl Opened {
+    /// The models that replied in it.
+    pub(super) fn models(&self) -> Vec<String> {
+        let models = self.branch.replies().iter().filter_map(|&pos| match &self.branch.entry(pos).body {
+            Body::Message(Message { role: Role::Assistant(reply), .. }) => {
+                Some(model_name(&reply.provider, &reply.model))
+            }
+            _ => None,
+        });
+        models.collect::<BTreeSet<_>>().into_iter().collect()
+    }
+}
+
+/// One project's sessions in a store.
+pub(super) struct Sessions {
+    pub(super) project: Project,
+    store: SessionStore,
+    limits: Limits,
+    /// For each file whose header has been read: its key, if it is this project's.
+    keys: Mutex<HashMap<PathBuf, Option<String>>>,
+}
+
+impl Sessions {
+    pub(super) fn new(project: Project, store: SessionStore, limits: Limits) -> Self {
+        Self { project, store, limits, keys: Mutex::default() }
+    }
+
+    /// Goes by each file's header, since the hosts' names for a project's folder differ and can collide.
+    pub(super) fn list(&self) -> Listing {
+        let mut folders = HashMap::default();
+        let entries =
+            self.store.folders.iter().flat_map(|folder| WalkDir::new(folder).max_depth(2)).flatten();
+        let paths = entries.map(walkdir::DirEntry::into_path);
+        let stored =
+            paths.filter(|path| path.extension().is_some_and(|it| it == "jsonl")).filter_map(|path| {
+                let key = self.key_of(&path, &mut folders)?;
+                let file = path.metadata().ok()?;
+                Some(Stored {
+                    key,
+                    path,
+                    bytes: file.len(),
+                    modified: file.modified().ok()?.try_into().ok()?,
+                })
+            });
+        let mut sessions: Vec<Stored> = stored.collect();
+        sessions.sort_by_key(|session| Reverse(session.modified));
+        // One folder may lie in another, and a file may have been copied.
+        let mut seen = HashSet::default();
+        sessions.retain(|session| seen.insert(session.key.clone()));
+
+        let all = sessions.len();
+        sessions.retain(|session| session.bytes <= self.limits.file_bytes);
+        sessions.truncate(self.limits.sessions);
+        let mut bytes = 0;
+        sessions.retain(|session| {
+            bytes += session.bytes;
+            bytes <= self.limits.bytes
+        });
+        Listing { left_out: all - sessions.len(), sessions }
+    }
+
+    /// `folders` remembers which working folders are this project's.
+    fn key_of(&self, path: &Path, folders: &mut HashMap<String, bool>) -> Option<String> {
+        if let Some(known) = self.keys().get(path) {
+            return known.clone();
+        }
+        // A file with no header yet may be one that a host is just writing, so that is not remembered.
+        let Header { id, cwd } = header(path)?;
+        let is_ours = *folders.entry(cwd).or_insert_with_key(|cwd| self.project.contains(cwd.as_ref()));
+        let key = is_ours.then(|| session_key(&id));
+        self.keys().insert(path.into(), key.clone());
+        key
+    }
+
+    fn keys(&self) -> MutexGuard<'_, HashMap<PathBuf, Option<String>>> {
+        self.keys.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn open(&self, session: &Stored) -> io::Result<Opened> {
+        let mut failure = Ok(());
+        let lines = BufReader::new(File::open(&session.path)?.take(self.limits.file_bytes)).split(b'\n');
+        let lines = lines.map_while(|line| line.map_err(|error| failure = Err(error)).ok()).map(lossy);
+        let file = SessionFile::from_lines(lines).map_err(io::Error::other)?;
+        failure?;
+        let branch: Branch = (self.store.restore)(file.branch).into_iter().collect();
+        let mut ledger = Ledger::default();
+        ledger.advance(&branch);
+        Ok(Opened { branch, ledger })
+    }
+}
+
+fn header(path: &Path) -> Option<Header> {
+    // Opening a pipe would block for good.
+    let file = File::open(Some(path).filter(|path| path.is_file())?).ok()?;
+    let lines = BufReader::new(file.take(HEAD_BYTES)).split(b'\n').map_while(Result::ok).take(2).map(lossy);
+    Some(SessionFile::from_lines(lines).ok()?.header).filter(|header| !header.id.is_empty())
+}
+
+/// A character that was half written costs only its own line.
+fn lossy(line: Vec<u8>) -> String {
+    String::from_utf8(line).unwrap_or_else(|bad| String::from_utf8_lossy(bad.as_bytes()).into())
+}

@@ -1,0 +1,74 @@
+//! What one session is told of the project's memory.
+
+use std::cmp::Reverse;
+
+use om_session::{Body, Branch};
+use om_text::masked;
+use om_tokens::{Tokens, count};
+use serde::{Deserialize, Serialize};
+
+use super::markdown::Item;
+
+/// The most that a session is told.
+pub const SESSION_TOKENS: Tokens = Tokens(1_500);
+
+/// The kind of the record on the branch.
+const RECORD: &str = "om.project";
+const HEADING: &str = "The user said the following in earlier sessions of this project, in these words. Follow it, \
+    unless they say otherwise in this session. Where two items conflict, the later holds.";
+
+/// The project's memory as it was when a session began. It is stored on the branch, so that the session's
+/// requests stay the same when the memory changes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Briefing {
+    /// What the model is sent, in at most [`SESSION_TOKENS`].
+    pub text: String,
+    /// How many items it holds.
+    pub items: usize,
+    /// How many more did not fit.
+    pub left_out: usize,
+}
+
+impl Briefing {
+    /// As many of `items` as fit: first those that the person wrote down themselves, then the newest.
+    pub fn of(items: &[Item]) -> Option<Self> {
+        let lines: Vec<String> = items.iter().map(line).collect();
+        let mut order: Vec<usize> = (0..items.len()).collect();
+        // A token has at least one byte, so a short memory need not wait for the tokenizer to load.
+        if (HEADING.len() + lines.concat().len()) as u64 > SESSION_TOKENS.0 {
+            order.sort_by_key(|&index| (items[index].source.is_some(), Reverse(index)));
+            let mut room = SESSION_TOKENS - count(HEADING);
+            order.retain(|&index| {
+                let cost = count(&lines[index]);
+                let fits = cost <= room;
+                room -= if fits { cost } else { Tokens::ZERO };
+                fits
+            });
+            order.sort_unstable();
+        }
+        let text = [HEADING].into_iter().chain(order.iter().map(|&index| lines[index].as_str())).collect();
+        (!items.is_empty()).then_some(Self { text, items: order.len(), left_out: items.len() - order.len() })
+    }
+
+    /// The entry that keeps it on a branch.
+    pub fn record(&self) -> Body {
+        Body::record(RECORD, self)
+    }
+
+    /// The one that `branch` began with. It stands before the first reply.
+    pub fn on(branch: &Branch) -> Option<Self> {
+        (0..branch.replies().first().copied().unwrap_or(branch.len())).find_map(|pos| {
+            match &branch.entry(pos).body {
+                Body::Record(record) if record.kind == RECORD => record.data.read(),
+                _ => None,
+            }
+        })
+    }
+}
+
+/// Masked again, since the file may have been edited by hand.
+fn line(item: &Item) -> String {
+    let date = item.stated.map(|at| format!(" ({})", at.strftime("%F"))).unwrap_or_default();
+    format!("\n{}{date}", masked(&item.bullet()))
+}

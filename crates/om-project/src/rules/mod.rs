@@ -1,0 +1,204 @@
+//! Finds the standing rules in the person's prompts.
+//!
+//! The request goes out beside the agent's own, as soon as a prompt is stored. At the end of a session
+//! the person would have to wait for it, and the observer reads a prompt too late, or never.
+
+mod prompts;
+mod request;
+
+use std::io;
+use std::path::PathBuf;
+
+use foldhash::HashSet;
+use om_agents::{Request, Response};
+use om_ledger::Ledger;
+use om_session::{Branch, EntryId, Pos, Prices, Role, Timestamp, Usage};
+use om_tokens::Tokens;
+
+use self::prompts::{Prompt, own_words, waiting};
+use self::request::{REPLY_TOKENS, Stated};
+use crate::history::session_key;
+use crate::memory::{Item, Memory, MemoryError};
+use crate::project::Project;
+
+/// Prompts that do not sound like rules wait until reading them costs at most this share of what the
+/// agent has spent. Half of the tenth that a short session may cost more than in the bare host.
+const SHARE_OF_AGENT: f64 = 0.05;
+/// Only the ratios matter, and they are much the same at every provider.
+const USUAL_PRICES: Prices = Prices { input: 1.0, output: 5.0, cache_read: 0.1, cache_write: 1.25 };
+/// What a request is taken to cost until one has been answered: the most that it can.
+const FIRST_GUESS: Usage =
+    Usage { input: Tokens(1_000), output: REPLY_TOKENS, cache_read: Tokens::ZERO, cache_write: Tokens::ZERO };
+/// With the instructions and the reply, this many bytes of prompts fit a window of 8k tokens.
+const REQUEST_BYTES: usize = 8_000;
+/// The newest items that a request lists. Older ones are no longer told to any session.
+const MOST_KEPT: usize = 60;
+/// After this many failed requests in a row, the prompts are left to a later session.
+const MOST_FAILURES: u32 = 2;
+
+/// Reads one session's prompts for standing rules, and keeps those in the project's [`Memory`].
+///
+/// It calls no model itself: the caller sends each [`next_request`](Self::next_request), and reports
+/// with [`finish`](Self::finish).
+pub struct RuleFinder {
+    memory: Memory,
+    /// Where prompts wait.
+    folder: PathBuf,
+    /// The session's key and a slash.
+    id_prefix: String,
+    session_file: PathBuf,
+    /// Prompts from before this were read, or left waiting, when they were new.
+    opened: Timestamp,
+    /// The first position that has not been looked at.
+    next: Pos,
+    seen: HashSet<EntryId>,
+    /// Oldest first.
+    unread: Vec<Prompt>,
+    is_urgent: bool,
+    /// The prompts and the items of the request that is under way.
+    asked: Option<(Vec<Prompt>, Vec<Item>)>,
+    agent_cost: f64,
+    own_cost: f64,
+    last_cost: f64,
+    failures: u32,
+}
+
+/// What one statement of the person's did to the memory.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RuleChange {
+    /// The rule, unless the statement only withdrew others.
+    pub added: Option<Item>,
+    /// What it replaced or withdrew.
+    pub removed: Vec<Item>,
+}
+
+impl RuleFinder {
+    /// For the session with this id and file, which was opened `now`.
+    pub fn new(project: &Project, session_id: &str, session_file: PathBuf, now: Timestamp) -> Self {
+        let folder = project.folder().join("unread");
+        let unread = waiting(&folder);
+        Self {
+            memory: Memory::of(project),
+            folder,
+            id_prefix: format!("{}/", session_key(session_id)),
+            session_file,
+            opened: now,
+            next: 0,
+            seen: HashSet::default(),
+            // They have waited for a whole session already.
+            is_urgent: !unread.is_empty(),
+            unread,
+            asked: None,
+            agent_cost: 0.0,
+            own_cost: 0.0,
+            last_cost: USUAL_PRICES.of(&FIRST_GUESS),
+            failures: 0,
+        }
+    }
+
+    /// Says that the next branch is another, or the same from its root.
+    pub fn leave_branch(&mut self) {
+        self.next = 0;
+    }
+
+    /// Takes note of the new entries of `branch`. `is_local` says that the agent's model is.
+    /// If a prompt cannot be saved, it is still read in this session.
+    pub fn advance(&mut self, branch: &Branch, ledger: &Ledger, is_local: bool) -> io::Result<()> {
+        let mut saved = Ok(());
+        let new = branch.sources(self.next.min(branch.len())..branch.len());
+        for message in new.filter(|message| message.at >= self.opened && message.outcome().is_none()) {
+            if !self.seen.insert(message.id.clone()) {
+                continue;
+            }
+            self.agent_cost += message.reply().map_or(0.0, |reply| USUAL_PRICES.of(&reply.usage));
+            let is_typed = *message.role == Role::User && branch.foreign_edit_of(message.pos).is_none();
+            let Some(words) = is_typed.then(|| own_words(&message.content.text())).flatten() else {
+                continue;
+            };
+            let source = format!("{}{}", self.id_prefix, message.id);
+            let prompt =
+                Prompt { source, session_file: self.session_file.clone(), at: message.at, is_local, words };
+            self.is_urgent |= prompt.is_urgent(&self.memory.items().unwrap_or_default());
+            saved = saved.and(prompt.save(&self.folder));
+            self.unread.push(prompt);
+        }
+        self.next = branch.len();
+
+        let is_retracted = |prompt: &mut Prompt| {
+            let id = prompt.source.strip_prefix(&self.id_prefix);
+            id.is_some_and(|id| ledger.is_retracted(branch, &id.into(), 0))
+        };
+        self.unread.extract_if(.., is_retracted).for_each(|prompt| prompt.discard(&self.folder));
+        saved
+    }
+
+    /// The request that is due, if none is under way. `to_local` says that a local model would answer it.
+    pub fn next_request(&mut self, to_local: bool) -> Option<Request> {
+        let is_affordable = self.own_cost + self.last_cost <= self.agent_cost * SHARE_OF_AGENT;
+        // Looking at a session spends nothing, so the conversation must have moved.
+        let may_ask = self.asked.is_none() && self.failures < MOST_FAILURES && !self.seen.is_empty();
+        if !may_ask || !(self.is_urgent || is_affordable) {
+            return None;
+        }
+        // The person chose the workers' model for this session, but not for an earlier one.
+        let may_send =
+            |prompt: &&Prompt| to_local || !prompt.is_local || prompt.source.starts_with(&self.id_prefix);
+        let mut bytes = 0;
+        let fits = |prompt: &&Prompt| {
+            bytes += prompt.words.len();
+            bytes <= REQUEST_BYTES
+        };
+        let prompts: Vec<Prompt> = self.unread.iter().filter(may_send).take_while(fits).cloned().collect();
+        self.is_urgent &= bytes > REQUEST_BYTES;
+        if prompts.is_empty() {
+            return None;
+        }
+        let mut kept = self.memory.items().ok()?;
+        kept.retain(|item| to_local || !item.is_local);
+        kept.drain(..kept.len().saturating_sub(MOST_KEPT));
+        let request = request::request(&prompts, &kept);
+        self.asked = Some((prompts, kept));
+        Some(request)
+    }
+
+    /// Takes the answer to the last request, or `None` if it failed, and changes the memory.
+    pub fn finish(&mut self, response: Option<&Response>) -> Result<Vec<RuleChange>, MemoryError> {
+        let Some((mut prompts, kept)) = self.asked.take() else { return Ok(Vec::new()) };
+        let Some(response) = response else {
+            self.failures += 1;
+            self.is_urgent = true;
+            return Ok(Vec::new());
+        };
+        self.last_cost = USUAL_PRICES.of(&response.usage);
+        self.own_cost += self.last_cost;
+        // A prompt may have been forgotten meanwhile.
+        prompts.retain(|prompt| self.unread.contains(prompt));
+        // A model that answers something else would do so again, and be paid again.
+        self.failures = MOST_FAILURES;
+        let Some(rules) = request::read(response, &prompts, &kept) else { return Ok(Vec::new()) };
+        let changes =
+            rules.into_iter().filter_map(|rule| self.keep(rule).transpose()).collect::<Result<_, _>>()?;
+        self.failures = 0;
+        self.unread
+            .extract_if(.., |prompt| prompts.contains(prompt))
+            .for_each(|prompt| prompt.discard(&self.folder));
+        Ok(changes)
+    }
+
+    fn keep(&self, Stated { item, replaces, lifts }: Stated) -> Result<Option<RuleChange>, MemoryError> {
+        let items = self.memory.items()?;
+        let is_replaced = |other: &Item| replaces.contains(&other.id()) && other.id() != item.id();
+        // A prompt that waited must not undo what the person has said since.
+        if items.iter().any(|other| is_replaced(other) && other.stated > item.stated) {
+            return Ok(None);
+        }
+        let is_new = !lifts && items.iter().all(|other| other.id() != item.id());
+        if !is_new && !items.iter().any(is_replaced) {
+            return Ok(None);
+        }
+        // Another host may add the same rule between our reading and our change.
+        let is_removed = |other: &Item| is_replaced(other) || is_new && other.id() == item.id();
+        let removed = self.memory.change(is_removed, is_new.then_some(&item))?;
+        Ok(Some(RuleChange { added: is_new.then_some(item), removed }))
+    }
+}
