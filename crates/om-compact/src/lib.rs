@@ -3,14 +3,14 @@
 //! A compaction is four plain steps. A [`View`] sizes the messages that the model is sent, and a
 //! [`Meter`] turns that into the provider's tokens, while [`Progress`] follows what the agent is working
 //! with. [`decide`] says whether to compact, and names its [`Reason`].
-//! [`Room`] shares out the window and gives the [`Cut`]. A [`Summarizer`] renders what
+//! [`Room`] shares out the window and gives the [`Cut`]. [`summarize`] renders what
 //! was cut.
 //!
 //! The summary is rendered from the original entries every time, with no model. A summary of a
 //! summary loses a little at each step, and a model's summary makes the agent wait.
 //!
 //! ```
-//! use om_compact::{Brief, Cut, Summarizer, View};
+//! use om_compact::{Brief, Cut, View, summarize};
 //! use om_ledger::Ledger;
 //! use om_session::{Body, Branch, Timestamp};
 //! use om_tokens::Tokens;
@@ -21,12 +21,11 @@
 //! }
 //! let cut = Cut::latest(&View::of(&branch)).unwrap();
 //! let budget = Tokens(2_000);
-//! let brief = Brief { cut, budget, room: budget, pool: Tokens(20_000), thrift: true };
-//! let summary = Summarizer::default().render(&branch, &Ledger::default(), &brief);
+//! let brief = Brief { cut, budget, task: Tokens::ZERO, room: budget, pool: Tokens(20_000), thrift: true };
+//! let summary = summarize(&branch, &Ledger::default(), &brief, None);
 //! assert!(summary.text.contains("Never touch prod."));
 //! ```
 
-mod action;
 mod cache;
 mod cut;
 mod decide;
@@ -52,7 +51,7 @@ pub use reason::{Hold, Reason};
 pub use recap::recap;
 pub use room::{Demands, Room};
 pub use situation::{Experience, OptionalCut, Situation};
-pub use summary::{Brief, Summarizer, Summary, anchors, pin_budget, preload};
+pub use summary::{Brief, Disk, Summary, anchors, memory_text, pin_budget, preload, summarize};
 pub use thrift::can_observe_on_a_guess;
 pub use triggers::Triggers;
 pub use view::View;

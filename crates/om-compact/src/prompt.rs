@@ -1,6 +1,11 @@
+//! What the agent was asked to do, and where the run that does it began.
+
 use std::borrow::Cow;
 
-use om_session::{Item, Role, Skill};
+use om_session::{Branch, Item, Pos, Role, Skill};
+
+/// The kinds of Throughline's own hidden messages start with this.
+const OUR_KINDS: &str = "om.";
 
 /// The person's own words in `item`: without a skill that the host expanded into it.
 pub(crate) fn words<'a>(item: &Item<'a>) -> Option<Cow<'a, str>> {
@@ -10,4 +15,36 @@ pub(crate) fn words<'a>(item: &Item<'a>) -> Option<Cow<'a, str>> {
     let text = item.content.text();
     let own = Skill::read(&text).map(|skill| skill.words.to_owned());
     Some(own.map_or(text, Cow::Owned)).filter(|text| !text.trim().is_empty())
+}
+
+/// Whether `item` is a reply that ends its run by answering, and not by failing or being cancelled.
+pub(crate) fn is_final_reply(item: &Item) -> bool {
+    item.reply().is_some_and(|reply| !reply.stop.is_failure()) && item.content.calls().next().is_none()
+}
+
+/// The first position after the latest final reply. Whatever was asked from there on is not answered yet.
+pub(crate) fn run_start(branch: &Branch) -> Pos {
+    let mut replies = branch.replies().iter().rev().filter_map(|&pos| branch.source(pos));
+    replies.find(is_final_reply).map_or(0, |reply| reply.pos + 1)
+}
+
+/// The kind of `item`, if it is another extension's or the host's message.
+pub(crate) fn foreign_kind<'a>(item: &Item<'a>) -> Option<&'a str> {
+    match item.role {
+        Role::Injected { kind } if !kind.starts_with(OUR_KINDS) => Some(kind),
+        _ => None,
+    }
+}
+
+/// Whether `item` is an extension's message that started a run, such as a goal or an approved plan: the
+/// agent was idle before it, and answered it with no prompt from the person.
+pub(crate) fn starts_a_run(branch: &Branch, item: &Item) -> bool {
+    let is_dialogue = |other: &Item| matches!(other.role, Role::User | Role::Assistant(_));
+    let was_idle = || {
+        branch.sources(0..item.pos).rfind(is_dialogue).is_none_or(|before| {
+            before.reply().is_some_and(|reply| reply.stop.is_failure()) || is_final_reply(&before)
+        })
+    };
+    let next = || branch.sources(item.pos..branch.len()).find(is_dialogue);
+    foreign_kind(item).is_some() && was_idle() && next().is_none_or(|next| next.reply().is_some())
 }

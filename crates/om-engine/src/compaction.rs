@@ -1,6 +1,6 @@
 //! The three routes to a compaction: between turns, before a prompt, and when the host asks.
 
-use om_compact::{Brief, Cut, Measure, Reason, Triggers, View, anchors};
+use om_compact::{Brief, Cut, Measure, Reason, Triggers, View, anchors, summarize};
 use om_ledger::Folded;
 use om_session::{Body, Compaction, EntryId, Json, Role, Timestamp};
 use om_tokens::{Tokens, count};
@@ -168,8 +168,9 @@ impl Engine {
         let task = self.derived.progress.task_tokens(self.branch(), 0..cut.first_kept()).min(room.task);
         Some(Brief {
             cut,
-            budget: budget + task,
-            room: room.summary + task,
+            budget,
+            task,
+            room: room.summary,
             pool: self.settings.memory.observations_pool_max_tokens,
             thrift: self.is_thrifty(),
         })
@@ -177,10 +178,11 @@ impl Engine {
 
     /// Someone else may be hiding the `edited` messages at this moment, so the summary quotes none of them.
     fn render(&mut self, due: Due, brief: &Brief, view: &View, edited: &[EntryId]) -> Compaction {
-        let Derived { branch, ledger, meter, summarizer, .. } = &mut self.derived;
+        let Derived { branch, ledger, meter, .. } = &self.derived;
         let guarded = (!edited.is_empty()).then(|| ledger.without(edited));
         let ledger = guarded.as_ref().unwrap_or(ledger);
-        let (summary, first_kept) = (summarizer.render(branch, ledger, brief), brief.cut.first_kept());
+        let summary = summarize(branch, ledger, brief, self.host.disk.as_deref());
+        let first_kept = brief.cut.first_kept();
         let Measure { context, overhead, calibration, .. } = meter.measure(view);
         let left = count(&summary.text) + view.tokens_from(first_kept) + due.incoming;
         let throughline = CompactionNote {

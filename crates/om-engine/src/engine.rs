@@ -1,4 +1,4 @@
-use om_compact::{Meter, Progress, Summarizer};
+use om_compact::{Meter, Progress};
 use om_ledger::Ledger;
 use om_recall::Recall;
 use om_session::{Body, Branch, Entry};
@@ -42,7 +42,6 @@ pub(crate) struct Derived {
     pub(crate) meter: Meter,
     /// Advanced with the meter.
     pub(crate) progress: Progress,
-    pub(crate) summarizer: Summarizer,
     pub(crate) recall: Recall,
     pub(crate) account: Account,
     pub(crate) autocompact: Option<bool>,
@@ -56,7 +55,6 @@ impl Derived {
             shaper: Shaper::new(settings.pcn.shaping.clone()),
             meter: Meter::default(),
             progress: Progress::default(),
-            summarizer: Summarizer::default(),
             recall: Recall::default(),
             account: Account::default(),
             autocompact: None,

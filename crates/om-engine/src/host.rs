@@ -1,5 +1,8 @@
+use std::sync::Arc;
+
 use jiff::SignedDuration;
 use jiff::tz::TimeZone;
+use om_compact::Disk;
 use om_session::Prices;
 use om_tokens::Tokens;
 
@@ -33,6 +36,8 @@ pub struct Host {
     pub screen: bool,
     /// The folder that the agent works in, so that a file's two paths count as one.
     pub cwd: String,
+    /// The files that the agent's tools work on. With it, a summary checks the excerpts that it carries.
+    pub disk: Option<Arc<dyn Disk>>,
     /// The zone of the times in observations.
     pub time_zone: TimeZone,
 }
@@ -72,6 +77,7 @@ impl Default for Host {
             shaping: true,
             screen: false,
             cwd: String::new(),
+            disk: None,
             time_zone: TimeZone::UTC,
         }
     }

@@ -59,7 +59,7 @@ pub use notice::{Level, Notice};
 pub use om_agents::{
     Fork, Job, JobModel, LaneStatus, Model, ModelError, Outcome, Request, Response, Tool, Turn, Worker,
 };
-pub use om_compact::{Cache, Hold, Limit, Reason};
+pub use om_compact::{Cache, Disk, Hold, Limit, Reason};
 pub use om_ledger::{Counts, Ledger, MemoryId, Observation, Projection, Reflection, Relevance};
 pub use om_recall::{Query, RecallError};
 pub use om_session::{

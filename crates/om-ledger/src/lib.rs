@@ -38,6 +38,7 @@ mod memories;
 mod memory;
 mod projection;
 mod record;
+mod retracted;
 mod retry;
 
 pub use clock::Clock;
@@ -46,3 +47,4 @@ pub use ledger::{Counts, Ledger, Standing};
 pub use memory::{MAX_CONTENT_CHARS, Notes, Observation, Pin, Reflection, Relevance};
 pub use projection::{Folded, Projection};
 pub use record::{Pass, covered, dropped, forget, noted, observed, observed_range, pin, reflected};
+pub use retracted::{RETRACTED, Retracted};

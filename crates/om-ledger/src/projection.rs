@@ -1,4 +1,4 @@
-use om_session::Json;
+use om_session::{Compaction, Json};
 use om_tokens::Tokens;
 use serde::{Deserialize, Serialize};
 
@@ -49,6 +49,16 @@ impl Folded {
             observations: projection.observations.iter().copied().cloned().collect(),
             reflections: projection.reflections.iter().copied().cloned().collect(),
         }
+    }
+
+    /// Whether `compaction` was rendered from the ledger, by us or by pi-observational-memory, and so
+    /// says nothing that the session does not. Any other summary is a model's.
+    pub fn is_in(compaction: &Compaction) -> bool {
+        #[derive(Deserialize)]
+        struct Typed {
+            r#type: String,
+        }
+        compaction.details.read().is_some_and(|details: Typed| details.r#type == Self::TYPE)
     }
 
     pub(crate) fn read(details: &Json) -> Option<Self> {

@@ -1,206 +1,138 @@
-//! What the agent knows of a file: the text that it read or wrote, with its later edits applied.
-//! Whenever the session gives reason to doubt a passage, the passage is dropped.
+//! What the agent knows of each file: the text that it read or wrote, with its later edits applied.
+//!
+//! Any program may rewrite any file, so the session alone never proves that a copy is current. Where the
+//! disk can be checked, it decides. Elsewhere a copy is shown as last seen, unless it is known to be stale.
 
-use std::ops::Range;
+use std::cmp::Reverse;
 
-use memchr::memmem;
-use om_session::Pos;
-use serde_json::Value;
+use om_session::tools::{Change, FileChange, Lines};
+use om_session::{Activity, Body, FilePath, Item, Message, Pos, Role};
 
-use super::shell::{Effect, Step};
-use crate::action::{Action, Reach, may_be_same_file, same_file};
+use super::disk::{Disk, OnDisk};
+use super::passage::{Passage, Standing};
+use super::past::Past;
 
-/// How much of a passage's start must recur in another for the two to overlap.
-const HEAD_BYTES: usize = 160;
-const WHOLE: Range<u64> = 1..u64::MAX;
-const SOMEWHERE: Range<u64> = 0..0;
+/// How far back files are followed, in entries.
+const REACH: usize = 1_500;
+/// How many of the most lately used files are kept. No summary has room to tell of more.
+const FILES: usize = 60;
 
 /// One file.
-pub(super) struct Copy<'a> {
-    pub(super) path: &'a str,
+pub(super) struct FileCopy<'a> {
+    pub(super) path: &'a FilePath,
     pub(super) passages: Vec<Passage>,
     /// Where the agent changed it.
     pub(super) changes: Vec<Pos>,
+    /// Where it last read or changed it.
+    pub(super) last_used: Pos,
+    on_disk: Option<OnDisk>,
 }
 
-/// Consecutive lines of a file.
-pub(super) struct Passage {
-    pub(super) text: String,
-    /// The bytes that the agent read or wrote, and where on the branch it did.
-    pub(super) touches: Vec<(Range<usize>, Pos)>,
-    /// A formatter, or a tool that we do not know, has run since it was read.
-    pub(super) reformatted: bool,
-    /// Its line numbers, while we know them.
-    lines: Range<u64>,
+/// The files that the agent used, the latest first.
+pub(super) fn collect<'a>(past: &Past<'a>, disk: Option<&dyn Disk>) -> Vec<FileCopy<'a>> {
+    let branch = past.branch;
+    let mut copies: Vec<FileCopy> = Vec::new();
+    for pos in branch.len().saturating_sub(REACH)..branch.len() {
+        let Some((result, activity)) = past.activities(pos..pos + 1).next() else {
+            // A call that we may not look at could have changed anything.
+            if matches!(branch.entry(pos).body, Body::Message(Message { role: Role::ToolResult(_), .. })) {
+                copies.iter_mut().for_each(FileCopy::become_stale);
+            }
+            continue;
+        };
+        for path in activity.files_read().chain(activity.files_changed()).filter(|path| !path.is_address()) {
+            match copies.iter_mut().find(|copy| copy.path == path) {
+                Some(copy) => copy.last_used = pos,
+                None => copies.push(FileCopy::new(path, pos)),
+            }
+        }
+        if !activity.reads.is_empty() || !activity.changes.is_empty() {
+            copies.iter_mut().for_each(|copy| copy.follow(&result, activity));
+        }
+    }
+    copies.retain(|copy| !copy.passages.is_empty() && !copy.path.is_scratch());
+    copies.sort_by_key(|copy| Reverse(copy.last_used));
+    copies.truncate(FILES);
+    if let Some(disk) = disk {
+        copies.iter_mut().for_each(|copy| copy.on_disk = OnDisk::read(disk, copy.path.full()));
+        // If none is there, the tools work elsewhere, as over SSH. If some are, the others are gone.
+        if copies.iter().any(FileCopy::is_checked) {
+            copies.retain(FileCopy::is_checked);
+        }
+    }
+    copies
 }
 
-impl<'a> Copy<'a> {
-    pub(super) fn new(path: &'a str) -> Self {
-        Self { path, passages: Vec::new(), changes: Vec::new() }
+impl<'a> FileCopy<'a> {
+    fn new(path: &'a FilePath, pos: Pos) -> Self {
+        Self { path, passages: Vec::new(), changes: Vec::new(), last_used: pos, on_disk: None }
     }
 
-    pub(super) fn follow(&mut self, action: &Action) {
-        let (read, targets) = (action.read(), action.targets());
-        let mut named = read.into_iter().chain(action.failed_to_read()).chain(targets.iter().copied());
-        if read.is_some_and(|path| same_file(path, self.path)) {
-            self.read(action);
-        } else if targets.iter().any(|path| same_file(path, self.path)) {
-            self.change(action);
-        } else if named.any(|path| may_be_same_file(path, self.path)) {
-            self.suffer(Effect::Rewritten);
-        } else {
-            self.suffer(match action.reach() {
-                Reach::None => Effect::None,
-                Reach::Unknown => Effect::Reformatted,
-                Reach::Rewrites => Effect::Rewritten,
-            });
+    /// Whether [`may_show`](Self::may_show) goes by the file on the disk.
+    pub(super) fn is_checked(&self) -> bool {
+        self.on_disk.is_some()
+    }
+
+    /// Whether `lines` of `passage` are in the file now, or failing the disk, stand no worse than `worst`.
+    pub(super) fn may_show(&self, passage: &Passage, lines: &str, worst: Standing) -> bool {
+        self.on_disk.as_ref().map_or(passage.standing <= worst, |file| file.has_lines(lines))
+    }
+
+    fn become_stale(&mut self) {
+        self.passages.iter_mut().for_each(|passage| passage.standing = Standing::Stale);
+    }
+
+    fn follow(&mut self, result: &Item, activity: &Activity) {
+        for change in &activity.changes {
+            if change.path == *self.path {
+                self.change(change, activity.command_line.is_some(), result.pos);
+            } else if change.path.contains(self.path) || change.path.may_be(self.path) {
+                self.become_stale();
+            }
+        }
+        if activity.reads.iter().any(|read| read.failed && read.path.as_ref() == Some(self.path)) {
+            self.become_stale();
+        }
+        let is_pruned = result.outcome().is_some_and(|outcome| outcome.pruned);
+        if let Some(read) = activity.only_read().filter(|read| read.revision.is_none() && !is_pruned)
+            && read.path.as_ref() == Some(self.path)
+            && let Some(output) = result.content.only_text()
+        {
+            let mut new = Passage::read(read, output, result.pos);
+            self.passages.retain(|old| new.lines != Lines::All && new.take_in(old));
+            self.passages.push(new);
         }
     }
 
-    pub(super) fn run(&mut self, steps: &[Step]) {
-        let effects =
-            steps.iter().filter(|_| !self.passages.is_empty()).map(|step| step.effect_on(self.path));
-        self.suffer(effects.max().unwrap_or(Effect::None));
-    }
-
-    fn suffer(&mut self, effect: Effect) {
-        match effect {
-            Effect::Rewritten => self.passages.clear(),
-            Effect::Reformatted => self.passages.iter_mut().for_each(|passage| passage.reformatted = true),
-            Effect::None => {}
-        }
-    }
-
-    fn read(&mut self, action: &Action) {
-        let pruned = action.result.outcome().is_some_and(|outcome| outcome.pruned);
-        let Some(all) = action.result.content.only_text().filter(|_| !pruned) else { return };
-        // Pi ends a partial read with a blank line and a note on how to go on.
-        let is_note =
-            |note: &str| note.contains("offset=") && note.starts_with(['[', '.']) && !note.contains('\n');
-        let partial = all.rsplit_once("\n\n").filter(|(_, note)| is_note(note)).map(|(text, _)| text);
-        let first = action.call.arguments()["offset"].as_u64().unwrap_or(1).max(1);
-        let end = partial.map_or(u64::MAX, |text| first.saturating_add(text.lines().count() as u64));
-        let mut new = Passage::new(partial.unwrap_or(all), first..end, action.result.pos);
-        if action.has_selectors() {
-            // A range from oh-my-pi, whose first line has the hash of the whole file.
-            new.lines = SOMEWHERE;
-            self.passages.retain(|old| old.text.lines().next() == all.lines().next() && old.text != all);
-            return self.passages.push(new);
-        }
-        if new.lines == WHOLE {
-            self.passages.clear();
-        }
-        self.passages.retain(|old| new.take_in(old));
-        self.passages.push(new);
-    }
-
-    fn change(&mut self, action: &Action) {
-        let (arguments, pos) = (action.call.arguments(), action.result.pos);
-        let edits = replacements(arguments);
-        if action.failed {
-            // The file lacks text that our copy has.
-            let in_copy =
+    fn change(&mut self, change: &FileChange, by_shell: bool, pos: Pos) {
+        if change.failed {
+            // A failed edit changes nothing, but shows that the file lacks text that our copy has.
+            let is_in_copy =
                 |old: &str| self.passages.iter().any(|passage| passage.text.matches(old).count() == 1);
-            if !edits.is_empty() && edits.iter().all(|(old, _)| in_copy(old)) {
-                self.passages.clear();
+            if by_shell
+                || matches!(&change.change, Change::Replace(all) if all.iter().all(|one| is_in_copy(&one.old)))
+            {
+                self.become_stale();
             }
             return;
         }
         self.changes.push(pos);
-        if edits.is_empty() || arguments["replace_all"] == true || arguments["all"] == true {
-            // Anything but a whole new text is a form of edit that we cannot replay.
-            let written =
-                arguments["content"].as_str().filter(|_| action.call.name.to_lowercase().contains("write"));
-            self.passages = written.map(|text| Passage::new(text, WHOLE, pos)).into_iter().collect();
-            return;
-        }
-        for (old, new) in edits {
-            let placed = self.passages.iter().any(|passage| passage.text.contains(old));
-            self.passages.retain_mut(|passage| passage.replace(old, new, pos));
-            if !placed && !new.is_empty() {
-                self.passages.push(Passage::new(new, SOMEWHERE, pos));
+        match &change.change {
+            Change::Write(text) => self.passages = vec![Passage::new(text, Lines::All, pos)],
+            Change::Remove => self.passages.clear(),
+            Change::Replace(replacements) if replacements.iter().all(|replacement| !replacement.all) => {
+                for replacement in replacements {
+                    let is_placed =
+                        self.passages.iter().any(|passage| passage.text.contains(&replacement.old));
+                    for passage in &mut self.passages {
+                        passage.replace(&replacement.old, &replacement.new, pos);
+                    }
+                    if !is_placed && !replacement.new.is_empty() {
+                        self.passages.push(Passage::new(&replacement.new, Lines::Unknown, pos));
+                    }
+                }
             }
+            _ => self.become_stale(),
         }
     }
-}
-
-impl Passage {
-    fn new(text: &str, lines: Range<u64>, pos: Pos) -> Self {
-        Self { text: text.to_owned(), touches: vec![(0..text.len(), pos)], reformatted: false, lines }
-    }
-
-    /// Joins an older passage to this one where they overlap and agree. Says whether `old` still stands
-    /// by itself: not if it was joined, nor if this one contradicts it.
-    fn take_in(&mut self, old: &Self) -> bool {
-        let head = |text: &str| text[..text.floor_char_boundary(HEAD_BYTES)].to_owned();
-        let (first, second, at) = match (old.text.find(&head(&self.text)), self.text.find(&head(&old.text))) {
-            (Some(at), _) => (old, &*self, at),
-            (_, Some(at)) => (&*self, old, at),
-            _ if old.lines == SOMEWHERE => return !shares_a_line(&self.text, &old.text),
-            _ => return old.lines.end <= self.lines.start || self.lines.end <= old.lines.start,
-        };
-        let shared = &first.text[at..];
-        let Some(rest) = second.text.strip_prefix(shared).or(shared.starts_with(&second.text).then_some(""))
-        else {
-            return false;
-        };
-        let moved = second.touches.iter().map(|(range, pos)| (range.start + at..range.end + at, *pos));
-        let known = old.lines != SOMEWHERE && self.lines != SOMEWHERE;
-        *self = Self {
-            text: [&first.text, rest].concat(),
-            touches: first.touches.iter().cloned().chain(moved).collect(),
-            reformatted: self.reformatted || old.reformatted,
-            lines: if known {
-                first.lines.start..first.lines.end.max(second.lines.end)
-            } else {
-                self.lines.clone()
-            },
-        };
-        false
-    }
-
-    /// Applies an edit that succeeded on the file, and says whether the passage is still to be trusted.
-    fn replace(&mut self, old: &str, new: &str, pos: Pos) -> bool {
-        if self.lines != WHOLE && old.lines().count() != new.lines().count() {
-            self.lines = SOMEWHERE;
-        }
-        let found: Vec<_> = memmem::find_iter(self.text.as_bytes(), old).take(2).collect();
-        let at = match found[..] {
-            [at] => at,
-            // It lies elsewhere in the file, unless we hold the whole file or some of its lines.
-            [] => {
-                return self.lines != WHOLE
-                    && !shares_a_line(&self.text, old)
-                    && !old.contains(self.text.trim());
-            }
-            _ => return false,
-        };
-        self.text.replace_range(at..at + old.len(), new);
-        let moved = |offset: usize| {
-            if offset <= at { offset } else { offset.max(at + old.len()) - old.len() + new.len() }
-        };
-        self.touches.iter_mut().for_each(|(range, _)| *range = moved(range.start)..moved(range.end));
-        self.touches.push((at..at + new.len(), pos));
-        true
-    }
-}
-
-/// Whether `text` has one of the lines of `other`, other than a short one that could be anywhere.
-fn shares_a_line(text: &str, other: &str) -> bool {
-    let telling = |line: &&str| line.len() >= 16 || other.len() < 32 && !line.is_empty();
-    other
-        .lines()
-        .map(str::trim)
-        .filter(telling)
-        .any(|line| memmem::find(text.as_bytes(), line.as_bytes()).is_some())
-}
-
-/// The `(old, new)` pairs of an edit, in each form that the hosts' edit tools have had.
-fn replacements(arguments: &Value) -> Vec<(&str, &str)> {
-    const KEYS: [(&str, &str); 3] =
-        [("oldText", "newText"), ("old_string", "new_string"), ("old_text", "new_text")];
-    let edits = arguments["edits"].as_array().into_iter().flatten().chain([arguments]);
-    edits
-        .filter_map(|edit| KEYS.iter().find_map(|(old, new)| edit[old].as_str().zip(edit[new].as_str())))
-        .collect()
 }

@@ -13,7 +13,8 @@ pub(super) fn file_list(title: &str, paths: &[&str], budget: Tokens) -> Section 
     let root = common_root(&paths);
     let title = if root.is_empty() { title.to_owned() } else { format!("{title}, under {root}") };
     let mut folders: Vec<(&str, Vec<&str>)> = Vec::new();
-    let (mut used, mut more) = (count(&title) + FRAME, "");
+    let mut used = count(&title) + FRAME;
+    let mut more = "";
     for path in &paths {
         let (folder, file) = split(&path[root.len()..]);
         let known = folders.iter().position(|(known, _)| *known == folder);
@@ -27,9 +28,13 @@ pub(super) fn file_list(title: &str, paths: &[&str], budget: Tokens) -> Section 
             None => folders.push((folder, vec![file])),
         }
     }
-    let list = folders.iter().map(|(folder, files)| match files.len() == 1 || folder.is_empty() {
-        true => format!("{folder}{}", files.join(", ")),
-        false => format!("{folder}{{{}}}", files.join(", ")),
+    let list = folders.iter().map(|(folder, files)| {
+        let names = files.join(", ");
+        if files.len() == 1 || folder.is_empty() {
+            format!("{folder}{names}")
+        } else {
+            format!("{folder}{{{names}}}")
+        }
     });
     let mut section = Section::new("", budget);
     if !folders.is_empty() {

@@ -1,43 +1,56 @@
-//! The summary: its sections, and how the budget is shared among them.
+//! The summary: its sections, and the order in which they are paid for.
 
+mod budget;
+mod calls;
 mod copies;
-mod digest;
-mod facts;
+mod declarations;
+mod disk;
+mod earlier;
+mod failures;
 mod file_list;
-mod guidance;
+mod git;
+mod given;
+mod guides;
 mod memory;
-mod names;
+mod older;
+mod outline;
+mod passage;
+mod past;
+mod replies;
 mod section;
-mod shell;
+mod state;
+mod timeline;
+mod todo;
 mod words;
 mod working_set;
+
+use std::ops::Range;
 
 use om_ledger::{Folded, Ledger};
 use om_session::{Branch, Pos};
 use om_tokens::{Tokens, count};
 
 use crate::Cut;
-use names::NameIndex;
+use budget::{Budget, Share};
+pub use disk::Disk;
+use past::Past;
+use timeline::Timeline;
 
-/// Renders summaries. It keeps only a cache, so a new one gives the same text.
-#[derive(Debug, Default)]
-pub struct Summarizer {
-    names: NameIndex,
-}
-
-/// What to render.
+/// Where to cut, and what the summary may take, by our count.
 #[derive(Clone, Copy, Debug)]
 pub struct Brief {
     /// Everything before it is summarised.
     pub cut: Cut,
-    /// The most that the text may take, by our count.
+    /// The most that the text may take, apart from `task`.
     pub budget: Tokens,
+    /// What the running task's messages may take on top of `budget`.
+    pub task: Tokens,
     /// What the window could spare. A cut that frees little has a smaller budget, but the person's words
     /// keep their share of this.
     pub room: Tokens,
-    /// The most that memory may take of that.
+    /// The most of `budget` that observations and reflections may take.
     pub pool: Tokens,
-    /// Each token is paid for on every request: keep the digest terse, and apply drops at once.
+    /// Each token is paid for on every request: aim at a smaller summary, and apply drops at once.
     pub thrift: bool,
 }
 
@@ -50,123 +63,135 @@ pub struct Summary {
     pub folded: Folded,
 }
 
-/// What every section reads.
-#[derive(Clone, Copy)]
-struct Past<'a> {
-    branch: &'a Branch,
-    ledger: &'a Ledger,
-    cut: Pos,
-}
-
-impl Past<'_> {
-    fn is_forgotten(&self, pos: Pos) -> bool {
-        self.ledger.is_forgotten(self.branch.entry(pos).id.as_str())
-    }
-
-    /// The handle of the entries from `first` to `last`.
-    fn span(&self, first: Pos, last: Pos) -> String {
-        format!("{}..{}", self.branch.entry(first).id, self.branch.entry(last).id)
-    }
-}
-
-/// A section takes at most `share` of the summary, and no more than `most` however large the window.
-#[derive(Clone, Copy)]
-struct Share {
-    share: f64,
-    most: Tokens,
-}
-
 const PINS: Share = Share { share: 0.4, most: Tokens(8_000) };
-const WORDS: Share = Share { share: 0.4, most: Tokens(24_000) };
-const FACTS: Share = Share { share: 0.1, most: Tokens(600) };
-const PLAN: Share = Share { share: 0.15, most: Tokens(5_000) };
-const SKILLS: Share = Share { share: 0.15, most: Tokens(4_000) };
+const WORDS: Share = Share { share: 0.45, most: Tokens(24_000) };
+const STATE: Share = Share { share: 0.12, most: Tokens(1_000) };
+const TODO: Share = Share { share: 0.15, most: Tokens(1_500) };
+const NOTES: Share = Share { share: 0.15, most: Tokens(800) };
+const ANSWERED_REPLY: Share = Share { share: 0.2, most: Tokens(5_000) };
 const HOST_SUMMARY: Share = Share { share: 0.25, most: Tokens(3_000) };
-const DIGEST: Share = Share { share: 0.2, most: Tokens(4_000) };
-const THRIFTY_DIGEST: Share = Share { most: Tokens(1_000), ..DIGEST };
-const WORKING_SET: Share = Share { share: 0.25, most: Tokens(4_000) };
-const NAMES: Share = Share { share: 0.15, most: Tokens(2_200) };
+const GUIDES: Share = Share { share: 0.15, most: Tokens(3_000) };
+/// Memory leaves the rest of what is left to the agent's own words and to its files.
+const MEMORY_SHARE: f64 = 0.6;
 
-/// Hands out the budget in order of importance.
-struct Purse {
-    total: Tokens,
-    left: Tokens,
+/// The agent's words and files fill a summary up to this size, at which a long session still costs half
+/// of what it would in the bare host. Where tokens cost nothing, up to the second.
+const THRIFTY_SIZE: Tokens = Tokens(13_000);
+const FREE_SIZE: Tokens = Tokens(20_000);
+/// They get this much even when memory and the person's words have reached that size.
+const LEAST_FILL: Tokens = Tokens(5_500);
+/// Their shares of that. What one does not need goes to those after it.
+const REPLIES_SHARE: f64 = 0.36;
+const CALLS_SHARE: f64 = 0.08;
+/// Even the smallest summary tells of the last few calls, if the agent's words leave room.
+const LEAST_CALLS: Tokens = Tokens(150);
+const PROMPTS_SHARE: f64 = 0.05;
+const WORKING_SET: Share = Share { share: 0.55, most: Tokens(4_000) };
+const OUTLINES: Share = Share { share: 1.0, most: Tokens(4_000) };
+
+const TIMELINE_HEADING: &str = "What you said and did, oldest first (a selection; → is a tool's output)";
+
+/// The summary of everything before the cut. With a `disk`, it offers as current only what is.
+pub fn summarize(branch: &Branch, ledger: &Ledger, brief: &Brief, disk: Option<&dyn Disk>) -> Summary {
+    let past = &Past::new(branch, ledger, brief.cut.first_kept());
+    let preface = preface(past);
+    let mut budget = Budget::new(brief.budget - count(&preface), brief.room);
+
+    let pins = budget.take(PINS, |most| words::pins(past, most));
+    let given = given::collect(past);
+    let for_task = brief.task.min(words::task_tokens(&given));
+    let words = budget.pay(words::render(past, &given, budget.allowance(WORDS) + for_task), for_task);
+    let state = budget.take(STATE, |most| state::render(past, most));
+    let todo = budget.take(TODO, |most| todo::render(past, most));
+    let notes = budget.take(NOTES, |most| memory::notes(past, most));
+    let mut timeline = Timeline::default();
+    let heading = section::heading_tokens(TIMELINE_HEADING);
+    replies::add_answered(past, &mut timeline, budget.allowance(ANSWERED_REPLY) - heading);
+    budget.spend(timeline.used() + heading);
+
+    let mut unobserved = ledger.uncovered(past.cut);
+    let earlier = budget.take(HOST_SUMMARY, |most| earlier::render(past, &mut unobserved, most));
+    let unobserved = ledger.with_withheld(branch, past.cut, unobserved);
+    let guides = budget.take(GUIDES, |most| guides::render(past, most));
+    let (memory, folded) =
+        memory::render(past, brief.pool.min(budget.left().times(MEMORY_SHARE)), brief.thrift);
+    let memory = budget.pay(memory, Tokens::ZERO);
+
+    let size = if brief.thrift { THRIFTY_SIZE } else { FREE_SIZE };
+    let fill = (size - budget.spent()).max(LEAST_FILL).min(budget.left());
+    let (story, spare) = story(past, timeline, &unobserved, fill);
+    let copies = copies::collect(past, disk);
+    let mut budget = Budget::new(spare, spare);
+    let files = budget.take(WORKING_SET, |most| working_set::render(past, &copies, most));
+    let outlines = budget.take(OUTLINES, |most| outline::render(past, &copies, &files, most));
+
+    let mut text =
+        [preface, pins, words, guides, earlier, memory, outlines, files, story, state, todo, notes].concat();
+    text.truncate(text.trim_end().len());
+    Summary { text, folded }
 }
 
-impl Purse {
-    fn allowance(&self, share: Share) -> Tokens {
-        self.total.times(share.share).min(share.most).min(self.left)
-    }
-
-    fn spend(&mut self, budget: Tokens, render: impl FnOnce(Tokens) -> section::Section) -> String {
-        let section = render(budget);
-        self.left -= section.tokens();
-        section.into_text()
-    }
-
-    fn buy(&mut self, share: Share, render: impl FnOnce(Tokens) -> section::Section) -> String {
-        self.spend(self.allowance(share), render)
-    }
+/// Adds the agent's words and calls to `timeline`. Returns its text, and what is left of `fill`.
+fn story(past: &Past, mut timeline: Timeline, unobserved: &[Range<Pos>], fill: Tokens) -> (String, Tokens) {
+    let paid = timeline.used();
+    replies::add(past, &mut timeline, unobserved, fill.times(REPLIES_SHARE));
+    calls::add(
+        past,
+        &mut timeline,
+        unobserved,
+        fill.times(CALLS_SHARE).max(LEAST_CALLS.min(fill.times(0.5))),
+    );
+    calls::add_prompts(past, &mut timeline, fill.times(PROMPTS_SHARE));
+    let spare = fill - (timeline.used() - paid);
+    (timeline.into_section(TIMELINE_HEADING).into_text(), spare)
 }
 
-impl Summarizer {
-    /// The summary of everything before the cut.
-    pub fn render(&mut self, branch: &Branch, ledger: &Ledger, brief: &Brief) -> Summary {
-        let past = Past { branch, ledger, cut: brief.cut.first_kept() };
-        let preface = preface(past);
-        let mut purse = Purse { total: brief.room, left: brief.budget - count(&preface) };
-
-        let pins = purse.buy(PINS, |budget| words::pins(past, budget));
-        let words = purse.buy(WORDS, |budget| words::render(past, budget));
-        let facts = purse.buy(FACTS, |budget| facts::render(past, budget));
-        let mut quoted = Vec::new();
-        let plan = purse.buy(PLAN, |budget| guidance::plan(past, &mut quoted, budget));
-        purse.total = brief.budget;
-        let mut uncovered = ledger.uncovered(past.cut);
-        let carried = purse.buy(HOST_SUMMARY, |budget| digest::host_summary(past, &mut uncovered, budget));
-        let uncovered = ledger.with_withheld(branch, past.cut, uncovered);
-        let digest_share = if brief.thrift { THRIFTY_DIGEST } else { DIGEST };
-        let digest = purse.buy(digest_share, |budget| digest::render(past, &uncovered, &quoted, budget));
-        let skills = purse.buy(SKILLS, |budget| guidance::skills(past, budget));
-        let files = purse.buy(WORKING_SET, |budget| working_set::render(past, budget));
-
-        let memory_budget = brief.pool.min(purse.left - purse.allowance(NAMES));
-        let (memory, folded) = memory::render(past, memory_budget, brief.thrift);
-        let memory = purse.spend(memory_budget, |_| memory);
-
-        let mut text = [preface, pins, words, plan, skills, facts, carried, memory, digest, files].concat();
-        let names = purse.buy(NAMES, |budget| self.names.render(past, &text, budget));
-        text.push_str(&names);
-        text.truncate(text.trim_end().len());
-        Summary { text, folded }
-    }
-}
-
-/// The facts that the host's own summariser must keep, when it runs in our place.
+/// What the host's own summariser must keep, when it runs in our place.
 pub fn anchors(branch: &Branch, ledger: &Ledger, budget: Tokens) -> String {
-    let past = Past { branch, ledger, cut: branch.len() };
-    let mut purse = Purse { total: budget, left: budget };
-    let pins = purse.buy(PINS, |budget| words::pins(past, budget));
-    let words = purse.buy(WORDS, |budget| words::render(past, budget));
-    let facts = purse.buy(FACTS, |budget| facts::render(past, budget));
+    let past = &Past::new(branch, ledger, branch.len());
+    let mut budget = Budget::new(budget, budget);
+    let pins = budget.take(PINS, |most| words::pins(past, most));
+    let words = budget.take(WORDS, |most| words::render(past, &given::collect(past), most));
+    let state = budget.take(STATE, |most| state::render(past, most));
+    let todo = budget.take(TODO, |most| todo::render(past, most));
+    let notes = budget.take(NOTES, |most| memory::notes(past, most));
+    let memory = memory::render(past, budget.left(), true).0.into_text();
     format!(
-        "Keep these facts in the summary exactly, and the user's words as they are.\n\n{pins}{words}{facts}"
+        "Keep these facts in the summary exactly, and the user's words as they are.\n\n\
+         {pins}{words}{state}{todo}{notes}{memory}"
     )
+}
+
+/// The pins, memory and notes from before the latest cut, to follow a summary that the host's model wrote.
+/// `None` if there are none.
+pub fn memory_text(branch: &Branch, ledger: &Ledger, budget: Tokens) -> Option<String> {
+    let past = &Past::new(branch, ledger, branch.view_start());
+    let mut budget = Budget::new(budget, budget);
+    let pins = budget.take(PINS, |most| words::pins(past, most));
+    let notes = budget.take(NOTES, |most| memory::notes(past, most));
+    let text = [pins, memory::render(past, budget.left(), true).0.into_text(), notes].concat();
+    (!text.is_empty()).then(|| {
+        format!(
+            "This is not from the user. It is what was recorded of the session before its summary.\n\n{}",
+            text.trim_end()
+        )
+    })
 }
 
 /// What the pins may take of a summary that has this `room`.
 pub fn pin_budget(room: Tokens) -> Tokens {
-    Purse { total: room, left: room }.allowance(PINS)
+    PINS.of(room)
 }
 
 /// Compiles the patterns ahead of the first summary.
 pub fn preload() {
-    facts::preload();
-    words::preload();
+    declarations::preload();
+    git::preload();
+    replies::preload();
 }
 
 /// Names the whole range that was cut, so that every entry has a handle whatever else fits.
-fn preface(past: Past) -> String {
+fn preface(past: &Past) -> String {
     let mut cut = past.branch.sources(0..past.cut).map(|item| item.pos);
     let Some(first) = cut.next() else { return "Nothing came before this point.\n\n".into() };
     format!(

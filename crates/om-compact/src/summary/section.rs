@@ -4,7 +4,6 @@ use om_tokens::{Tokens, count};
 pub(super) const CLOSING_TAG: &str = "</summary";
 
 /// Lines under a heading, within a budget. With no lines it is nothing at all.
-#[derive(Default)]
 pub(super) struct Section {
     heading: String,
     lines: Vec<String>,
@@ -14,8 +13,7 @@ pub(super) struct Section {
 
 impl Section {
     pub(super) fn new(heading: &str, budget: Tokens) -> Self {
-        let heading = if heading.is_empty() { String::new() } else { format!("## {heading}\n") };
-        Self { used: line_tokens(&heading), heading, lines: Vec::new(), budget }
+        Self { used: heading_tokens(heading), heading: heading_line(heading), lines: Vec::new(), budget }
     }
 
     /// Adds `line` if it fits.
@@ -65,6 +63,15 @@ impl Section {
         }
         format!("{}{}\n\n", self.heading, self.lines.join("\n").trim_end_matches('\n'))
     }
+}
+
+fn heading_line(heading: &str) -> String {
+    if heading.is_empty() { String::new() } else { format!("## {heading}\n") }
+}
+
+/// What a section with this heading takes before its first line.
+pub(super) fn heading_tokens(heading: &str) -> Tokens {
+    line_tokens(&heading_line(heading))
 }
 
 pub(super) fn line_tokens(line: &str) -> Tokens {

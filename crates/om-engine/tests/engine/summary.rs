@@ -13,9 +13,7 @@ fn anchors_of(rig: &mut Rig) -> String {
 }
 
 fn lines_with<'a>(summary: &'a str, word: &str) -> Vec<&'a str> {
-    // The index of names is a long line of bare words, and claims nothing.
-    let is_index = |line: &&str| summary.lines().last() == Some(line) && !line.contains([':', '[']);
-    summary.lines().filter(|line| line.contains(word) && !is_index(line)).collect()
+    summary.lines().filter(|line| line.contains(word)).collect()
 }
 
 #[test]
@@ -110,7 +108,7 @@ fn row_14_anchors_list_only_what_is_true() {
         Call::bash("git log", "[main 9f9f9f9] Somebody else's work"),
         Call::bash("pytest", "12 passed, 0 failed"),
         Call::bash("cargo build", "").failing("error: mended later"),
-        Call::bash("cargo build --release", "Finished"),
+        Call::bash("cargo build -q", "Finished"),
         Call::bash("npm test", "").failing("Error: still broken"),
     ] {
         rig.call(call);
@@ -119,7 +117,8 @@ fn row_14_anchors_list_only_what_is_true() {
     for fact in ["real.rs", "1a2b3c4", "still broken"] {
         assert!(!lines_with(&summary, fact).is_empty(), "{fact}");
     }
-    for falsehood in ["unchanged.rs", "Refused work", "9f9f9f9", "0 failed", "mended later"] {
+    assert!(lines_with(&summary, "Refused work").iter().all(|line| line.contains("Failed")));
+    for falsehood in ["unchanged.rs", "9f9f9f9", "0 failed", "mended later"] {
         assert_eq!(lines_with(&summary, falsehood), [""; 0]);
     }
 }
@@ -155,8 +154,10 @@ fn row_23_a_result_cannot_forge_a_heading_a_rule_or_a_memory() {
 
 #[test]
 fn row_39_the_answer_that_they_mean_survives_lunch() {
-    let options = format!("You could:\n1. Rewrite it.\n2. Wrap it in a shim.\n3. Leave it.\n{}", filler(400));
-    let mut rig = Rig::with(crate::rig::unguarded(), priced(200_000)).started();
+    let reasons: Vec<_> = (0..40).map(|number| format!("Reason {number} speaks for one of them.")).collect();
+    let options =
+        format!("You could:\n1. Rewrite it.\n2. Wrap it in a shim.\n3. Leave it.\n{}", reasons.join("\n"));
+    let mut rig = Rig::new(priced(200_000)).started();
     rig.grow_to(38_000, 2_000);
     rig.answer(&options);
     rig.wait(3_600);

@@ -1,6 +1,8 @@
-//! A copy of a file is current, or it is not shown.
+//! A copy of a file is current, or it is marked or not shown.
 
-use om_engine::{Body, Message, Role};
+use std::sync::Arc;
+
+use om_engine::Disk;
 use serde_json::json;
 
 use crate::rig::{Call, Conduct, Rig, model};
@@ -44,44 +46,46 @@ fn a_later_read_or_write_replaces_the_copy() {
     }
 }
 
+/// A disk whose one file no longer has the line.
+#[derive(Debug)]
+struct Rewritten;
+
+impl Disk for Rewritten {
+    fn text(&self, path: &str) -> Option<String> {
+        (path == format!("/repo/{PATH}")).then(|| "const TRIES: u32 = 2;\nconst WAIT: u32 = 60;\n".into())
+    }
+}
+
 #[test]
-fn a_copy_that_may_be_stale_is_dropped() {
+fn row_66_whatever_changed_the_file_the_disk_tells() {
+    let summary = summary_after(|rig| rig.engine.host.disk = Some(Arc::new(Rewritten)));
+    assert!(summary.contains("const TRIES: u32 = 2;") && !summary.contains("WAIT"), "{summary}");
+}
+
+#[test]
+fn without_a_disk_a_copy_that_is_known_to_be_stale_is_dropped() {
     let commands = [
-        "sed -i s/30/60/ src/limits.rs",
-        "git checkout .",
-        "git stash",
-        "git -C . pull --rebase",
-        "echo x > src/limits.rs",
+        "sed -ri s/30/60/ src/limits.rs",
         "echo x>src/limits.rs",
         "cp /tmp/new.rs src/limits.rs",
-        "python3 - <<E\nopen('src/limits.rs','w')\nE",
-        "find src -name '*.rs' | xargs sed -i s/30/60/",
-        "patch -p1 < fix.diff",
         "rm -r src",
         "mv src lib",
     ];
     let others = [
         Call::new("apply_patch", json!({"input": format!("*** Update File: {PATH}\n-30\n+60")}), "Done."),
-        Call::edit(PATH, "text that our copy lacks", "new"),
         Call::edit(PATH, NEIGHBOUR, "new").failing("Could not find the text"),
         Call::read(PATH, "").failing("ENOENT: no such file or directory"),
     ];
-    let calls = commands.map(|command| Call::bash(command, "")).into_iter().chain(others);
-    let stale: Vec<_> = calls
-        .filter_map(|call| {
-            let what = format!("{} {}", call.tool, call.arguments);
-            summary_after(|rig| drop(rig.call(call))).contains(NEIGHBOUR).then_some(what)
-        })
-        .collect();
-    assert_eq!(stale, [""; 0]);
+    for call in commands.map(|command| Call::bash(command, "")).into_iter().chain(others) {
+        let what = format!("{} {}", call.tool, call.arguments);
+        assert!(!summary_after(|rig| drop(rig.call(call))).contains(NEIGHBOUR), "{what}");
+    }
+    let summary = summary_after(|rig| drop(rig.call(Call::edit(PATH, "text that our copy lacks", "new"))));
+    assert!(!summary.contains(&format!("{NEIGHBOUR}\nconst PORT")));
 }
 
 #[test]
-fn so_is_one_that_the_person_or_a_hidden_call_may_have_changed() {
-    for (command, hidden) in [("$ git reset --hard\n", false), ("$ make\n", true)] {
-        let shell = Message { role: Role::Shell { failed: false, hidden }, content: command.into() };
-        assert!(!summary_after(|rig| drop(rig.add(Body::Message(shell)))).contains(NEIGHBOUR));
-    }
+fn so_is_one_that_a_hidden_call_may_have_changed() {
     let summary = summary_after(|rig| {
         let reply = rig.stored.len();
         rig.call(Call::edit(PATH, "= 30", "= 60"));

@@ -1,0 +1,108 @@
+//! A line for each thing that happened and that nothing else in the summary tells: commands with their
+//! outcome, the person's own commands, and which files each prompt changed.
+
+use std::ops::Range;
+
+use foldhash::HashSet;
+use om_session::{Activity, FilePath, Item, Pos, Role, ToolKind};
+use om_text::{first_failure, without_timing};
+use om_tokens::Tokens;
+
+use super::past::Past;
+use super::timeline::Timeline;
+use crate::prompt;
+
+const SUBJECT_BYTES: usize = 140;
+/// Output up to this size is shown, since it is often the very fact that the call was made for.
+const SHORT_OUTPUT_BYTES: usize = 240;
+/// What is shown of a subagent's report, or of a summary of another branch.
+const REPORT_BYTES: usize = 700;
+const NAME_BYTES: usize = 40;
+
+/// Adds lines for the newest entries in `unobserved`, until they have taken `budget`.
+pub(super) fn add(past: &Past, timeline: &mut Timeline, unobserved: &[Range<Pos>], budget: Tokens) {
+    let limit = timeline.used() + budget;
+    let mut told = HashSet::default();
+    for item in unobserved.iter().rev().flat_map(|range| past.messages(range.clone()).rev()) {
+        // Of a command that was repeated, the latest outcome is the one that counts.
+        let command = past.branch.activity(item.pos).and_then(|activity| activity.command_line.as_ref());
+        if let Some(line) = line(past, &item).filter(|_| command.is_none_or(|command| told.insert(command)))
+            && !timeline.offer(item.pos, format!("[{}] {line}", item.id), limit)
+        {
+            break;
+        }
+    }
+}
+
+/// Adds, for the newest prompts, a line that places the prompt among the others and names what was changed.
+pub(super) fn add_prompts(past: &Past, timeline: &mut Timeline, budget: Tokens) {
+    let limit = timeline.used() + budget;
+    let mut end = past.cut;
+    for prompt in past.branch.sources(0..past.cut).rev().filter(|item| *item.role == Role::User) {
+        let run = prompt.pos..std::mem::replace(&mut end, prompt.pos);
+        let changed = past.activities(run.clone()).flat_map(|(_, activity)| activity.files_changed());
+        let mut names: Vec<_> = changed.map(FilePath::name).collect();
+        names.sort_unstable();
+        names.dedup();
+        let line = match &names[..] {
+            [] if !timeline.has_any(run) => continue,
+            [] => format!("After the user's [{}]:", prompt.id),
+            _ => {
+                let names = past.gist(prompt.pos, &names.join(", "), SUBJECT_BYTES);
+                format!("After the user's [{}], you changed {names}", prompt.id)
+            }
+        };
+        if !timeline.offer(prompt.pos, line, limit) {
+            break;
+        }
+    }
+}
+
+fn line(past: &Past, item: &Item) -> Option<String> {
+    let quote = |max_bytes| past.gist(item.pos, &item.content.text(), max_bytes);
+    match item.role {
+        Role::ToolResult(_) => call_line(past, item, past.activities(item.pos..item.pos + 1).next()?.1),
+        Role::Shell { failed: true, .. } => {
+            Some(format!("user's shell, FAILED: {}", quote(SHORT_OUTPUT_BYTES)))
+        }
+        Role::Shell { .. } => Some(format!("user's shell: {}", quote(SHORT_OUTPUT_BYTES))),
+        Role::BranchSummary => Some(format!("on a branch that was left: {}", quote(REPORT_BYTES))),
+        Role::Injected { .. } => {
+            let kind = prompt::foreign_kind(item).filter(|_| !prompt::starts_a_run(past.branch, item))?;
+            Some(format!("note ({}): {}", past.gist(item.pos, kind, NAME_BYTES), quote(SUBJECT_BYTES)))
+        }
+        Role::User | Role::Assistant(_) => None,
+    }
+}
+
+fn call_line(past: &Past, result: &Item, activity: &Activity) -> Option<String> {
+    let output = result.content.text();
+    let output = without_timing(&output);
+    // The state of the work names the files, and only a checked copy may show their text.
+    let is_about_files = activity.kind == ToolKind::Edit
+        || activity.only_read().is_some_and(|read| read.path.as_ref().is_some_and(|path| !path.is_address()));
+    if !activity.failed
+        && (is_about_files || matches!(activity.kind, ToolKind::Ask | ToolKind::Todo | ToolKind::Recall))
+    {
+        return None;
+    }
+    let quote = |text: &str, max_bytes| past.gist(result.pos, text, max_bytes);
+    let call = past.branch.call_of(result.pos)?;
+    let subject = match (&activity.command_line, activity.changes.first()) {
+        (Some(command), _) => quote(command, SUBJECT_BYTES),
+        (None, Some(change)) => quote(change.path.short(), SUBJECT_BYTES),
+        (None, None) => quote(&call.text(), SUBJECT_BYTES),
+    };
+    // A pipe or a test runner can exit with zero after a failure, so the text is asked too.
+    let cause = (activity.failed || !activity.only_looks()).then(|| first_failure(output)).flatten();
+    let outcome = match cause {
+        _ if activity.failed => format!("FAILED → {}", quote(cause.unwrap_or(output), SHORT_OUTPUT_BYTES)),
+        _ if activity.kind == ToolKind::Delegate => format!("→ {}", quote(output, REPORT_BYTES)),
+        _ if output.len() <= SHORT_OUTPUT_BYTES => format!("→ {}", quote(output, SHORT_OUTPUT_BYTES)),
+        Some(cause) => {
+            format!("→ {} lines, among them: {}", output.lines().count(), quote(cause, SUBJECT_BYTES))
+        }
+        None => format!("→ {} lines", output.lines().count()),
+    };
+    Some(format!("{} {subject} {outcome}", quote(&activity.tool, NAME_BYTES)))
+}

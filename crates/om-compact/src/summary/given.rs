@@ -1,0 +1,193 @@
+//! What the person gave the agent: prompts, answers to its questions, and tasks that an extension sent
+//! on their behalf.
+
+use std::borrow::Cow;
+
+use foldhash::HashSet;
+use om_session::{Item, Pos, Role, ToolKind};
+use om_text::{fenced, first_failure, fit, gist, masked};
+use om_tokens::{Tokens, count};
+
+use super::past::Past;
+use crate::prompt;
+
+/// A message up to this size is never clipped.
+pub(super) const SHORT: Tokens = Tokens(200);
+/// What is left of a log once the agent has answered it: both ends and the failure lines.
+const ANSWERED_LOG: Tokens = Tokens(400);
+/// A long message is still taken for the task after this many short ones, such as "continue".
+const FOLLOW_UPS: usize = 10;
+/// The agent's question, with the options that the answer may name.
+const QUESTION_BYTES: usize = 1_000;
+/// Extensions also start runs with reminders and the results of jobs, which would pile up.
+const SENT_TASKS: usize = 4;
+const KIND_BYTES: usize = 40;
+
+/// One thing that the person gave.
+pub(super) struct Given<'a> {
+    pub(super) pos: Pos,
+    pub(super) origin: Origin<'a>,
+    pub(super) text: Cow<'a, str>,
+    pub(super) tokens: Tokens,
+    /// It is part of the task in hand, so it stays whole while there is room.
+    pub(super) is_task: bool,
+    is_clipped: bool,
+    has_images: bool,
+    label: String,
+    /// What the label, a fence and a note of clipping take.
+    pub(super) frame: Tokens,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Origin<'a> {
+    Typed,
+    /// Through a question tool.
+    Answered,
+    /// By an extension, as a message of this kind.
+    Sent(&'a str),
+}
+
+impl<'a> Given<'a> {
+    fn new(item: &Item, origin: Origin<'a>, text: Cow<'a, str>, tokens: Tokens) -> Self {
+        let note = match (origin, item.content.images()) {
+            (Origin::Sent(kind), _) => format!(" (sent by an extension: {})", gist(kind, KIND_BYTES)),
+            (_, 0) => String::new(),
+            (_, 1) => " (with an image, which `recall` returns)".into(),
+            (_, images) => format!(" (with {images} images, which `recall` returns)"),
+        };
+        let label = format!("[{}]{note}", item.id);
+        let extras = if tokens > SHORT || matches!(origin, Origin::Sent(_)) { 12 } else { 0 };
+        let has_images = item.content.images() > 0;
+        let frame = count(&label) + Tokens(2 + extras);
+        Self {
+            pos: item.pos,
+            origin,
+            text,
+            tokens,
+            is_task: false,
+            is_clipped: false,
+            has_images,
+            label,
+            frame,
+        }
+    }
+
+    /// Its line in the summary, with at most `most` tokens of its text.
+    pub(super) fn line(&self, most: Tokens) -> String {
+        let is_whole = self.tokens <= most;
+        let text = if is_whole { Cow::Borrowed(&*self.text) } else { fit(&self.text, most) };
+        let note = if is_whole && !self.is_clipped { "" } else { " (clipped)" };
+        match self.origin {
+            // It may hold a tool's output, which must not pass for the person's words.
+            Origin::Sent(_) => format!("{}{note}\n{}", self.label, fenced(&text)),
+            _ => format!("{}{note} {text}", self.label),
+        }
+    }
+}
+
+/// All that was given before the cut, oldest first. A text that was repeated stands where it was last
+/// said, and also first if it opened the session.
+pub(super) fn collect<'a>(past: &Past<'a>) -> Vec<Given<'a>> {
+    let mut all: Vec<_> = past.messages(0..past.cut).filter_map(|item| given(past, &item)).collect();
+    drop_surplus_sent(&mut all);
+    let mut seen = HashSet::default();
+    let is_new = all.iter().rev().filter(|given| given.has_images || seen.insert(&*given.text));
+    let distinct: HashSet<_> = is_new.map(|given| given.pos).collect();
+    let first = all.first().map(|given| given.pos);
+    all.retain(|given| distinct.contains(&given.pos) || Some(given.pos) == first);
+
+    for given in all.iter_mut().filter(|given| given.pos < past.run_start && given.tokens > ANSWERED_LOG) {
+        if is_log(&given.text) {
+            given.text = fit(&given.text, ANSWERED_LOG).into_owned().into();
+            given.tokens = count(&given.text);
+            given.is_clipped = true;
+        }
+    }
+    mark_the_task(past, &mut all);
+    all
+}
+
+fn given<'a>(past: &Past<'a>, item: &Item<'a>) -> Option<Given<'a>> {
+    let (origin, text) = match item.role {
+        Role::User => {
+            let only_images = || (item.content.images() > 0).then(Cow::default);
+            (Origin::Typed, prompt::words(item).or_else(only_images)?)
+        }
+        Role::ToolResult(_) => (Origin::Answered, answer(past, item)?.into()),
+        Role::Injected { kind } if prompt::starts_a_run(past.branch, item) => {
+            (Origin::Sent(kind), masked(&item.content.text()).into_owned().into())
+        }
+        _ => return None,
+    };
+    let text = if past.retracted.is_in(item.pos, &text) {
+        past.scrub(item.pos, &text).into_owned().into()
+    } else {
+        text
+    };
+    // The branch has counted a whole message already.
+    let is_whole = item.content.only_text().is_some_and(|all| all == text);
+    let tokens = if is_whole { past.branch.source_tokens(item.pos) } else { count(&text) };
+    Some(Given::new(item, origin, text, tokens))
+}
+
+/// The question and the person's answer, if `result` is that of a question tool.
+fn answer(past: &Past, result: &Item) -> Option<String> {
+    let activity = past
+        .branch
+        .activity(result.pos)
+        .filter(|activity| activity.involves(ToolKind::Ask) && !activity.failed)?;
+    let mut lines = Vec::new();
+    for question in &activity.questions {
+        let options = if question.options.is_empty() {
+            String::new()
+        } else {
+            format!(" ({})", question.options.join(" | "))
+        };
+        lines.push(format!(
+            "You asked: {}",
+            past.gist(result.pos, &format!("{}{options}", question.text), QUESTION_BYTES)
+        ));
+        lines.extend(question.answer.iter().map(|answer| format!("They answered: {answer}")));
+    }
+    // A script's output is not theirs, even if the script asked them.
+    if activity.kind == ToolKind::Ask && activity.questions.iter().all(|question| question.answer.is_none()) {
+        lines.push(result.content.text().into_owned());
+    }
+    Some(lines.join("\n"))
+}
+
+/// Of a series of one extension's messages, the first states the task and the last how it stands.
+fn drop_surplus_sent(all: &mut Vec<Given>) {
+    let is_inside_series = |index: usize| {
+        let is_alike = |other: &Given| other.origin == all[index].origin;
+        all[..index].last().is_some_and(is_alike) && all.get(index + 1).is_some_and(is_alike)
+    };
+    let sent = (0..all.len()).rev().filter(|&index| matches!(all[index].origin, Origin::Sent(_)));
+    let kept: Vec<_> =
+        sent.filter(|&index| !is_inside_series(index)).take(SENT_TASKS).map(|index| all[index].pos).collect();
+    all.retain(|given| !matches!(given.origin, Origin::Sent(_)) || kept.contains(&given.pos));
+}
+
+/// The task is the first message, the latest, each long one of this run, and else the latest long one.
+fn mark_the_task(past: &Past, all: &mut [Given]) {
+    let is_long = |given: &Given| given.tokens > SHORT && !given.is_clipped;
+    let latest_long = all.iter().rposition(is_long).filter(|index| all.len() - index <= FOLLOW_UPS);
+    let last = all.len().saturating_sub(1);
+    for (index, given) in all.iter_mut().enumerate() {
+        given.is_task = [Some(0), Some(last), latest_long].contains(&Some(index))
+            || given.pos >= past.run_start && is_long(given);
+    }
+}
+
+/// Whether `text` is mostly a program's output, and reports a failure. In doubt it is not.
+fn is_log(text: &str) -> bool {
+    let reads_as_prose = |line: &&str| {
+        let is_wordy = |c: &char| c.is_alphabetic() || matches!(c, ' ' | ',' | '\'' | '`');
+        line.starts_with(['#', '|'])
+            || line.starts_with("- ")
+            || line.ends_with(['.', '?', '!', '。'])
+            || line.chars().filter(is_wordy).count() * 10 >= line.chars().count() * 9
+    };
+    let lines = || text.lines().map(str::trim).filter(|line| !line.is_empty());
+    lines().filter(reads_as_prose).count() * 4 < lines().count() && first_failure(text).is_some()
+}

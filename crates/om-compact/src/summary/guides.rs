@@ -1,0 +1,81 @@
+//! Instructions that are not the person's words: skills, and the guides that a repository keeps for
+//! those who work on it. The person may have loaded one, or the agent may have read it by itself.
+
+use std::borrow::Cow;
+
+use foldhash::HashSet;
+use om_session::{FilePath, Item, Role, Skill};
+use om_text::{fenced, masked};
+use om_tokens::Tokens;
+
+use super::past::Past;
+use super::section::Section;
+
+/// How many are told of, newest first.
+const GUIDES: usize = 12;
+/// The label and fence around one, or the note in its place.
+const FRAME: Tokens = Tokens(40);
+const TITLE_BYTES: usize = 300;
+/// The names that agents and projects have agreed on, in lower case.
+const GUIDE_NAMES: [&str; 8] = [
+    "skill.md",
+    "agents.md",
+    "agent.md",
+    "claude.md",
+    "gemini.md",
+    "contributing.md",
+    "copilot-instructions.md",
+    ".cursorrules",
+];
+/// oh-my-pi's addresses for skills and rules, and the folders that hold a project's rules.
+const GUIDE_PLACES: [&str; 4] = ["skill://", "rule://", "/.cursor/rules/", "/.claude/rules/"];
+
+struct Guide<'a> {
+    item: Item<'a>,
+    title: String,
+    /// `None` if the result holds more than this one file.
+    text: Option<Cow<'a, str>>,
+}
+
+/// Each guide whole if it fits, and otherwise a note to read it again.
+pub(super) fn render(past: &Past, budget: Tokens) -> Section {
+    let mut seen = HashSet::default();
+    let all = past.messages(0..past.branch.len()).rev().flat_map(|item| guides_in(past, item));
+    let cut = all.filter(|guide| seen.insert(guide.title.clone())).filter(|guide| guide.item.pos < past.cut);
+    let guides: Vec<_> = cut.take(GUIDES).collect();
+
+    let mut section = Section::new("Skills, guides and files that were loaded", budget);
+    for (index, Guide { item, title, text }) in guides.iter().enumerate() {
+        let notes_to_come = FRAME.times((guides.len() - index + 1) as f64);
+        let text =
+            text.as_ref().filter(|_| past.branch.source_tokens(item.pos) + notes_to_come <= section.left());
+        let whole = text
+            .map(|text| format!("[{}] {title}:\n{}", item.id, fenced(&masked(&past.scrub(item.pos, text)))));
+        if !whole.is_some_and(|whole| section.push(whole)) {
+            section.push(format!("[{}] {title}: not shown; read it again before you rely on it.", item.id));
+        }
+    }
+    section.reversed()
+}
+
+fn is_guide(path: &FilePath) -> bool {
+    GUIDE_NAMES.iter().any(|name| path.name().eq_ignore_ascii_case(name))
+        || GUIDE_PLACES.iter().any(|place| path.full().contains(place))
+}
+
+fn guides_in<'a>(past: &Past<'a>, item: Item<'a>) -> Vec<Guide<'a>> {
+    let title = |title: &str| past.gist(item.pos, title, TITLE_BYTES);
+    if *item.role == Role::User {
+        let text = item.content.text();
+        let loaded = Skill::read(&text).and_then(|skill| {
+            let instructions = skill.whole.strip_prefix(skill.tag)?.trim().to_owned();
+            Some(Guide { item, title: title(skill.tag), text: Some(instructions.into()) })
+        });
+        return Vec::from_iter(loaded);
+    }
+    let Some(activity) = past.branch.activity(item.pos) else { return Vec::new() };
+    let is_whole = activity.only_read().is_some() && item.outcome().is_some_and(|outcome| !outcome.pruned);
+    let read = activity.files_read().filter(|path| is_guide(path));
+    read.map(|path| Guide { item, title: title(path.short()), text: is_whole.then(|| item.content.text()) })
+        .collect()
+}

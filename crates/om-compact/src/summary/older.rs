@@ -1,0 +1,97 @@
+//! Which of the person's older messages to show when they do not all fit.
+//!
+//! A rule and its revocation are both usually brief, so the shortest go first. Each brings along the
+//! later messages that are most clearly on its subject, since those are the likeliest to change it.
+
+use std::cmp::Reverse;
+
+use foldhash::{HashMap, HashSet};
+use om_ledger::Relevance;
+use om_session::Pos;
+use om_tokens::Tokens;
+
+use super::given::Given;
+use super::past::Past;
+
+/// A session's ground rules come in its first few messages.
+const OPENING: usize = 5;
+/// How many later messages on its subject a message brings along.
+const RELATED: usize = 2;
+/// A word that is in more messages than this names no one subject.
+const RARE: usize = 8;
+/// Words are compared by this many letters, so that "push" meets "pushing". Shorter ones are ignored.
+const STEM: usize = 4;
+/// From here on, Unicode's scripts do not put spaces between words.
+const UNSPACED: char = '\u{2e80}';
+
+/// Those of `candidates`, which are indices into `all`, that fit `budget`.
+pub(super) fn choose(
+    past: &Past,
+    all: &[Given],
+    candidates: &[usize],
+    cost: impl Fn(usize) -> Tokens,
+    mut budget: Tokens,
+) -> HashSet<usize> {
+    let mut holders: HashMap<String, Vec<usize>> = HashMap::default();
+    for &index in candidates {
+        stems(&all[index].text).into_iter().for_each(|stem| holders.entry(stem).or_default().push(index));
+    }
+    let critical = critical_entries(past);
+    let mut ranked = candidates.to_vec();
+    ranked.sort_by_key(|&index| {
+        (index >= OPENING, !critical.contains(&all[index].pos), cost(index), Reverse(index))
+    });
+
+    let mut chosen = HashSet::default();
+    for index in ranked {
+        if cost(index) > budget {
+            continue;
+        }
+        let mut group = related(index, &all[index].text, &holders);
+        group.push(index);
+        group.retain(|member| !chosen.contains(member));
+        let tokens = group.iter().map(|&member| cost(member)).sum();
+        if tokens <= budget {
+            budget -= tokens;
+            chosen.extend(group);
+        }
+    }
+    chosen
+}
+
+/// The messages after `index` that share the most, and the rarest, words with its `text`.
+fn related(index: usize, text: &str, holders: &HashMap<String, Vec<usize>>) -> Vec<usize> {
+    let mut scores: HashMap<usize, usize> = HashMap::default();
+    for sharing in stems(text).iter().map(|stem| &holders[stem]).filter(|sharing| sharing.len() <= RARE) {
+        for &later in sharing.iter().filter(|&&other| other > index) {
+            *scores.entry(later).or_default() += RARE + 1 - sharing.len();
+        }
+    }
+    let mut scores: Vec<_> = scores.into_iter().collect();
+    scores.sort_unstable_by_key(|&(later, score)| Reverse((score, later)));
+    scores.into_iter().take(RELATED).map(|(later, _)| later).collect()
+}
+
+/// The starts of the words in `text`; in a script without spaces, each pair of characters.
+fn stems(text: &str) -> HashSet<String> {
+    let mut stems = HashSet::default();
+    for word in text.split(|c: char| !c.is_alphabetic()) {
+        let letters: Vec<char> = word.chars().flat_map(char::to_lowercase).collect();
+        if letters.iter().any(|&letter| letter >= UNSPACED) {
+            stems.extend(letters.windows(2).map(String::from_iter));
+        } else {
+            stems.extend(letters.get(..STEM).map(String::from_iter));
+        }
+    }
+    stems
+}
+
+/// What the observer, which reads any language, found to matter most.
+fn critical_entries(past: &Past) -> HashSet<Pos> {
+    let critical =
+        past.ledger.observations().iter().filter(|observation| observation.relevance == Relevance::Critical);
+    critical
+        .flat_map(|observation| &observation.source_entry_ids)
+        .filter_map(|id| past.branch.position(id.as_str()))
+        .collect()
+}

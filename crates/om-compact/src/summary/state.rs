@@ -1,0 +1,60 @@
+//! Where the work stands, read from what the tools did: open failures, git, background jobs and files.
+
+use om_session::{Activity, FilePath, Item};
+use om_tokens::Tokens;
+
+use super::file_list::file_list;
+use super::past::Past;
+use super::section::Section;
+use super::{failures, git};
+
+/// How far back jobs and files are gathered, in entries.
+const REACH: usize = 4_000;
+const JOBS: usize = 3;
+const FILES: usize = 60;
+const LINE_BYTES: usize = 140;
+/// How oh-my-pi says that it moved a slow command to the background.
+const BACKGROUNDED: &str = "Backgrounded as job ";
+
+pub(super) fn render(past: &Past, budget: Tokens) -> Section {
+    let done: Vec<_> = past.activities(past.cut.saturating_sub(REACH)..past.cut).rev().collect();
+    let mut section = Section::new("State of the work", budget);
+    section.nest(failures::render(past, section.left().times(0.5)));
+    for job in done.iter().filter_map(|(result, activity)| job(past, result, activity)).take(JOBS) {
+        section.push(job);
+    }
+    section.nest(git::render(past, section.left().times(0.45)));
+    let changed = distinct(past, done.iter().flat_map(|(_, activity)| activity.files_changed()), &[]);
+    let read = distinct(past, done.iter().flat_map(|(_, activity)| activity.files_read()), &changed);
+    section.nest(file_list("Files changed", &changed, section.left().times(0.6)));
+    section.nest(file_list("Files read", &read, section.left()));
+    section
+}
+
+/// The line for a call that left something running, with the output that names the job.
+fn job(past: &Past, result: &Item, activity: &Activity) -> Option<String> {
+    let command = activity.command_line.as_ref().filter(|_| !activity.failed)?;
+    let output = result.content.text();
+    let notice = output.lines().rev().take(3).find(|line| line.starts_with(BACKGROUNDED));
+    let output = notice.or(activity.commands.iter().any(|command| command.background).then_some(&output))?;
+    let quote = |text: &str| past.gist(result.pos, text, LINE_BYTES);
+    Some(format!(
+        "[{}] Started in the background (it may have ended): `{}` → {}",
+        result.id,
+        quote(command),
+        quote(output)
+    ))
+}
+
+fn distinct<'a>(past: &Past, paths: impl Iterator<Item = &'a FilePath>, except: &[&str]) -> Vec<&'a str> {
+    let mut found: Vec<&str> = Vec::new();
+    for path in paths.filter(|path| !path.is_address()).map(FilePath::short) {
+        if found.len() == FILES {
+            break;
+        }
+        if !found.contains(&path) && !except.contains(&path) && !past.retracted.is_in(0, path) {
+            found.push(path);
+        }
+    }
+    found
+}

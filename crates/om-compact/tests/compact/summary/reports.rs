@@ -1,0 +1,69 @@
+//! What the summary reports of checks and commits is true.
+
+use om_session::Body;
+
+use super::{busywork, exchange, ran, section, summary};
+
+/// The state of the work after `failing` failed and `then` passed, many turns and a prompt ago.
+fn state_after(failing: &str, then: &str) -> String {
+    let failure = ran(failing, "FAILED tests/a.py::test_tax - assert 19 == 0", true);
+    let text = summary([failure, ran(then, "ok", false), busywork(40), exchange("And now?", "Waiting.")]);
+    section(&text, "State of the work").to_owned()
+}
+
+#[test]
+fn row_64_a_failure_stays_until_that_same_check_passes() {
+    for (failing, other) in [
+        ("pytest", "pytest --version"),
+        ("pytest", "pytest tests/b.py"),
+        ("pytest", "pytest -k other"),
+        ("make test", "make"),
+        ("cd web && npm test", "cd admin && npm test"),
+        ("npm test", "npm run lint"),
+        ("source .venv/bin/activate && pytest", "source .venv/bin/activate && ruff check"),
+        ("go test ./...", "go test ./api"),
+    ] {
+        assert!(state_after(failing, other).contains("test_tax"), "{failing}, then {other}");
+    }
+}
+
+#[test]
+fn row_64_and_goes_when_it_does() {
+    for (failing, same) in [
+        ("pytest", "python -m pytest -q"),
+        ("source .venv/bin/activate && pytest tests/a.py::test_tax", "uv run pytest tests"),
+        ("cd web && npm test", "cd /project/web && npm run test 2>&1 | tail"),
+        ("cargo test parser", "cargo test"),
+        ("go test ./api -run Tax", "go test ./..."),
+    ] {
+        assert!(!state_after(failing, same).contains("test_tax"), "{failing}, then {same}");
+    }
+}
+
+#[test]
+fn row_64_where_a_later_run_leaves_doubt_both_are_told() {
+    let text = summary([ran("cargo test", "error: it broke", true), ran("cargo test --no-run", "ok", false)]);
+    assert!(text.contains("it broke (`cargo test --no-run` has passed since)"), "{text}");
+}
+
+#[test]
+fn a_search_that_finds_no_errors_is_no_failure() {
+    let text = summary([ran("npm run check | grep error", "Command exited with code 1", true)]);
+    assert!(!text.contains("Failed when last run"));
+}
+
+#[test]
+fn row_65_what_is_said_of_commits_and_runs_is_true() {
+    let state = |parts: Vec<Vec<Body>>| section(&summary(parts), "State of the work").to_owned();
+    let commit = || ran("git commit -am 'Add tax'", "[main 1a2b3c4] Add tax", false);
+    assert!(state(vec![commit()]).contains("1a2b3c4"));
+    assert!(state(vec![ran("git commit -qm 'Add tax'", "", false)]).contains("Add tax"));
+    assert!(
+        !state(vec![ran("git commit -qm 'Add tax' | cat", "nothing to commit", false)]).contains("Add tax")
+    );
+    let undone = state(vec![commit(), ran("git reset --hard HEAD~1", "HEAD is now at 9f9f9f9", false)]);
+    assert!(undone.contains("git reset --hard HEAD~1") && !undone.contains("Add tax"));
+
+    let passing = format!("{}Tests 40 passed\nDuration 1.93s", "✓ a test that passes\n".repeat(40));
+    assert!(!summary([ran("npx vitest", &passing, false)]).contains("Duration"));
+}

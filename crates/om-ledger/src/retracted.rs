@@ -1,0 +1,90 @@
+//! The text that the person retracted, wherever else it was repeated.
+
+use std::borrow::Cow;
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use foldhash::HashMap;
+use om_session::{Body, Branch, Pos};
+
+use crate::record::Change;
+use crate::{Ledger, MemoryId, Pin};
+
+/// What stands in the place of a retracted text.
+pub const RETRACTED: &str = "[retracted]";
+/// A shorter text, such as "yes", recurs by chance.
+const LEAST_TEXT_BYTES: usize = 6;
+/// The same for one line of a longer text, such as a closing brace or `return None`.
+const LEAST_LINE_BYTES: usize = 12;
+
+/// Finds the texts of forgotten messages, pins and memories in other entries: a reply that quotes the
+/// rule, or a command that holds the password. A paraphrase is not found.
+#[derive(Debug, Default)]
+pub struct Retracted {
+    finder: Option<AhoCorasick>,
+    /// For each of the finder's patterns, where it was last retracted. What is said after that is new.
+    retracted_at: Vec<Pos>,
+}
+
+impl Retracted {
+    /// All that is retracted on `branch`. It costs nothing unless something is.
+    pub fn on(branch: &Branch, ledger: &Ledger) -> Self {
+        let Some(last) = ledger.last_forgetting() else { return Self::default() };
+        let mut pins = HashMap::default();
+        let mut patterns: HashMap<String, Pos> = HashMap::default();
+        for pos in 0..=last {
+            let Body::Record(record) = &branch.entry(pos).body else { continue };
+            match Change::read(record).and_then(Result::ok) {
+                Some(Change::Pinned(pinned)) => {
+                    let pin = Pin::new(pinned.text);
+                    pins.insert(pin.id.to_string(), pin.text);
+                }
+                Some(Change::Forgotten(forgotten)) if ledger.is_forgotten(&forgotten.id) => {
+                    let pinned = pins.get(&forgotten.id).cloned();
+                    let text = pinned.or_else(|| text_of(branch, ledger, &forgotten.id)).unwrap_or_default();
+                    patterns.extend(parts(&text).map(|part| (part.to_owned(), pos)));
+                }
+                _ => {}
+            }
+        }
+        let (patterns, retracted_at): (Vec<_>, Vec<_>) = patterns.into_iter().unzip();
+        let finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(patterns);
+        Self {
+            finder: Some(finder.expect("a session's text is far below the finder's limits")),
+            retracted_at,
+        }
+    }
+
+    /// `text`, which is from the entry at `pos`, with [`RETRACTED`] for all that was retracted since.
+    pub fn scrub<'t>(&self, pos: Pos, text: &'t str) -> Cow<'t, str> {
+        let found = self.finder.iter().flat_map(|finder| finder.find_iter(text));
+        let mut scrubbed = String::new();
+        let mut end = 0;
+        for found in found.filter(|found| pos < self.retracted_at[found.pattern()]) {
+            scrubbed.extend([&text[end..found.start()], RETRACTED]);
+            end = found.end();
+        }
+        if end == 0 { text.into() } else { (scrubbed + &text[end..]).into() }
+    }
+
+    /// Whether [`scrub`](Self::scrub) would change `text`.
+    pub fn is_in(&self, pos: Pos, text: &str) -> bool {
+        matches!(self.scrub(pos, text), Cow::Owned(_))
+    }
+}
+
+/// The text of the message or memory with this id.
+fn text_of(branch: &Branch, ledger: &Ledger, id: &str) -> Option<String> {
+    if let Some(pos) = branch.position(id) {
+        return Some(branch.source(pos)?.content.text().into_owned());
+    }
+    let id = MemoryId::parse(id)?;
+    let observed = ledger.observation(&id).map(|(observation, _)| observation.content.clone());
+    observed.or_else(|| Some(ledger.reflection(&id)?.0.content.clone()))
+}
+
+/// What to look for: the lines of `text`, without the punctuation that a quotation may leave off.
+fn parts(text: &str) -> impl Iterator<Item = &str> {
+    let least = if text.trim().contains('\n') { LEAST_LINE_BYTES } else { LEAST_TEXT_BYTES };
+    let lines = text.lines().map(|line| line.trim().trim_end_matches(['.', '!', '。']));
+    lines.filter(move |line| line.len() >= least)
+}
