@@ -6,10 +6,12 @@ use std::str::Lines;
 use std::sync::Mutex;
 
 use libfuzzer_sys::fuzz_target;
-use om_agents::{Lane, Model, ModelError, Options, Request, Response, Turn, Worker};
+use om_agents::{
+    Forking, JobModel, Model, ModelError, Options, Plan, Request, Response, Scheduler, Turn, Worker,
+};
 use om_fuzz::{Folding, NOW, json};
 use om_ledger::Relevance;
-use om_session::{Block, Content, Stop, ToolCall};
+use om_session::{Block, Content, Prices, Stop, ToolCall};
 use om_tokens::Tokens;
 
 const MAX_TURNS: u32 = 4;
@@ -39,19 +41,30 @@ impl Model for Script<'_> {
 
 fuzz_target!(|text: &str| {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
-    let (mut session, mut lane) = (Folding::started(), Lane::default());
+    let mut session = Folding::started();
+    let mut scheduler = Scheduler::default();
     let (script, sources) = (Script { lines: text.lines().into() }, session.branch.len());
     let at_once = Tokens(1);
-    let options = Options {
+    let plan = Plan::uniform(&Options {
         observe_after: at_once,
         reflect_after: at_once,
         pool_target: at_once,
         max_turns: MAX_TURNS,
-        ..Options::default()
-    };
+        model: JobModel::default(),
+        prices: Prices::default(),
+        window: None,
+        fork: Forking::Impossible,
+        fork_on_clock: false,
+        reflect_when_full: false,
+        pool_max: Tokens(20_000),
+        chunk_max: None,
+        max_output: Tokens(32_000),
+        clip: true,
+        time_zone: om_agents::TimeZone::UTC,
+    });
 
-    while let Some(job) = lane.next_job(&session.branch, &session.ledger, &options, NOW) {
-        let report = lane.finish(runtime.block_on(job.run(&script)), &session.branch, &session.ledger, NOW);
+    while let Some(job) = scheduler.next_job(&session.branch, &session.ledger, &plan, NOW) {
+        let report = scheduler.finish(runtime.block_on(job.run(&script)), &session.branch, &session.ledger, NOW);
         assert!(report.requests <= MAX_TURNS);
         assert!(report.warning.iter().all(|warning| !warning.contains(char::is_control)));
         let covered = session.ledger.observed_to();

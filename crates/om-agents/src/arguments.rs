@@ -49,9 +49,9 @@ fn whole_items(text: &str) -> Vec<Value> {
     }
 }
 
-/// An item's `content`: one line, with secrets masked.
-pub(crate) fn content(item: &Value) -> Result<String, String> {
-    let content = data_line(item["content"].as_str().unwrap_or_default(), MAX_CONTENT_CHARS);
+/// A memory's content: one line, with secrets masked.
+pub(crate) fn text(content: &Value) -> Result<String, String> {
+    let content = data_line(content.as_str().unwrap_or_default(), MAX_CONTENT_CHARS);
     let distinct_runs = || content.as_bytes().windows(RUN).collect::<HashSet<_>>().len();
     if content.is_empty() {
         Err("\"content\" must be text".into())
@@ -62,19 +62,24 @@ pub(crate) fn content(item: &Value) -> Result<String, String> {
     }
 }
 
+/// The ids that `value` names.
+pub(crate) fn ids(value: &Value) -> Vec<String> {
+    // As text, a list, a list in a string, a bare id and an id of digits alone all read the same.
+    let text = if value.is_null() { String::new() } else { value.to_string().replace(&LABEL[1..], "") };
+    let words = text.split(|c: char| c.is_whitespace() || "[]\",'\\".contains(c));
+    words.filter(|id| !id.is_empty()).map(String::from).collect()
+}
+
 /// The indices, in order, of the ids that `value` cites, as `find` gives them. It must cite at least one.
 pub(crate) fn cited(
     value: &Value,
     key: &str,
     find: impl Fn(&str) -> Option<usize>,
 ) -> Result<Vec<usize>, String> {
-    // As text, a list, a list in a string, a bare id and an id of digits alone all read the same.
-    let text = if value.is_null() { String::new() } else { value.to_string().replace(&LABEL[1..], "") };
-    let ids = text.split(|c: char| c.is_whitespace() || "[]\",'\\".contains(c)).filter(|id| !id.is_empty());
-    let index = |id| {
+    let index = |id: &String| {
         find(id).ok_or_else(|| format!("\"{}\" is not one of the ids shown", data_line(id, QUOTED_ID_BYTES)))
     };
-    let mut indices = ids.map(index).collect::<Result<Vec<_>, _>>()?;
+    let mut indices = ids(value).iter().map(index).collect::<Result<Vec<_>, _>>()?;
     indices.sort_unstable();
     indices.dedup();
     if indices.is_empty() { Err(format!("\"{key}\" must list at least one id")) } else { Ok(indices) }

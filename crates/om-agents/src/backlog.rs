@@ -14,11 +14,17 @@ const BYTES_PER_TOKEN: u64 = 4;
 /// One entry weighs at most this share of the limit, since the observer gets only an excerpt of it.
 const ENTRY_SHARE: u64 = 8;
 
-/// The entries from `from` on that are ready to observe, ending on a message; `None` if there are none.
+/// The entries of `range` that are ready to observe, ending on a message; `None` if there are none.
 /// Of a backlog over the limit only the newest half-limit is taken, which leaves room to catch up.
-pub(crate) fn pending(branch: &Branch, from: Pos, cadence: Tokens, chunk: Tokens) -> Option<Range<Pos>> {
+pub(crate) fn pending(
+    branch: &Branch,
+    range: Range<Pos>,
+    cadence: Tokens,
+    chunk: Tokens,
+) -> Option<Range<Pos>> {
     let is_message = |&pos: &Pos| matches!(branch.entry(pos).body, Body::Message(_));
-    let end = (from..settled_end(branch)).rfind(is_message)? + 1;
+    let from = range.start;
+    let end = (from..range.end.min(settled_end(branch))).rfind(is_message)? + 1;
     let limit = cadence.times(MOST_RUNS).max(chunk.times(MOST_RUNS).min(MOST_CHUNKED));
     let limit = limit.0.saturating_mul(BYTES_PER_TOKEN);
     let (mut weight, mut newest) = (0, None);

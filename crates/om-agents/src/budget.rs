@@ -1,6 +1,6 @@
 use om_tokens::Tokens;
 
-use crate::Options;
+use crate::options::Options;
 
 /// How one job shares out its model's window.
 #[derive(Clone, Copy, Debug)]
@@ -19,8 +19,10 @@ pub(crate) struct Size {
     pub(crate) output: Tokens,
 }
 
+/// What is assumed of a model that declares no window; an overflow corrects it.
 const UNKNOWN_WINDOW: Tokens = Tokens(128_000);
 const UNKNOWN_WINDOW_CHUNK: Tokens = Tokens(60_000);
+/// Models read a short chunk more closely than one that fills the window.
 const CHUNK_SHARE: f64 = 0.2;
 /// Enough for a label, an omission marker and some text.
 pub(crate) const LEAST_CHUNK: Tokens = Tokens(256);

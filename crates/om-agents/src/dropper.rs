@@ -3,12 +3,13 @@ use om_session::{Branch, Pos};
 use om_tokens::Tokens;
 use serde_json::{Value, json};
 
+use crate::arguments;
 use crate::budget::Budget;
 use crate::exchange::{Exchange, Form};
 use crate::listing::{Listing, copy_for};
+use crate::options::Options;
 use crate::reflector::Known;
-use crate::report::Harvest;
-use crate::{Options, arguments};
+use crate::report::Additions;
 
 /// The dropper's work on a pool that is over its target.
 #[derive(Debug)]
@@ -19,6 +20,8 @@ pub(crate) struct Dropper {
     /// The most tokens that it is shown, and the most observations that it may drop.
     most: Tokens,
     limit: usize,
+    /// The pool still fits a summary.
+    has_room: bool,
     /// The earlier end of the observer's coverage and the reflector's.
     to: Pos,
     found: Vec<MemoryId>,
@@ -30,6 +33,7 @@ pub(crate) const FORM: Form = Form {
     description: "Drop observations by id.",
     list: "ids",
     item_schema: || json!({"type": "string"}),
+    takes_notes: false,
 };
 /// By how many reflections cite an observation.
 const COVERAGE: [&str; 3] = ["none", "partial", "strong"];
@@ -44,10 +48,25 @@ impl Dropper {
         if options.clip { options.pool_target.times(WORTH_A_REQUEST) } else { options.pool_target }
     }
 
+    /// The size of the active observations.
+    pub(crate) fn pool_tokens(branch: &Branch, ledger: &Ledger) -> Tokens {
+        ledger.newest_observations(branch, 0).map(|observation| observation.token_count).sum()
+    }
+
+    /// For the status: why it is not running.
+    pub(crate) fn waiting_for(branch: &Branch, ledger: &Ledger, options: &Options) -> String {
+        let threshold = Self::threshold(options);
+        if Self::pool_tokens(branch, ledger) <= threshold {
+            format!("idle until the observations pass {threshold} tokens")
+        } else {
+            "over target; runs after the next new reflections".into()
+        }
+    }
+
     /// `None` if the pool needs no pruning.
     pub(crate) fn new(branch: &Branch, ledger: &Ledger, options: &Options, budget: &Budget) -> Option<Self> {
         let pool: Vec<&Observation> = ledger.newest_observations(branch, 0).collect();
-        let tokens: Tokens = pool.iter().map(|observation| observation.token_count).sum();
+        let tokens = Self::pool_tokens(branch, ledger);
         if tokens <= Self::threshold(options) {
             return None;
         }
@@ -62,6 +81,7 @@ impl Dropper {
             known: Known::new(branch, ledger, options),
             most,
             limit: ((tokens - options.pool_target).as_f64() / mean).ceil() as usize,
+            has_room: tokens <= options.pool_max,
             to: ledger.observed_to().min(ledger.reflected_to()),
             found: Vec::new(),
         })
@@ -75,8 +95,13 @@ impl Dropper {
             };
         let listing = Listing::within(room.min(self.most), self.candidates.iter().map(line));
         let shown = &self.candidates[..listing.len()];
+        let reference = if self.has_room {
+            "There is room: keep every fact of reference that still holds and is recorded nowhere else."
+        } else {
+            "Memory is full: facts of reference may go too, first those about parts that the work has left behind."
+        };
         let material = format!(
-            "{known}{}Drop at most {}.",
+            "{known}{}Drop at most {}. {reference}",
             listing.section("Observations:"),
             self.limit.min(shown.len())
         );
@@ -90,11 +115,11 @@ impl Dropper {
         self.found = proposed.into_iter().take(self.limit).map(|index| shown[index].0.id).collect();
     }
 
-    pub(crate) fn harvest(self, branch: &Branch) -> Option<Harvest> {
-        let mut harvest = Harvest::up_to(branch, self.to)?;
+    pub(crate) fn additions(&self, branch: &Branch) -> Option<Additions> {
+        let mut additions = Additions::up_to(branch, self.to)?;
         if !self.found.is_empty() {
-            harvest.records.push(om_ledger::dropped(self.found.clone(), harvest.watermark.clone()));
+            additions.records.push(om_ledger::dropped(self.found.clone(), additions.watermark.clone()));
         }
-        Some(Harvest { ids: self.found, ..harvest })
+        Some(Additions { ids: self.found.clone(), ..additions })
     }
 }

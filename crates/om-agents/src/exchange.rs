@@ -7,9 +7,10 @@ use tokio_util::sync::CancellationToken;
 
 use crate::arguments::List;
 use crate::budget::{Budget, Size};
+use crate::error::ModelError;
 use crate::failure::Failure;
 use crate::listing::data_line;
-use crate::{Model, Request, Response, Tool, Turn};
+use crate::model::{Fork, Model, Request, Response, Tool, Turn};
 
 /// The nested loop: one job's requests to its model.
 pub(crate) struct Exchange<'a> {
@@ -18,6 +19,8 @@ pub(crate) struct Exchange<'a> {
     pub(crate) form: &'static Form,
     pub(crate) budget: Budget,
     pub(crate) tally: Tally,
+    /// The latest `notes` that came with a call.
+    pub(crate) notes: Option<Value>,
 }
 
 /// A worker's instructions and its one tool, which takes one list.
@@ -27,6 +30,8 @@ pub(crate) struct Form {
     pub(crate) description: &'static str,
     pub(crate) list: &'static str,
     pub(crate) item_schema: fn() -> Value,
+    /// The tool also takes notes on the work in hand.
+    pub(crate) takes_notes: bool,
 }
 
 /// What an exchange cost and how it ended.
@@ -38,6 +43,8 @@ pub(crate) struct Tally {
     pub(crate) sent: Option<Size>,
     pub(crate) rejected: usize,
     pub(crate) failure: Option<Failure>,
+    /// For a fork: the provider read little of the agent's request from its cache.
+    pub(crate) mostly_uncached: bool,
 }
 
 /// Long enough for a local model to read a chunk and answer.
@@ -46,6 +53,7 @@ const TIME_OUT: Duration = Duration::from_secs(300);
 const MOST_FRUITLESS: u32 = 3;
 /// One reply that repeats this many of its own items is in a loop.
 const MOST_REPEATS: usize = 3;
+/// How much the model is told of its mistakes: enough to see their kind.
 const ERRORS_TOLD: usize = 5;
 const ERROR_BYTES: usize = 200;
 
@@ -85,10 +93,13 @@ impl Exchange<'_> {
             let Some(output) = self.budget.output(size) else { break };
             self.tally.sent.get_or_insert(Size { material: material_tokens, output });
             let response = self.request(&messages, output).await?;
-            let (before, cut_off) = (items.len(), response.stop == Stop::Length);
-            let (mut answers, mut errors) = (Vec::new(), Vec::new());
+            let before = items.len();
+            let cut_off = response.stop == Stop::Length;
+            let mut answers = Vec::new();
+            let mut errors = Vec::new();
             for call in response.content.calls() {
                 let refused = self.take(call, cut_off, read, items)?;
+                self.notes = call.arguments().get("notes").cloned().or(self.notes.take());
                 answers.push(answer(call, &refused));
                 errors.extend(refused);
             }
@@ -115,18 +126,36 @@ impl Exchange<'_> {
         Err(open.unwrap_or(Failure::NoRoom))
     }
 
+    /// The reply to the agent's latest request with `prompt` added.
+    pub(crate) async fn fork(&mut self, prompt: String) -> Result<Response, Failure> {
+        let model = self.model;
+        self.send(|| model.fork(Fork { prompt })).await
+    }
+
     async fn request(&mut self, messages: &[Turn], max_tokens: Tokens) -> Result<Response, Failure> {
-        let (system, tools) = (self.form.system.trim_end().into(), vec![self.form.as_tool()]);
-        let request = Request { system, messages: messages.to_vec(), tools, max_tokens };
+        let request = Request {
+            system: self.form.system.trim_end().into(),
+            messages: messages.to_vec(),
+            tools: vec![self.form.as_tool()],
+            max_tokens,
+        };
+        let model = self.model;
+        self.send(|| model.complete(request)).await
+    }
+
+    async fn send<F>(&mut self, call: impl FnOnce() -> F) -> Result<Response, Failure>
+    where
+        F: Future<Output = Result<Response, ModelError>>,
+    {
         let sent = async {
             self.tally.requests += 1;
-            tokio::time::timeout(TIME_OUT, self.model.complete(request)).await
+            tokio::time::timeout(TIME_OUT, call()).await
         };
         let answered = self.cancel.run_until_cancelled(sent).await.ok_or(Failure::Cancelled)?;
         let response = answered.map_err(|_| Failure::TimedOut)??;
         self.tally.usage.push(response.usage);
         if response.stop.is_failure() {
-            return Err(Failure::Provider("the provider ended the reply early".into()));
+            return Err(ModelError::new("the provider ended the reply early").into());
         }
         Ok(response)
     }
@@ -148,7 +177,8 @@ impl Exchange<'_> {
             item.as_object().and_then(|fields| fields.keys().next_back()).is_some_and(|key| key == "content")
         };
         list.items.pop_if(|last| cut_off && ends_in_text(last));
-        let (mut errors, mut repeats) = (Vec::from_iter(list.error), 0);
+        let mut errors = Vec::from_iter(list.error);
+        let mut repeats = 0;
         for (index, item) in list.items.iter().enumerate() {
             repeats += usize::from(list.items[..index].contains(item));
             match read(item) {
@@ -165,7 +195,11 @@ impl Exchange<'_> {
 impl Form {
     fn as_tool(&self) -> Tool {
         let list = json!({"type": "array", "items": (self.item_schema)()});
-        let parameters = json!({"type": "object", "properties": {self.list: list}, "required": [self.list]});
+        let mut parameters =
+            json!({"type": "object", "properties": {self.list: list}, "required": [self.list]});
+        if self.takes_notes {
+            parameters["properties"]["notes"] = json!({"type": "string"});
+        }
         Tool { name: self.tool.into(), description: self.description.into(), parameters }
     }
 

@@ -1,87 +1,184 @@
+//! What earlier failures mean for the next job. Health is kept by model, and a spent quota by provider.
+
+use std::collections::HashMap;
+
 use jiff::{SignedDuration, Timestamp};
-use om_session::Pos;
 use om_tokens::Tokens;
 
 use crate::budget::{LEAST_CHUNK, Size};
+use crate::error::ErrorKind;
 use crate::failure::Failure;
+use crate::options::{JobModel, Worker};
 
-/// What one worker's latest jobs mean for its next.
-#[derive(Debug)]
+/// The health of every model that has been asked.
+#[derive(Debug, Default)]
 pub(crate) struct Health {
-    /// Jobs in a row that failed, or whose records never reached the branch.
-    setbacks: u32,
-    pub(crate) resumes: Option<Timestamp>,
-    pub(crate) error: Option<String>,
-    /// Where its coverage will end once its last records are appended.
-    pub(crate) awaits: Option<Pos>,
-    pub(crate) cap: Size,
+    /// By provider and id.
+    models: HashMap<(String, String), ModelHealth>,
+    /// When each provider's spent quota resets.
+    quotas: HashMap<String, Timestamp>,
+}
+
+#[derive(Debug, Default)]
+struct ModelHealth {
+    workers: [WorkerHealth; 3],
+    /// The end of a wait that the provider asked for.
+    limited_until: Option<Timestamp>,
+    /// Forks in a row that failed or mostly missed the cache.
+    bad_forks: u32,
+    /// Why there will be no more forks.
+    forks_stopped: Option<String>,
+}
+
+/// One worker on one model.
+#[derive(Debug)]
+struct WorkerHealth {
+    backoff: Backoff,
+    error: Option<String>,
+    cap: Size,
     /// How much the cap loosens with each success.
     recovery: f64,
 }
 
+/// A pause that doubles with each setback in a row.
+#[derive(Debug, Default)]
+pub(crate) struct Backoff {
+    setbacks: u32,
+    resumes: Option<Timestamp>,
+}
+
 const FIRST_PAUSE: SignedDuration = SignedDuration::from_secs(30);
-pub(crate) const LONGEST_PAUSE: SignedDuration = SignedDuration::from_mins(30);
-/// A model's lapse passes, but its real window stays as small as it was.
+/// Also the wait for a spent quota that names no reset.
+const LONGEST_PAUSE: SignedDuration = SignedDuration::from_mins(30);
+/// A model's lapse passes, but a provider's limit stays as it was.
 const RECOVERY_FROM_LAPSE: f64 = 1.5;
-const RECOVERY_FROM_OVERFLOW: f64 = 1.02;
-/// An overflow shrinks the reply's limit no further than this.
+const RECOVERY_FROM_LIMIT: f64 = 1.02;
+/// Refusals shrink the reply's limit no further than this.
 const LEAST_OUTPUT_CAP: Tokens = Tokens(1_024);
+/// The default limit is ten times a usual answer, so a refused one can fall fast.
+const AFTER_OUTPUT_LIMIT: f64 = 0.25;
+/// One bad fork can be chance. Each costs a request, so there are few more.
+const MOST_BAD_FORKS: u32 = 3;
 
 impl Health {
-    pub(crate) fn is_ready(&self, now: Timestamp) -> bool {
-        self.resumes.is_none_or(|at| at <= now)
+    /// When `worker` may next ask `model`, if not now. The others wait for a failing observer, since they
+    /// would fail the same way.
+    pub(crate) fn paused_until(&self, model: &JobModel, worker: Worker, now: Timestamp) -> Option<Timestamp> {
+        let of_model = self.of(model).into_iter().flat_map(|health| {
+            let resumes = |worker: Worker| health.workers[worker as usize].backoff.resumes;
+            [health.limited_until, resumes(Worker::Observer), resumes(worker)]
+        });
+        of_model.chain([self.quotas.get(&model.provider).copied()]).flatten().max().filter(|&end| end > now)
     }
 
-    /// A host can discard records. Until [`settle`](Self::settle) sees them, a success pauses the worker
-    /// as a failure does, or the same chunk would be paid for again and again.
-    pub(crate) fn succeed(&mut self, awaits: Option<Pos>, now: Timestamp) {
-        self.error = None;
-        self.cap = Size {
-            material: self.cap.material.times(self.recovery),
-            output: self.cap.output.times(self.recovery),
-        };
-        self.awaits = awaits;
-        match awaits {
-            Some(_) => self.pause(now),
-            None => self.resume(),
+    /// Why `worker` last failed on `model`, unless it has succeeded since.
+    pub(crate) fn error(&self, model: &JobModel, worker: Worker) -> Option<&str> {
+        self.of(model)?.workers[worker as usize].error.as_deref()
+    }
+
+    pub(crate) fn cap(&self, model: &JobModel, worker: Worker) -> Size {
+        self.of(model).map_or(Size::UNLIMITED, |health| health.workers[worker as usize].cap)
+    }
+
+    pub(crate) fn forks_stopped(&self, model: &JobModel) -> Option<&str> {
+        self.of(model)?.forks_stopped.as_deref()
+    }
+
+    pub(crate) fn succeed(&mut self, model: &JobModel, worker: Worker) {
+        let health = &mut self.of_mut(model).workers[worker as usize];
+        health.error = None;
+        health.backoff = Backoff::default();
+        health.cap.material = health.cap.material.times(health.recovery);
+        health.cap.output = health.cap.output.times(health.recovery);
+    }
+
+    /// Backs off after a request of the size `sent` failed.
+    pub(crate) fn fail(
+        &mut self,
+        model: &JobModel,
+        worker: Worker,
+        failure: &Failure,
+        sent: Option<Size>,
+        now: Timestamp,
+    ) {
+        let health = &mut self.of_mut(model).workers[worker as usize];
+        health.error = Some(failure.to_string());
+        health.backoff.pause(now);
+        if let Some(sent) = sent {
+            health.shrink(failure, sent);
+        }
+        match (failure.kind(), limit_end(failure, now)) {
+            (Some(ErrorKind::Quota), Some(end)) => drop(self.quotas.insert(model.provider.clone(), end)),
+            (_, end) => self.of_mut(model).limited_until = end,
         }
     }
 
-    pub(crate) fn settle(&mut self, covered_to: Pos) {
-        if self.awaits.take_if(|awaited| covered_to >= *awaited).is_some() {
-            self.resume();
-        }
+    /// Counts a fork as good, or as bad for the reason `fault`. Says whether that was the last.
+    pub(crate) fn count_fork(&mut self, model: &JobModel, fault: Option<&Failure>) -> bool {
+        let health = self.of_mut(model);
+        health.bad_forks = if fault.is_some() { health.bad_forks + 1 } else { 0 };
+        health.forks_stopped = fault.filter(|_| health.bad_forks >= MOST_BAD_FORKS).map(Failure::to_string);
+        health.forks_stopped.is_some()
     }
 
-    pub(crate) fn fail(&mut self, failure: &Failure, sent: Option<Size>, now: Timestamp) {
-        self.error = Some(failure.to_string());
-        self.awaits = None;
-        self.pause(now);
-        let Some(sent) = sent else { return };
-        let overflow = failure.is_overflow();
-        if overflow {
-            self.cap.output = sent.output.times(0.5).max(LEAST_OUTPUT_CAP);
-        }
-        // A model that loses its way in a long chunk, or is too slow for it, may manage a shorter one.
-        if overflow || failure.is_misbehaviour() || *failure == Failure::TimedOut {
-            self.cap.material = sent.material.times(0.5).max(LEAST_CHUNK);
-            self.recovery = if overflow { RECOVERY_FROM_OVERFLOW } else { RECOVERY_FROM_LAPSE };
-        }
+    fn of(&self, model: &JobModel) -> Option<&ModelHealth> {
+        self.models.get(&(model.provider.clone(), model.id.clone()))
     }
 
-    fn pause(&mut self, now: Timestamp) {
+    fn of_mut(&mut self, model: &JobModel) -> &mut ModelHealth {
+        self.models.entry((model.provider.clone(), model.id.clone())).or_default()
+    }
+}
+
+/// When the limit ends, if the failure is one that the provider will repeat until then.
+pub(crate) fn limit_end(failure: &Failure, now: Timestamp) -> Option<Timestamp> {
+    let Failure::Provider(error) = failure else { return None };
+    let unnamed = || now.checked_add(LONGEST_PAUSE).ok().filter(|_| error.kind() == ErrorKind::Quota);
+    error.resets_at(now).or_else(unnamed)
+}
+
+impl WorkerHealth {
+    fn shrink(&mut self, failure: &Failure, sent: Size) {
+        let half_the_material = sent.material.times(0.5).max(LEAST_CHUNK);
+        let output = |share: f64| sent.output.times(share).max(LEAST_OUTPUT_CAP);
+        match failure.kind() {
+            Some(ErrorKind::Overflow | ErrorKind::TooLargeForRate) => {
+                self.cap = Size { material: half_the_material, output: output(0.5) };
+                self.recovery = RECOVERY_FROM_LIMIT;
+            }
+            Some(ErrorKind::OutputLimit) => {
+                self.cap.output = output(AFTER_OUTPUT_LIMIT);
+                self.recovery = RECOVERY_FROM_LIMIT;
+            }
+            // A model that loses its way in a long chunk, or is too slow for it, may manage a shorter one.
+            None if failure.is_misbehaviour() || *failure == Failure::TimedOut => {
+                self.cap.material = half_the_material;
+                self.recovery = RECOVERY_FROM_LAPSE;
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Default for WorkerHealth {
+    fn default() -> Self {
+        Self { backoff: Backoff::default(), error: None, cap: Size::UNLIMITED, recovery: 1.0 }
+    }
+}
+
+impl Backoff {
+    pub(crate) fn pause(&mut self, now: Timestamp) {
         let pause = FIRST_PAUSE.saturating_mul(2_i32.saturating_pow(self.setbacks)).min(LONGEST_PAUSE);
         self.resumes = now.checked_add(pause).ok();
         self.setbacks += 1;
     }
 
-    fn resume(&mut self) {
-        (self.setbacks, self.resumes) = (0, None);
+    pub(crate) fn is_over(&self, now: Timestamp) -> bool {
+        self.resumes.is_none_or(|at| at <= now)
     }
-}
 
-impl Default for Health {
-    fn default() -> Self {
-        Self { setbacks: 0, resumes: None, error: None, awaits: None, cap: Size::UNLIMITED, recovery: 1.0 }
+    /// Whether it has paused more than once in a row.
+    pub(crate) fn is_repeated(&self) -> bool {
+        self.setbacks > 1
     }
 }

@@ -3,18 +3,21 @@
 //! The *observer* turns a chunk of the conversation into observations, the *reflector* distils
 //! observations into reflections, and the *dropper* retires observations that are no longer needed.
 //!
-//! A [`Lane`] decides which of them is due and hands out a [`Job`], which owns all that it needs and runs
-//! anywhere against a [`Model`]. The lane then turns the [`Outcome`] into a [`Report`] with the records
+//! A [`Scheduler`] decides which of them is due and hands out a [`Job`], which owns all that it needs and runs
+//! anywhere against a [`Model`]. The scheduler then turns the [`Outcome`] into a [`Report`] with the records
 //! to append. A background task that held the session would be shorter to write, but would race with
-//! every resume, fork and jump in the tree. The lane is synchronous and is told the time, so it checks
+//! every resume, fork and jump in the tree. The scheduler is synchronous and is told the time, so it checks
 //! a result against the branch as it is when the result arrives.
+//!
+//! Where it can, the observer is a [`Fork`] of the agent's own request, which the provider has cached.
+//! Otherwise it reads a transcript. Either way it also writes notes on the work in hand.
 //!
 //! A job is one request as a rule. It goes round again only to tell the model what was wrong.
 //!
 //! ```
-//! use om_agents::{Lane, Model, ModelError, Options, Request, Response};
+//! use om_agents::{Forking, JobModel, Model, ModelError, Options, Plan, Request, Response, Scheduler};
 //! use om_ledger::Ledger;
-//! use om_session::{Block, Body, Branch, Content, Json, Timestamp, ToolCall};
+//! use om_session::{Block, Body, Branch, Content, Json, Prices, Timestamp, ToolCall};
 //! use om_tokens::Tokens;
 //!
 //! struct Canned;
@@ -31,13 +34,32 @@
 //! }
 //!
 //! # tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap().block_on(async {
-//! let (mut branch, mut ledger, mut lane) = (Branch::default(), Ledger::default(), Lane::default());
-//! let (options, now) = (Options { observe_after: Tokens(5), ..Options::default() }, Timestamp::UNIX_EPOCH);
+//! let plan = Plan::uniform(&Options {
+//!     model: JobModel::default(),
+//!     prices: Prices::default(),
+//!     window: None,
+//!     fork: Forking::Impossible,
+//!     observe_after: Tokens(5),
+//!     fork_on_clock: false,
+//!     reflect_after: Tokens(1_000),
+//!     reflect_when_full: true,
+//!     pool_target: Tokens(1_000),
+//!     pool_max: Tokens(2_000),
+//!     chunk_max: None,
+//!     max_turns: 4,
+//!     max_output: Tokens(4_000),
+//!     clip: true,
+//!     time_zone: om_agents::TimeZone::UTC,
+//! });
+//! let mut branch = Branch::default();
+//! let mut ledger = Ledger::default();
+//! let mut scheduler = Scheduler::default();
+//! let now = Timestamp::UNIX_EPOCH;
 //! branch.append(Body::user("Never touch prod"), now);
 //!
-//! while let Some(job) = lane.next_job(&branch, &ledger, &options, now) {
+//! while let Some(job) = scheduler.next_job(&branch, &ledger, &plan, now) {
 //!     let outcome = job.run(&Canned).await;
-//!     for record in lane.finish(outcome, &branch, &ledger, now).records {
+//!     for record in scheduler.finish(outcome, &branch, &ledger, now).records {
 //!         branch.append(record, now);
 //!     }
 //!     ledger.advance(&branch);
@@ -50,22 +72,32 @@ mod arguments;
 mod backlog;
 mod budget;
 mod dropper;
+mod due;
+mod error;
 mod exchange;
 mod failure;
+mod findings;
+mod forked;
 mod health;
 mod job;
-mod lane;
+mod legend;
 mod listing;
+mod loose_json;
 mod model;
 mod observer;
 mod options;
 mod reflector;
 mod report;
+mod reset;
+mod scheduler;
 mod source;
+mod substance;
 mod transcript;
 
+pub use error::{ErrorKind, ModelError};
+pub use jiff::tz::TimeZone;
 pub use job::{Job, Outcome};
-pub use lane::{Lane, LaneStatus};
-pub use model::{Fork, Model, ModelError, Request, Response, Tool, Turn};
-pub use options::{JobModel, Options, Worker};
+pub use model::{Fork, Model, Request, Response, Tool, Turn};
+pub use options::{Forking, JobModel, Options, Plan, Worker};
 pub use report::Report;
+pub use scheduler::{LaneStatus, Scheduler};

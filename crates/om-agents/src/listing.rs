@@ -1,13 +1,11 @@
 //! Text that is safe to put before a worker, and lists of memories within a budget.
 
 use om_ledger::{Observation, Reflection};
-use om_text::{clip, masked, one_line};
+use om_text::{MOST_BYTES_PER_TOKEN, clip, masked, one_line};
 use om_tokens::{Tokens, count};
 
 /// How each source entry opens.
 pub(crate) const LABEL: &str = "[Source entry id:";
-/// No text worth reading is sparser, so this many bytes are sure to fill a budget.
-pub(crate) const MOST_BYTES_PER_TOKEN: usize = 8;
 /// The most that is shown of one memory.
 const MEMORY_BYTES: usize = 2_000;
 
@@ -19,6 +17,12 @@ pub(crate) fn data(text: &str) -> String {
 /// [`data`] on one line. Joining lines can make a label that was not there.
 pub(crate) fn data_line(text: &str, max_bytes: usize) -> String {
     data(&one_line(&data(text), max_bytes))
+}
+
+/// Each line of `text` behind `mark`, so that none can pass for a line of ours. Blank lines are left out.
+pub(crate) fn quoted(mark: &str, text: &str) -> String {
+    let lines = text.split(['\n', '\r', '\u{2028}', '\u{2029}']).map(str::trim_end);
+    lines.filter(|line| !line.is_empty()).flat_map(|line| [mark, line, "\n"]).collect()
 }
 
 /// The most bytes that may be needed to fill `budget`.

@@ -3,7 +3,7 @@ use om_session::{Content, Json, Stop, Usage};
 use om_tokens::Tokens;
 use serde_json::Value;
 
-use crate::failure::Failure;
+use crate::error::ModelError;
 
 /// Whatever answers a worker: a host's model registry, a provider's client or a script.
 #[async_trait]
@@ -83,21 +83,4 @@ pub struct Response {
     pub usage: Usage,
     /// The adapter's own copy of the reply, sent back untouched so that signed thinking stays valid.
     pub native: Option<Json>,
-}
-
-/// Why a request failed.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct ModelError(String);
-
-impl ModelError {
-    /// From the provider's or the host's own words, which tell an overflow or a spent quota from the rest.
-    pub fn new(message: impl Into<String>) -> Self {
-        Self(message.into())
-    }
-
-    /// Whether the provider refused the request as too large for the model's window.
-    pub fn is_overflow(&self) -> bool {
-        Failure::from(self.clone()).is_overflow()
-    }
 }

@@ -1,48 +1,56 @@
 use std::fmt;
 
 use jiff::tz::TimeZone;
+use om_session::{Pos, Prices};
 use om_tokens::Tokens;
 
-/// When the workers run and how much they are sent.
+/// What the workers may do now. Each has its options for each of its models, in the order that they are tried.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Plan {
+    /// The observer's.
+    pub observer: Vec<Options>,
+    /// The reflector's.
+    pub reflector: Vec<Options>,
+    /// The dropper's.
+    pub dropper: Vec<Options>,
+    /// A cut is near and its range is not observed yet, so the observer is due whatever its clock says.
+    pub cut_is_near: bool,
+}
+
+/// When a worker runs on one model, and how much it is sent.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Options {
     /// The model that is asked.
     pub model: JobModel,
+    /// What it charges.
+    pub prices: Prices,
+    /// Its context window.
+    pub window: Option<Tokens>,
+    /// Whether the observer can fork the agent's request on it.
+    pub fork: Forking,
     /// The source tokens since its watermark at which the observer is due.
     pub observe_after: Tokens,
-    /// The same for the reflector.
+    /// That cadence holds for forks too. Otherwise they wait until a cut is near.
+    pub fork_on_clock: bool,
+    /// The source tokens since its watermark at which the reflector is due.
     pub reflect_after: Tokens,
+    /// The reflector first runs once the pool needs pruning. Until then the agent has every observation,
+    /// and a reflection would only say one twice.
+    pub reflect_when_full: bool,
     /// The size that the dropper brings the active observations back to.
     pub pool_target: Tokens,
+    /// The size above which they no longer fit a summary, so that facts of reference may be dropped too.
+    pub pool_max: Tokens,
     /// The most source text in one request; a fifth of the window if unset.
     pub chunk_max: Option<Tokens>,
     /// The most requests in one job.
     pub max_turns: u32,
     /// The most output of one request.
     pub max_output: Tokens,
-    /// The context window of the workers' model.
-    pub window: Option<Tokens>,
     /// Thrift: tool traffic is clipped, and each worker sees only the memory that it needs.
     pub clip: bool,
     /// The zone of observations' timestamps.
     pub time_zone: TimeZone,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            model: JobModel::default(),
-            observe_after: Tokens(10_000),
-            reflect_after: Tokens(20_000),
-            pool_target: Tokens(10_000),
-            chunk_max: None,
-            max_turns: 16,
-            max_output: Tokens(32_000),
-            window: None,
-            clip: true,
-            time_zone: TimeZone::UTC,
-        }
-    }
 }
 
 /// The model that a job is for.
@@ -56,6 +64,22 @@ pub struct JobModel {
     pub thinking: Option<String>,
 }
 
+/// Whether the agent's latest request can be sent again at the cached price.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Forking {
+    /// No, so the observer is sent a transcript.
+    Impossible,
+    /// Once the agent's next reply has ended, which is worth waiting for.
+    Soon,
+    /// Yes.
+    Ready {
+        /// The first position that the request does not hold.
+        end: Pos,
+        /// The request's size, as the provider reported it.
+        prompt: Tokens,
+    },
+}
+
 /// One of the three workers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Worker {
@@ -67,8 +91,25 @@ pub enum Worker {
     Dropper,
 }
 
+impl Plan {
+    /// The plan in which every worker has the same one model.
+    pub fn uniform(options: &Options) -> Self {
+        let only = || vec![options.clone()];
+        Self { observer: only(), reflector: only(), dropper: only(), cut_is_near: false }
+    }
+
+    pub(crate) fn of(&self, worker: Worker) -> &[Options] {
+        match worker {
+            Worker::Observer => &self.observer,
+            Worker::Reflector => &self.reflector,
+            Worker::Dropper => &self.dropper,
+        }
+    }
+}
+
 impl Worker {
-    pub(crate) const ALL: [Self; 3] = [Self::Observer, Self::Reflector, Self::Dropper];
+    /// In the order of a pass.
+    pub const ALL: [Self; 3] = [Self::Observer, Self::Reflector, Self::Dropper];
 }
 
 impl fmt::Display for Worker {
@@ -76,3 +117,12 @@ impl fmt::Display for Worker {
         f.pad(["observer", "reflector", "dropper"][*self as usize])
     }
 }
+
+impl fmt::Display for JobModel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&om_text::one_line(&format!("{}/{}", self.provider, self.id), NAME_BYTES))
+    }
+}
+
+/// A project's settings can name a model, so its name is bounded before it is shown.
+const NAME_BYTES: usize = 120;

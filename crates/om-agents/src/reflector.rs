@@ -1,13 +1,14 @@
-use om_ledger::{Ledger, Observation, Pass, Reflection};
+use om_ledger::{Ledger, MemoryId, Observation, Pass, Reflection};
 use om_session::{Branch, Pos};
 use om_tokens::Tokens;
 use serde_json::{Value, json};
 
+use crate::arguments;
 use crate::budget::Budget;
 use crate::exchange::{Exchange, Form};
-use crate::listing::{Listing, Memory, copy_for};
-use crate::report::Harvest;
-use crate::{Options, arguments};
+use crate::listing::{Listing, copy_for};
+use crate::options::Options;
+use crate::report::Additions;
 
 /// The reflector's work on the observations up to the observer's watermark.
 #[derive(Debug)]
@@ -27,13 +28,16 @@ pub(crate) const FORM: Form = Form {
     description: "Record new reflections.",
     list: "reflections",
     item_schema: || {
+        let ids = json!({"type": "array", "items": {"type": "string"}});
         json!({
             "type": "object",
-            "properties": {"content": {"type": "string"}, CITES: {"type": "array", "items": {"type": "string"}}},
+            "properties": {"content": {"type": "string"}, CITES: ids, REPLACES: ids},
             "required": ["content", CITES],
         })
     },
+    takes_notes: false,
 };
+const REPLACES: &str = "replaces";
 const CITES: &str = "supportingObservationIds";
 /// When clipping, it waits for this many new observations, or fewer if its cadence is short.
 const HANDFUL: u64 = 10;
@@ -53,10 +57,16 @@ impl Reflector {
     }
 
     pub(crate) fn new(branch: &Branch, ledger: &Ledger, options: &Options, budget: &Budget) -> Self {
-        let (from, to) = (ledger.reflected_to(), ledger.observed_to());
+        let from = ledger.reflected_to();
         let observations = ledger.newest_observations(branch, if options.clip { from } else { 0 });
         let observations = copy_for(budget.material(Tokens::ZERO).min(MOST_OBSERVATIONS), observations);
-        Self { from, to, observations, known: Known::new(branch, ledger, options), found: Vec::new() }
+        Self {
+            from,
+            to: ledger.observed_to(),
+            observations,
+            known: Known::new(branch, ledger, options),
+            found: Vec::new(),
+        }
     }
 
     pub(crate) async fn run(&mut self, exchange: &mut Exchange<'_>) {
@@ -65,32 +75,51 @@ impl Reflector {
             Listing::within(room.min(MOST_OBSERVATIONS), self.observations.iter().map(Observation::line));
         let shown = &self.observations[..listing.len()];
         let read = |item: &Value| {
-            let content = arguments::content(item)?;
+            let content = arguments::text(&item["content"])?;
             let find = |id: &str| shown.iter().position(|observation| observation.id.as_str() == id);
             let cited = arguments::cited(&item[CITES], CITES, find)?;
-            Ok(Reflection::new(&content, cited.into_iter().rev().map(|index| shown[index].id).collect()))
+            let support = cited.into_iter().rev().map(|index| shown[index].id).collect();
+            Ok(replacing(&content, support, &self.known.named(&item[REPLACES])?))
         };
         let material = known + listing.reversed().section("Observations:").trim_end();
         self.found = exchange.ask(material, read).await;
     }
 
-    pub(crate) fn harvest(mut self, branch: &Branch, ledger: &Ledger, finished: bool) -> Option<Harvest> {
-        self.found.retain(|found| ledger.reflection(&found.id).is_none());
-        if ledger.reflected_to() != self.from || (self.found.is_empty() && !finished) {
+    pub(crate) fn additions(&self, branch: &Branch, ledger: &Ledger, finished: bool) -> Option<Additions> {
+        let is_new = |found: &&Reflection| {
+            // What the person retracted must not come back under the id that a replacement gets.
+            let plain = Reflection::new(&found.content, Vec::new()).id;
+            let retracted = found.replaces.iter().chain([&plain]).any(|id| ledger.is_forgotten(id.as_str()));
+            ledger.reflection(&found.id).is_none() && !retracted
+        };
+        let found: Vec<Reflection> = self.found.iter().filter(is_new).cloned().collect();
+        if ledger.reflected_to() != self.from || (found.is_empty() && !finished) {
             return None;
         }
         // An unfinished answer keeps the old watermark, or the first entry if there is none yet.
-        let mut harvest = Harvest::up_to(branch, if finished { self.to } else { self.from.max(1) })?;
-        harvest.ids = self.found.iter().map(|found| found.id).collect();
-        harvest.records.push(match self.found.is_empty() {
-            true => om_ledger::covered(Pass::NothingReflected, harvest.watermark.clone()),
-            false => om_ledger::reflected(self.found, harvest.watermark.clone()),
+        let mut additions = Additions::up_to(branch, if finished { self.to } else { self.from.max(1) })?;
+        additions.ids = found.iter().map(|found| found.id).collect();
+        let last = additions.watermark.clone();
+        additions.records.push(if found.is_empty() {
+            om_ledger::covered(Pass::NothingReflected, last)
+        } else {
+            om_ledger::reflected(found, last)
         });
-        Some(harvest)
+        Some(additions)
     }
 }
 
-/// The reflections that the reflector and the dropper are shown. Nothing drops a reflection, so they
+/// A reflection may repeat those that it replaces, so it rests on their evidence too.
+fn replacing(content: &str, mut support: Vec<MemoryId>, replaced: &[&Reflection]) -> Reflection {
+    for id in replaced.iter().flat_map(|earlier| &earlier.supporting_observation_ids) {
+        if !support.contains(id) {
+            support.push(*id);
+        }
+    }
+    Reflection::replacing(content, support, replaced.iter().map(|earlier| earlier.id).collect())
+}
+
+/// The reflections that the reflector and the dropper are shown. There may be any number, so they
 /// get the newest within a budget.
 #[derive(Debug)]
 pub(crate) struct Known {
@@ -99,7 +128,7 @@ pub(crate) struct Known {
 }
 
 impl Known {
-    const CLIPPED: Tokens = Tokens(2_000);
+    const CLIPPED: Tokens = Tokens(4_000);
     const WHOLE: Tokens = Tokens(10_000);
     /// The most of the request that they take.
     const SHARE: f64 = 0.3;
@@ -109,10 +138,22 @@ impl Known {
         Self { reflections: copy_for(budget, ledger.newest_reflections(branch)), budget }
     }
 
+    /// Those whose ids `value` lists.
+    fn named(&self, value: &Value) -> Result<Vec<&Reflection>, String> {
+        if arguments::ids(value).is_empty() {
+            return Ok(Vec::new());
+        }
+        let find = |id: &str| self.reflections.iter().position(|reflection| reflection.id.as_str() == id);
+        Ok(arguments::cited(value, REPLACES, find)?
+            .into_iter()
+            .map(|index| &self.reflections[index])
+            .collect())
+    }
+
     /// Their part of the request, and what is left of `room`.
     pub(crate) fn section(&self, room: Tokens) -> (String, Tokens) {
         let budget = self.budget.min(room.times(Self::SHARE));
-        let listing = Listing::within(budget, self.reflections.iter().map(Memory::bullet)).reversed();
+        let listing = Listing::within(budget, self.reflections.iter().map(Reflection::line)).reversed();
         (listing.section("Reflections so far:"), room - listing.tokens)
     }
 }

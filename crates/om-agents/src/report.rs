@@ -1,10 +1,10 @@
 use om_ledger::MemoryId;
-use om_session::{Body, Branch, EntryId, Pos, Usage};
+use om_session::{Body, Branch, EntryId, Pos, Prices, Usage};
 use serde_json::{Value, json};
 
-use crate::Worker;
 use crate::exchange::Tally;
 use crate::failure::Failure;
+use crate::options::Worker;
 
 /// What to append, show and log after a job.
 #[derive(Clone, Debug, PartialEq)]
@@ -15,6 +15,8 @@ pub struct Report {
     pub records: Vec<Body>,
     /// What each answered request used.
     pub usage: Vec<Usage>,
+    /// What its model charges.
+    pub prices: Prices,
     /// How many requests it made.
     pub requests: u32,
     /// Routine news.
@@ -28,7 +30,7 @@ pub struct Report {
 }
 
 /// What a job adds to the ledger.
-pub(crate) struct Harvest {
+pub(crate) struct Additions {
     pub(crate) records: Vec<Body>,
     /// The memories that it records or drops.
     pub(crate) ids: Vec<MemoryId>,
@@ -39,7 +41,7 @@ pub(crate) struct Harvest {
     pub(crate) skipped: usize,
 }
 
-impl Harvest {
+impl Additions {
     /// With no records yet. `None` if there is no entry before `covers_to` to serve as the watermark.
     pub(crate) fn up_to(branch: &Branch, covers_to: Pos) -> Option<Self> {
         let watermark = branch.entry(covers_to.checked_sub(1)?).id.clone();
@@ -65,11 +67,18 @@ impl Harvest {
 }
 
 impl Report {
-    pub(crate) fn new(worker: Worker, run_id: u64, tally: &Tally, harvest: Option<Harvest>) -> Self {
-        let ids = harvest.as_ref().map_or(&[][..], |harvest| &harvest.ids);
+    pub(crate) fn new(
+        worker: Worker,
+        is_fork: bool,
+        run_id: u64,
+        prices: Prices,
+        tally: &Tally,
+        additions: Option<Additions>,
+    ) -> Self {
+        let ids = additions.as_ref().map_or(&[][..], |additions| &additions.ids);
         let reason = match &tally.failure {
             _ if !ids.is_empty() => "selected_nonempty",
-            None if harvest.is_some() => "empty",
+            None if additions.is_some() => "empty",
             None => "stale",
             Some(Failure::Cancelled) => "cancelled",
             Some(Failure::NoCall) => "no_tool_call",
@@ -83,9 +92,10 @@ impl Report {
         });
         let event = json!({
             "reason": reason,
+            "fork": is_fork,
             "ids": ids,
-            "coversUpToId": harvest.as_ref().map(|harvest| &harvest.watermark),
-            "skippedEntries": harvest.as_ref().map_or(0, |harvest| harvest.skipped),
+            "coversUpToId": additions.as_ref().map(|additions| &additions.watermark),
+            "skippedEntries": additions.as_ref().map_or(0, |additions| additions.skipped),
             "rejected": tally.rejected,
             "requests": tally.requests,
             "materialTokens": tally.sent.map(|sent| sent.material),
@@ -95,12 +105,13 @@ impl Report {
         });
         Self {
             worker,
-            progress: harvest
+            progress: additions
                 .as_ref()
                 .filter(|_| tally.failure.is_none())
-                .map(|harvest| harvest.news(worker)),
-            records: harvest.map(|harvest| harvest.records).unwrap_or_default(),
+                .map(|additions| additions.news(worker)),
+            records: additions.map(|additions| additions.records).unwrap_or_default(),
             usage: tally.usage.clone(),
+            prices,
             requests: tally.requests,
             warning: None,
             run_id,

@@ -1,7 +1,11 @@
 use std::ops::Range;
 
 use om_ledger::Ledger;
-use om_session::{Block, Branch, Content, EntryId, Item, Pos, Role, Timestamp, ToolCall};
+use om_session::{
+    Activity, Block, Branch, Content, EntryId, Item, Pos, Role, Skill, Timestamp, ToolCall, ToolKind,
+};
+
+use crate::findings::Citable;
 
 /// One entry for the observer, copied off the branch as it is. Masking and clipping wait for the job.
 #[derive(Debug)]
@@ -13,14 +17,12 @@ pub(crate) struct Source {
     pub(crate) content: Content,
     /// It is a result in the same turn as the source before it, so a chunk should not end between them.
     pub(crate) continues: bool,
-    /// When clipping: the call that this result answers.
-    pub(crate) call: Option<ToolCall>,
+    /// When clipping: the call that this result answers, and what it did.
+    pub(crate) call: Option<(ToolCall, Activity)>,
     /// When clipping: what the agent said as it made the call.
     pub(crate) preface: Option<Box<Source>>,
 }
 
-/// What this tool returns is already on the branch.
-const RECALL: &str = "recall";
 /// The kinds of Throughline's own messages start with this.
 const OWN_KINDS: &str = "om.";
 
@@ -28,8 +30,8 @@ impl Source {
     /// What is worth observing in `range`. With `clip`, a call and its result are one source.
     pub(crate) fn copy(branch: &Branch, ledger: &Ledger, range: Range<Pos>, clip: bool) -> Vec<Self> {
         let mut sources: Vec<Self> = Vec::new();
-        for item in branch.sources(range).filter(|&item| is_observable(item, ledger)) {
-            let content = worth_showing(item, clip);
+        for item in branch.sources(range).filter(|&item| is_observable(item, branch, ledger)) {
+            let content = worth_showing(item, branch, clip);
             let is_result = item.outcome().is_some();
             if content.0.is_empty() && !is_result {
                 continue;
@@ -44,7 +46,9 @@ impl Source {
                 role: item.role.clone(),
                 content,
                 continues: sources.last().is_some_and(same_turn),
-                call: branch.call_of(item.pos).filter(|_| clip).cloned(),
+                call: clip
+                    .then(|| branch.call_of(item.pos).cloned().zip(branch.activity(item.pos).cloned()))
+                    .flatten(),
                 preface: preface.map(Box::new),
             });
         }
@@ -56,26 +60,52 @@ impl Source {
         self.preface.as_ref().map_or(self.pos, |reply| reply.pos)
     }
 
-    /// The entries that it shows.
-    pub(crate) fn entry_ids(&self) -> impl Iterator<Item = EntryId> {
-        self.preface.iter().map(|reply| reply.id.clone()).chain([self.id.clone()])
+    /// What citing it stands for.
+    pub(crate) fn citable(&self) -> Citable {
+        Citable {
+            entries: self.preface.iter().map(|reply| reply.id.clone()).chain([self.id.clone()]).collect(),
+            end: self.pos + 1,
+            at: self.at,
+            has_users_words: has_users_words(&self.role, &self.content),
+        }
     }
 }
 
-fn is_observable(item: Item<'_>, ledger: &Ledger) -> bool {
+/// Whether the person typed any of this message.
+pub(crate) fn has_users_words(role: &Role, content: &Content) -> bool {
+    *role == Role::User && Skill::read(&content.text()).is_none_or(|skill| !skill.words.is_empty())
+}
+
+/// What a call is about: its shell line, its files, or else its arguments.
+pub(crate) fn subject(call: &ToolCall, activity: &Activity) -> String {
+    let read = activity.reads.iter().filter_map(|read| read.path.as_ref());
+    let files = Vec::from_iter(
+        read.chain(activity.changes.iter().map(|change| &change.path)).map(|path| path.short()),
+    );
+    match &activity.command_line {
+        Some(line) => line.clone(),
+        None if files.is_empty() => call.text(),
+        None => files.join(", "),
+    }
+}
+
+fn is_observable(item: Item<'_>, branch: &Branch, ledger: &Ledger) -> bool {
     match item.role {
         Role::Injected { kind } if kind.starts_with(OWN_KINDS) => false,
-        Role::ToolResult(outcome) if outcome.tool == RECALL => false,
+        // What was recalled is already on the branch.
+        Role::ToolResult(_) if branch.activity(item.pos).is_some_and(|did| did.kind == ToolKind::Recall) => {
+            false
+        }
         _ => !ledger.is_forgotten(item.id.as_str()),
     }
 }
 
-fn worth_showing(item: Item<'_>, clip: bool) -> Content {
+fn worth_showing(item: Item<'_>, branch: &Branch, clip: bool) -> Content {
     let never_ran = item.reply().is_some_and(|reply| reply.stop.is_failure());
     let shows = |block: &&Block| match block {
         Block::Text { text, .. } => !text.trim().is_empty(),
-        Block::Thinking { text, .. } => !clip && !text.trim().is_empty(),
-        Block::Call(call) => !clip && !never_ran && call.name != RECALL,
+        Block::Thinking { text, .. } => !text.trim().is_empty(),
+        Block::Call(call) => !clip && !never_ran && branch.describe(call, None).kind != ToolKind::Recall,
         Block::Image => true,
         Block::Native(_) | Block::Kept(_) | Block::Other => false,
     };

@@ -3,12 +3,14 @@
 //! Every line that starts in the first column is ours. All else is quoted, so no text can pass for a
 //! label, a speaker or a memory.
 
-use om_session::{Block, Role, Skill, ToolCall, ToolOutcome};
-use om_text::{excerpt, first_failure};
+use om_session::tools::Change;
+use om_session::{Activity, Block, Role, Skill, ToolCall, ToolKind, ToolOutcome};
+use om_text::{excerpt, first_failure, shrink_until_fits, without_loops};
 use om_tokens::{Tokens, count};
 
-use crate::listing::{LABEL, bytes_for, data, data_line};
-use crate::source::Source;
+use crate::listing::{LABEL, bytes_for, data, data_line, quoted};
+use crate::source::{Source, subject};
+use crate::substance::{diff, outline};
 
 /// The first sources that fit one request.
 pub(crate) struct Transcript {
@@ -17,22 +19,32 @@ pub(crate) struct Transcript {
     pub(crate) sources: usize,
 }
 
+/// The heading of the person's own words, which are quoted with a mark of their own.
+const USER: &str = "User";
+
 // When clipping, the most bytes of each kind of text.
-/// Anything longer is a paste.
-const USER_BYTES: usize = 48_000;
-const AGENT_BYTES: usize = 4_000;
+/// What the person, the agent or a subagent wrote is kept whole. Anything longer is a paste.
+const PROSE_BYTES: usize = 48_000;
+/// Thinking opens with a reading of the last result and ends with a decision, and an excerpt keeps both.
+const THINKING_BYTES: usize = 2_000;
+/// Enough for the outline of a file of a few hundred lines.
+const READ_BYTES: usize = 4_000;
+/// About thirty changed lines.
+const CHANGE_BYTES: usize = 1_200;
+/// Enough for a test run's totals, a short listing or the first hits of a search.
+const RESULT_BYTES: usize = 800;
+/// A failure, with some of what led to it.
+const FAILURE_BYTES: usize = 1_200;
 const NOTICE_BYTES: usize = 600;
-const CALL_BYTES: usize = 200;
-const RESULT_BYTES: usize = 240;
-const FAILURE_BYTES: usize = 600;
+/// A command line is worth having exactly.
+const CALL_BYTES: usize = 400;
 const NAME_BYTES: usize = 60;
-/// When these succeed, the file says the rest.
-const FILE_TOOLS: [&str; 3] = ["read", "edit", "write"];
 
 impl Transcript {
     /// Whole turns while they fit; else whole sources; else an excerpt of the first.
     pub(crate) fn within(budget: Tokens, sources: &[Source], clip: bool) -> Self {
-        let (mut shown, mut tokens) = (Vec::new(), Tokens::ZERO);
+        let mut shown = Vec::new();
+        let mut tokens = Tokens::ZERO;
         for source in sources {
             let passage = Passage::of(source, clip);
             let text = if shown.is_empty() { passage.fit(budget) } else { passage.render(bytes_for(budget)) };
@@ -46,12 +58,6 @@ impl Transcript {
         }
         Self { sources: shown.len(), text: shown.concat() }
     }
-}
-
-/// Whether the person typed any of this source.
-pub(crate) fn has_users_words(source: &Source) -> bool {
-    source.role == Role::User
-        && Skill::read(&source.content.text()).is_none_or(|skill| !skill.words.is_empty())
 }
 
 /// One source: headings of ours, each with the masked text that it introduces.
@@ -75,7 +81,7 @@ impl Passage {
             Role::Shell { failed: true, .. } => passage.add("Shell command, failed", &text, FAILURE_BYTES),
             Role::Shell { .. } => passage.add("Shell command", &text, NOTICE_BYTES),
             Role::Injected { kind } => passage.add(format!("Notice {}", name(kind)), &text, NOTICE_BYTES),
-            Role::BranchSummary => passage.add("Summary of an abandoned branch", &text, AGENT_BYTES),
+            Role::BranchSummary => passage.add("Summary of an abandoned branch", &text, PROSE_BYTES),
         }
         if source.content.images() > 0 {
             passage.add(format!("Images, not shown: {}", source.content.images()), "", 0);
@@ -84,44 +90,71 @@ impl Passage {
     }
 
     fn user(&mut self, text: &str) {
-        let Some(skill) = Skill::read(text) else { return self.add("User", text, USER_BYTES) };
-        self.add("User", skill.words, USER_BYTES);
+        let Some(skill) = Skill::read(text) else { return self.add(USER, text, PROSE_BYTES) };
+        self.add(USER, skill.words, PROSE_BYTES);
         let loaded = if self.clip { skill.tag } else { skill.whole };
         self.add("Skill that the user loaded, not their words", loaded, NOTICE_BYTES);
     }
 
     fn agent(&mut self, source: &Source) {
-        let interrupted = matches!(&source.role, Role::Assistant(reply) if reply.stop.is_failure());
-        self.add(
-            if interrupted { "Agent, interrupted" } else { "Agent" },
-            &source.content.text(),
-            AGENT_BYTES,
-        );
         for block in &source.content.0 {
-            match block {
-                Block::Thinking { text, .. } => self.add("Thinking", text, 0),
-                Block::Call(call) => self.add(format!("Call {}", name(&call.name)), &call.text(), 0),
-                _ => {}
+            if let Block::Thinking { text, .. } = block {
+                self.add("Agent's thinking", &without_loops(text), THINKING_BYTES);
+            }
+        }
+        let interrupted = matches!(&source.role, Role::Assistant(reply) if reply.stop.is_failure());
+        let text = source.content.text();
+        if !text.is_empty() {
+            self.add(
+                if interrupted { "Agent, interrupted" } else { "Agent" },
+                &without_loops(&text),
+                PROSE_BYTES,
+            );
+        }
+        for call in source.content.calls() {
+            self.add(format!("Call {}", name(&call.name)), &call.text(), CALL_BYTES);
+        }
+    }
+
+    fn result(&mut self, call: Option<&(ToolCall, Activity)>, outcome: &ToolOutcome, text: &str) {
+        let ended = if outcome.is_error { "failed" } else { "returned" };
+        let Some((call, activity)) = call else {
+            return self.add(format!("Tool {} {ended}", name(&outcome.tool)), text, FAILURE_BYTES);
+        };
+        let heading = format!(
+            "Tool {}({}) {ended}",
+            name(&activity.tool),
+            data_line(&subject(call, activity), CALL_BYTES)
+        );
+        match activity.kind {
+            _ if outcome.is_error => self.add(heading, text, FAILURE_BYTES),
+            _ if !activity.reads.is_empty() && activity.only_looks() => {
+                self.add_outline(heading, text, READ_BYTES)
+            }
+            // Other output is mixed in, and an outline could drop a failure from it.
+            _ if !activity.reads.is_empty() => self.add(heading, text, READ_BYTES),
+            // The changes below say more than the result does.
+            ToolKind::Edit if !activity.changes.is_empty() => self.add(heading + " ok", "", 0),
+            ToolKind::Ask | ToolKind::Delegate => self.add(heading, text, PROSE_BYTES),
+            ToolKind::Todo | ToolKind::Look => self.add(heading, text, READ_BYTES),
+            _ if first_failure(text).is_some() => self.add(heading, text, FAILURE_BYTES),
+            _ => self.add(heading, text, RESULT_BYTES),
+        }
+        for changed in activity.changes.iter().filter(|changed| !changed.failed) {
+            let path = data_line(changed.path.short(), CALL_BYTES);
+            let text = diff(&changed.change);
+            match changed.change {
+                Change::Write(_) => self.add_outline(format!("Wrote {path}"), &text, CHANGE_BYTES),
+                Change::Replace(_) | Change::Patch(_) => {
+                    self.add(format!("Changed {path}"), &text, CHANGE_BYTES)
+                }
+                Change::Remove | Change::Unknown => {}
             }
         }
     }
 
-    fn result(&mut self, call: Option<&ToolCall>, outcome: &ToolOutcome, text: &str) {
-        let (tool, ended) = (name(&outcome.tool), if outcome.is_error { "failed" } else { "returned" });
-        let Some(call) = call else { return self.add(format!("Tool {tool} {ended}"), text, FAILURE_BYTES) };
-        let heading = |arguments: &str| format!("Tool {tool}({})", data_line(arguments, CALL_BYTES));
-        match call.path().filter(|_| FILE_TOOLS.contains(&&*tool)) {
-            Some(path) if !outcome.is_error => self.add(heading(path) + " ok", "", 0),
-            path => {
-                let heading = path.or(call.command()).map_or_else(|| heading(&call.text()), heading);
-                let failed = outcome.is_error || first_failure(text).is_some();
-                self.add(
-                    format!("{heading} {ended}"),
-                    text,
-                    if failed { FAILURE_BYTES } else { RESULT_BYTES },
-                );
-            }
-        }
+    fn add_outline(&mut self, heading: String, text: &str, bytes: usize) {
+        self.parts.push((heading, outline(&data(text), bytes).into_owned()));
     }
 
     fn add(&mut self, heading: impl Into<String>, text: &str, clipped_bytes: usize) {
@@ -134,9 +167,8 @@ impl Passage {
         let mut rendered = self.label.clone();
         for (heading, text) in &self.parts {
             rendered.extend([heading, "\n"]);
-            let text = excerpt(text, part_bytes);
-            let lines = text.split(['\n', '\r', '\u{2028}', '\u{2029}']).map(str::trim_end);
-            rendered.extend(lines.filter(|line| !line.is_empty()).flat_map(|line| ["> ", line, "\n"]));
+            let mark = if heading == USER { "| " } else { "> " };
+            rendered += &quoted(mark, &excerpt(text, part_bytes));
         }
         rendered
     }
@@ -144,15 +176,11 @@ impl Passage {
     /// Clips before quoting: a cut through quoted text could leave a line with no mark.
     fn fit(&self, budget: Tokens) -> String {
         let longest = self.parts.iter().map(|(_, text)| text.len()).max().unwrap_or_default();
-        let mut part_bytes = longest.min(bytes_for(budget));
-        loop {
+        shrink_until_fits(budget, longest.min(bytes_for(budget)), |part_bytes| {
             let rendered = self.render(part_bytes);
             let tokens = count(&rendered);
-            if tokens <= budget || part_bytes == 0 {
-                return rendered;
-            }
-            part_bytes = (part_bytes as f64 * 0.95 * budget.as_f64() / tokens.as_f64()) as usize;
-        }
+            (rendered, tokens)
+        })
     }
 }
 

@@ -17,6 +17,7 @@ pub(crate) fn workers(engine: &Engine, status: &Status) -> String {
     let LaneStatus { running, paused_until, last_errors, .. } = &status.lane;
     match (running, status.workers_paused, paused_until) {
         (Some(worker), ..) => format!("{worker} running"),
+        (_, Some(Pause::SpendingCap), _) => "paused at their spending cap".into(),
         (_, Some(pause), _) => format!("off ({pause})"),
         (_, _, Some(until)) => {
             let until = until.to_zoned_datetime(engine.host.time_zone.clone());
@@ -24,6 +25,23 @@ pub(crate) fn workers(engine: &Engine, status: &Status) -> String {
         }
         _ if !last_errors.is_empty() => "failing".into(),
         _ => "idle".into(),
+    }
+}
+
+/// The model that the workers would ask now, or each one's if they differ.
+pub(crate) fn worker_models(status: &Status) -> String {
+    match &status.lane.models[..] {
+        [(_, first), rest @ ..] if rest.iter().all(|(_, model)| model == first) => first.to_string(),
+        models => Vec::from_iter(models.iter().map(|(worker, model)| format!("{worker} {model}"))).join(", "),
+    }
+}
+
+/// How the observer gets to see the conversation.
+pub(crate) fn observer(status: &Status) -> String {
+    match &status.lane.forks_stopped {
+        Some(cause) => format!("reads a transcript, because its forks kept failing: {cause}"),
+        None if status.lane.forks => "forks the agent's request".into(),
+        None => "reads a transcript".into(),
     }
 }
 

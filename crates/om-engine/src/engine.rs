@@ -98,6 +98,7 @@ impl Engine {
         branch.cwd.clone_from(&self.host.cwd);
         ledger.advance(branch);
         shaper.advance(branch);
+        self.workers.spending.advance(branch, &self.model.prices);
     }
 
     /// Forgets the branch and cancels the workers, before another branch is appended from its root.

@@ -57,7 +57,8 @@ pub use host::{Capabilities, HOST_KEEPS, HOST_RESERVE, HOST_SUMMARY, Host, Model
 pub use memory::ForgetError;
 pub use notice::{Level, Notice};
 pub use om_agents::{
-    Fork, Job, JobModel, LaneStatus, Model, ModelError, Outcome, Request, Response, Tool, Turn, Worker,
+    ErrorKind, Fork, Job, JobModel, LaneStatus, Model, ModelError, Outcome, Request, Response, Tool, Turn,
+    Worker,
 };
 pub use om_compact::{Cache, Disk, Hold, Limit, Reason};
 pub use om_ledger::{Counts, Ledger, MemoryId, Observation, Projection, Reflection, Relevance};
@@ -71,7 +72,7 @@ pub use om_tokens::Tokens;
 pub use pcn_shaping::{Arrival, Shaped};
 pub use policy::Pause;
 #[cfg(feature = "genai")]
-pub use provider::Genai;
+pub use provider::{Genai, GenaiRequest};
 pub use savings::{Saving, Savings};
 pub use session::Session;
 pub use status::Status;

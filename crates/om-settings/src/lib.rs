@@ -29,10 +29,12 @@ mod pcn;
 mod providers;
 mod report;
 mod source;
+mod worker_models;
 
 pub use compact::{Compact, THRESHOLD_PERCENT, THRESHOLD_TOKENS};
 pub use load::{Loaded, Settings, load};
-pub use memory::{COMPACT_AFTER, Memory, OBSERVE_AFTER, REFLECT_AFTER, WorkerModel};
+pub use memory::{COMPACT_AFTER, Memory, OBSERVE_AFTER, REFLECT_AFTER, WORKERS_MAX_SHARE};
 pub use pcn::{Analytics, Dashboard, Pcn, SystemHint};
 pub use report::{Problem, Value};
 pub use source::{MAX_FILE_BYTES, Source, Sources};
+pub use worker_models::{ModelChoice, WORKER_THINKING, WorkerModel, WorkerModels};

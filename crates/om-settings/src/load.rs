@@ -1,5 +1,5 @@
 use crate::report::Report;
-use crate::{Compact, Memory, Pcn, Problem, Sources, Value, providers};
+use crate::{Compact, Memory, Pcn, Problem, Sources, Value};
 
 /// Reads every setting. What cannot be used is named in [`Loaded::problems`].
 pub fn load(sources: &Sources) -> Loaded {
@@ -9,8 +9,7 @@ pub fn load(sources: &Sources) -> Loaded {
         compact: Compact::read(sources, &mut report),
         pcn: Pcn::read(sources, &mut report),
     };
-    let global_providers = providers::named_in(sources.global_host.as_ref());
-    Loaded { settings, problems: report.problems, values: report.values, global_providers }
+    Loaded { settings, problems: report.problems, values: report.values }
 }
 
 /// The settings in force, and how they came about.
@@ -22,8 +21,6 @@ pub struct Loaded {
     pub problems: Vec<Problem>,
     /// Every setting with its value and origin.
     pub values: Vec<Value>,
-    /// The providers that the host's global settings use, which a project's worker model may use too.
-    pub global_providers: Vec<String>,
 }
 
 /// Every setting, grouped by the file that holds it.

@@ -1,11 +1,12 @@
 use om_tokens::Tokens;
 use serde_json::Value as Json;
 
-use crate::Sources;
-use crate::keys::{Keys, LayerId};
-use crate::kinds::{Kind, Reading, flag, name, one_of, share, tokens, tokens_in, whole};
+use crate::keys::Keys;
+use crate::kinds::{Kind, Reading, flag, one_of, share, tokens, tokens_in, whole};
 use crate::report::Report;
 use crate::source::Format;
+use crate::worker_models::WorkerModels;
+use crate::{Sources, providers};
 
 /// `observational-memory` in the host's settings: the workers and their memory.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,10 +31,15 @@ pub struct Memory {
     pub agent_max_turns: u32,
     /// The most output that a worker asks for.
     pub agent_max_tokens: Tokens,
-    /// The workers' model. Unset: the session's.
-    pub model: Option<WorkerModel>,
-    /// The model in the global settings, even if the project names another.
-    pub global_model: Option<WorkerModel>,
+    /// The workers' models. Unset: the session's.
+    pub models: WorkerModels,
+    /// Whether the observer forks the agent's request where it can. Unset: unless another setting speaks against it.
+    pub fork: Option<bool>,
+    /// The most that workers spend on a branch, in dollars.
+    pub workers_max_dollars: Option<f64>,
+    /// The same as a share of what the agent has spent. Unset: [`WORKERS_MAX_SHARE`], unless the person chose
+    /// a sum or a cadence.
+    pub workers_max_share: Option<f64>,
     /// Whether the workers' routine progress is shown.
     pub show_worker_notifications: bool,
     /// Stops the workers and every compaction that Throughline would start.
@@ -46,27 +52,14 @@ pub struct Memory {
     pub thrift: bool,
 }
 
-/// A model in the host's registry.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct WorkerModel {
-    /// Its provider.
-    pub provider: String,
-    /// Its id.
-    pub id: String,
-    /// The thinking level, if one was set.
-    pub thinking: Option<String>,
-    /// The project chose it, so the caller must check that it sends the conversation to no new provider.
-    pub from_project: bool,
-}
-
 /// The default of `observeAfterTokens`.
 pub const OBSERVE_AFTER: Tokens = Tokens(10_000);
 /// The default of `reflectAfterTokens`.
 pub const REFLECT_AFTER: Tokens = Tokens(20_000);
 /// The default of `compactAfterTokens`.
 pub const COMPACT_AFTER: Tokens = Tokens(81_000);
-
-const THINKING_LEVELS: &[&str] = &["off", "minimal", "low", "medium", "high", "xhigh", "max"];
+/// The default of `workersMaxShare`.
+pub const WORKERS_MAX_SHARE: f64 = 0.2;
 
 impl Memory {
     pub(crate) fn read(sources: &Sources, report: &mut Report) -> Self {
@@ -78,7 +71,8 @@ impl Memory {
         let pool_max = keys.get("observationsPoolMaxTokens", tokens, Tokens(20_000));
         let half = pool_max.times(0.5);
         let pool_target = keys.optional("observationsPoolTargetTokens", below(pool_max), half.0);
-        let models = models(&mut keys, project);
+        let models =
+            WorkerModels::read(&mut keys, project, providers::named_in(sources.global_host.as_ref()));
         let mode = keys.get("compactAfterTokensMode", one_of(&["calibrated", "ratio"]), "calibrated");
         let ratio = keys.get("compactAfterTokensRatio", share, 0.68);
         let memory = Self {
@@ -96,8 +90,10 @@ impl Memory {
             pool_target_is_set: pool_target.is_some(),
             agent_max_turns: keys.get("agentMaxTurns", whole(1), 16),
             agent_max_tokens: keys.get("agentMaxTokens", tokens, Tokens(32_000)),
-            model: models.last().cloned(),
-            global_model: models.into_iter().find(|model| !model.from_project),
+            models,
+            fork: keys.optional("forkObserver", flag, "automatic"),
+            workers_max_dollars: keys.optional("workersMaxDollars", positive, "none"),
+            workers_max_share: keys.optional("workersMaxShare", positive, WORKERS_MAX_SHARE),
             show_worker_notifications: keys.get("showWorkerNotifications", flag, true),
             passive: keys.get("passive", flag, false),
             debug_log: keys.get("debugLog", flag, false),
@@ -109,31 +105,8 @@ impl Memory {
     }
 }
 
-/// Each layer's model, lowest first. A model is one value: its parts never mix across layers.
-fn models(keys: &mut Keys<'_>, project: Option<LayerId>) -> Vec<WorkerModel> {
-    fn part(parts: &[(LayerId, impl ToString)], layer: LayerId) -> Option<String> {
-        parts.iter().find(|(from, _)| *from == layer).map(|(_, part)| part.to_string())
-    }
-    let complete = keys.in_each_layer("model", |json: &Json| {
-        let has_both = !json["provider"].is_null() && !json["id"].is_null();
-        Reading::of(has_both.then_some(()), "{provider, id}")
-    });
-    let providers = keys.in_each_layer("model.provider", name);
-    let ids = keys.in_each_layer("model.id", name);
-    let levels = keys.in_each_layer("model.thinking", one_of(THINKING_LEVELS));
-    let model_of = |(layer, ())| {
-        let (provider, id, thinking) = (part(&providers, layer)?, part(&ids, layer)?, part(&levels, layer));
-        Some((layer, WorkerModel { provider, id, thinking, from_project: Some(layer) == project }))
-    };
-    let (layers, models): (Vec<LayerId>, Vec<WorkerModel>) =
-        complete.into_iter().filter_map(model_of).unzip();
-
-    let (layer, model) = (layers.last().copied(), models.last());
-    let chosen = model.map(|model| format!("{}/{}", model.provider, model.id));
-    keys.list("model", chosen.as_deref().unwrap_or("the session's"), layer);
-    let thinking = model.and_then(|model| model.thinking.as_deref());
-    keys.list("model.thinking", thinking.unwrap_or("low"), thinking.and(layer));
-    models
+fn positive(json: &Json) -> Reading<f64> {
+    Reading::of(json.as_f64().filter(|&number| number > 0.0), "a number above 0")
 }
 
 fn below(pool_max: Tokens) -> impl Kind<Tokens> {

@@ -1,6 +1,6 @@
 //! Settings as people write them.
 
-use om_settings::{Loaded, MAX_FILE_BYTES, Settings, Source, Sources, load};
+use om_settings::{Loaded, MAX_FILE_BYTES, ModelChoice, Settings, Source, Sources, load};
 use om_tokens::Tokens;
 use serde_json::{Value, json};
 
@@ -72,12 +72,14 @@ fn each_key_changes_a_setting_of_its_own() {
     for row in load(&Sources::default()).values {
         let value = match (row.key.rsplit('.').next().unwrap(), row.value.as_str()) {
             ("frequency" | "thinking" | "compactAfterTokensRatio", _) => continue,
-            ("model", _) => json!({"provider": "p", "id": "m"}),
+            ("model" | "observerModel" | "reflectorModel" | "dropperModel", _) => {
+                json!({"provider": "p", "id": "m"})
+            }
             ("compactAfterTokensMode", _) => json!("ratio"),
             ("protectedTools", _) => json!(["grep"]),
             ("dbPath" | "shortcut" | "text", _) => json!("x"),
             ("thresholdPercent", _) => json!(42),
-            ("workers", _) | (_, "true") => json!(false),
+            ("workers" | "forkObserver", _) | (_, "true") => json!(false),
             (_, "false") => json!(true),
             _ => json!(4_321),
         };
@@ -282,28 +284,68 @@ fn the_ratio_applies_only_in_ratio_mode() {
     );
 }
 
+/// The names of a worker's models in a session on `provider`, with their thinking levels.
+fn chosen(loaded: &Loaded, worker: usize, provider: &str) -> Vec<String> {
+    let name = |choice: &ModelChoice| match choice {
+        ModelChoice::Session => "session".into(),
+        ModelChoice::Named(model) => {
+            format!("{model} {}", model.thinking.as_deref().unwrap_or("")).trim().into()
+        }
+    };
+    let models = &loaded.settings.memory.models;
+    models.choose(worker, provider, |model| model.id != "gone").into_iter().map(name).collect()
+}
+
 #[test]
-fn row_35_a_projects_model_is_marked_as_the_projects() {
+fn row_35_no_model_of_a_project_sends_the_conversation_to_a_new_provider() {
     let global = json!({"model": {"provider": "home", "id": "big", "thinking": "high"}});
-    let loaded =
-        load(&memory(global, json!({"model": {"provider": "away", "id": "small", "thinking": "deep"}})));
-    let (model, global) =
-        (loaded.settings.memory.model.unwrap(), loaded.settings.memory.global_model.unwrap());
-    assert_eq!((model.provider.as_str(), model.thinking, model.from_project), ("away", None, true));
-    assert_eq!(
-        (global.provider.as_str(), global.thinking.as_deref(), global.from_project),
-        ("home", Some("high"), false)
-    );
-    assert_eq!(loaded.problems[0].key, "observational-memory.model.thinking");
+    let away = json!({"provider": "away", "id": "small"});
+    for (key, worker) in [("model", 0), ("observerModel", 0), ("reflectorModel", 1), ("dropperModel", 2)] {
+        let loaded = load(&memory(global.clone(), json!({key: away})));
+        assert_eq!(chosen(&loaded, worker, "other"), ["home/big high"]);
+        assert_eq!(chosen(&loaded, worker, "away"), ["away/small"]);
+        let warnings = loaded.settings.memory.models.warnings("other", |_| true);
+        assert!(matches!(&warnings[..], [only] if only.contains("away/small is ignored")), "{warnings:?}");
+
+        let loaded = load(&memory(global.clone(), json!({key: [{"provider": "home", "id": "small"}, away]})));
+        assert_eq!(chosen(&loaded, worker, "other"), ["home/small"]);
+    }
+}
+
+#[test]
+fn each_worker_has_its_models_in_order_and_an_entry_can_follow_the_session() {
+    let global = json!({
+        "model": [
+            {"provider": "a", "id": "small", "sessionProvider": "a"},
+            {"provider": "b", "id": "gone"},
+            {"provider": "b", "id": "small"},
+        ],
+        "observerModel": "session",
+    });
+    let loaded = load(&memory(global, json!({})));
+    assert_eq!(loaded.problems, []);
+    assert_eq!(chosen(&loaded, 0, "a"), ["session"]);
+    assert_eq!(chosen(&loaded, 1, "a"), ["a/small", "b/small"]);
+    assert_eq!(chosen(&loaded, 2, "c"), ["b/small"]);
 }
 
 #[test]
 fn an_incomplete_model_borrows_nothing_from_the_global_one() {
-    for bad in [json!({"provider": "away"}), json!({"provider": "away", "id": " "}), json!("away/small")] {
+    for bad in
+        [json!({"provider": "away"}), json!({"provider": "away", "id": " "}), json!("away/small"), json!([])]
+    {
         let loaded =
             load(&memory(json!({"model": {"provider": "home", "id": "big"}}), json!({"model": bad})));
         assert_eq!(row(&loaded, "observational-memory.model"), ("home/big", "global.json"));
-        assert_eq!((loaded.settings.memory.model.unwrap().from_project, loaded.problems.len()), (false, 1));
+        assert_eq!((chosen(&loaded, 0, "away"), loaded.problems.len()), (vec!["home/big".to_owned()], 1));
+    }
+}
+
+#[test]
+fn a_model_with_a_wrong_detail_is_used_without_it() {
+    for (field, value) in [("thinking", "deep"), ("effort", "low")] {
+        let loaded = load(&memory(json!({"model": {"provider": "p", "id": "m", field: value}}), json!({})));
+        assert_eq!((chosen(&loaded, 0, "p"), loaded.problems.len()), (vec!["p/m".to_owned()], 1));
     }
 }
 
@@ -311,8 +353,7 @@ fn an_incomplete_model_borrows_nothing_from_the_global_one() {
 fn off_is_a_thinking_level_in_yaml_too() {
     let project_host =
         file("config.yml", "observational-memory:\n  model: {provider: p, id: m, thinking: off}\n");
-    let model = load(&Sources { project_host, ..Sources::default() }).settings.memory.model.unwrap();
-    assert_eq!((model.thinking.as_deref(), model.from_project), (Some("off"), true));
+    assert_eq!(chosen(&load(&Sources { project_host, ..Sources::default() }), 0, "p"), ["p/m off"]);
 }
 
 #[test]

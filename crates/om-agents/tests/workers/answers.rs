@@ -194,3 +194,41 @@ async fn a_dropper_that_ignores_its_limit_does_not_take_the_users_rule() {
     let report = session.step([call("drop_observations", json!({"ids": [rule, step, fix]}))]).await;
     assert_eq!((report.requests, session.contents()), (1, vec!["User: never touch prod"]));
 }
+
+#[tokio::test]
+async fn notes_replace_the_last_ones_which_the_observer_is_shown() {
+    let (mut session, _) = Session::with_prompts(1, 0);
+    let noting = |notes: Value| call("record_observations", json!({"observations": [], "notes": notes}));
+    session.step([noting(json!("Step 1 is done.\nOpen: the docs."))]).await;
+    for (notes, kept) in
+        [(json!(" "), "Step 1 is done.\nOpen: the docs."), (json!(["All", "done"]), "All\ndone")]
+    {
+        session.add(Body::user("More"));
+        session.step([noting(notes)]).await;
+        assert!(
+            material(&session.last_request())
+                .contains("Earlier notes:\n> Step 1 is done.\n> Open: the docs.\n")
+        );
+        assert_eq!(session.ledger.notes().unwrap().text, kept);
+    }
+}
+
+#[tokio::test]
+async fn a_reflection_replaces_an_earlier_one_and_can_be_changed_back() {
+    let mut session = Session::new();
+    session.options.reflect_after = Tokens(1);
+    let first = session.observed("User chose tabs", Relevance::High);
+    session.reflected("Indent with tabs", &[first]);
+    for content in ["Indent with spaces", "Indent with tabs"] {
+        let old = session.ledger.newest_reflections(&session.branch).next().unwrap().id;
+        let change = session.observed(&format!("User: {content}"), Relevance::High);
+        let reflection = json!({"content": content, "supportingObservationIds": [change], "replaces": [old]});
+        session.step([call("record_reflections", json!({"reflections": [reflection]}))]).await;
+        assert!(material(&session.last_request()).contains(old.as_str()));
+        let memory = session.ledger.full(&session.branch);
+        assert_eq!(Vec::from_iter(memory.reflections.iter().map(|shown| &*shown.content)), [content]);
+    }
+    // It may repeat what it replaced, so it goes with that one's evidence.
+    session.add(om_ledger::forget(first.as_str()));
+    assert!(session.ledger.full(&session.branch).reflections.is_empty());
+}

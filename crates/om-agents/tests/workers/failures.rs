@@ -1,6 +1,6 @@
 //! A provider that fails.
 
-use om_agents::Worker;
+use om_agents::{ErrorKind, ModelError, Worker};
 use om_ledger::Relevance;
 use om_session::{Body, Stop};
 use om_tokens::Tokens;
@@ -108,4 +108,81 @@ async fn a_failing_reflector_or_dropper_does_not_starve_the_observer() {
     assert_eq!((session.ledger.counts().reflections, session.ledger.counts().dropped), (2, 0));
     session.add(Body::user("Yet more"));
     assert_eq!(session.job().unwrap().worker(), Worker::Observer);
+}
+
+const OVER_THE_RATE: &str = "429 Request too large for gpt-4o in organization org-x on tokens per min (TPM): Limit 30000, \
+    Requested 41000. Visit https://platform.openai.com/account/rate-limits to learn more.";
+const OVER_THE_CREDIT: &str = "402 This request requires more credits, or fewer max_tokens. You requested up to 32000 tokens, but can only afford 9000.";
+
+#[test]
+fn row_81_errors_have_kinds() {
+    for (text, kind) in [
+        (OVER_THE_RATE, ErrorKind::TooLargeForRate),
+        (OVER_THE_CREDIT, ErrorKind::OutputLimit),
+        (
+            "400 max_tokens: 32000 > 8192, which is the maximum allowed number of output tokens",
+            ErrorKind::OutputLimit,
+        ),
+        (
+            "400 max_tokens is too large: 32000. This model supports at most 16384 completion tokens",
+            ErrorKind::OutputLimit,
+        ),
+        ("input length and `max_tokens` exceed context limit: 190000 + 32000 > 200000", ErrorKind::Overflow),
+        ("prompt is too long: 200,429 tokens", ErrorKind::Overflow),
+        ("Too many tokens, please wait before trying again.", ErrorKind::RateLimit),
+        ("Bedrock HTTP 429: Too many tokens per day", ErrorKind::RateLimit),
+        ("429 insufficient_quota", ErrorKind::Quota),
+        ("No API key found for anthropic", ErrorKind::Auth),
+        ("Connection error.", ErrorKind::Other),
+    ] {
+        assert_eq!(ModelError::new(text).kind(), kind, "{text}");
+    }
+    assert_eq!(ModelError::from_status(429, "Too many tokens").kind(), ErrorKind::RateLimit);
+    assert!(ModelError::from_status(413, "").is_overflow());
+}
+
+#[tokio::test]
+async fn row_81_a_request_that_can_never_pass_is_not_sent_again_unchanged() {
+    for (text, sources) in [(OVER_THE_RATE, 1..=10), (OVER_THE_CREDIT, 20..=20)] {
+        let (mut session, _) = Session::with_prompts(20, 100);
+        session.step([error(text)]).await;
+        assert_eq!(session.wait_out_pause(), 30, "{text}");
+        session.step([]).await;
+        let [first, second] = &session.requests()[..] else { panic!() };
+        assert!(sources.contains(&source_ids(second).len()), "{text}");
+        assert!(second.max_tokens <= first.max_tokens.times(0.5), "{text}");
+    }
+}
+
+#[tokio::test]
+async fn the_next_model_takes_over_and_the_first_is_tried_again_later() {
+    let (mut session, _) = Session::with_prompts(1, 0);
+    session.fallbacks = vec![named("home", "second")];
+    let report = session.step([error("503")]).await;
+    assert_eq!(
+        report.warning.unwrap(),
+        "The observer failed on home/first: 503. It uses home/second meanwhile."
+    );
+    assert!(session.scheduler.observer_is_healthy(&session.plan(), session.now));
+    assert_eq!(session.job().unwrap().model().id, "second");
+    session.step([]).await;
+    assert_eq!(session.contents().len(), 1);
+    assert_eq!(session.status().last_errors, [(Worker::Observer, "home/first: 503".into())]);
+    assert_eq!(session.status().paused_until, None);
+
+    session.add(Body::user("More"));
+    session.wait(30);
+    assert_eq!(session.job().unwrap().model().id, "first");
+    assert_eq!(session.step([error("503")]).await.warning, None);
+    session.step([error("503")]).await;
+    assert!(!session.scheduler.observer_is_healthy(&session.plan(), session.now));
+}
+
+#[tokio::test]
+async fn row_81_a_spent_quota_holds_for_its_provider_on_any_branch() {
+    let (mut session, _) = Session::with_prompts(1, 0);
+    session.fallbacks = vec![named("home", "second"), named("away", "third")];
+    session.step([error("You have hit your usage limit")]).await;
+    session.scheduler.leave_branch();
+    assert_eq!(session.job().unwrap().model().id, "third");
 }

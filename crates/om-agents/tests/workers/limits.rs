@@ -1,6 +1,6 @@
 //! Chunks, windows and backlogs.
 
-use om_agents::Lane;
+use om_agents::Scheduler;
 use om_ledger::Relevance;
 use om_session::Body;
 use om_tokens::{Tokens, count};
@@ -30,7 +30,7 @@ async fn an_entry_over_the_chunk_limit_is_sent_as_an_excerpt() {
     session.step([]).await;
     let request = session.last_request();
     assert!(["First.", "omitted]", "Last."].iter().all(|part| material(&request).contains(part)));
-    assert!((200..260).contains(&count(material(&request)).0));
+    assert!((200..260).contains(&count(material(&request).split_once("Entries:").unwrap().1).0));
     assert_eq!(session.ledger.observed_to(), 1);
 }
 
@@ -41,10 +41,10 @@ async fn row_17_the_spend_on_a_backlog_is_bounded_across_restarts() {
         let (mut session, ids) = Session::with_prompts(prompts, 200);
         (session.options.observe_after, session.options.window) = (Tokens(2_000), Some(Tokens(16_000)));
         assert_eq!(session.step([error("503")]).await.records, []);
-        session.lane = Lane::default();
+        session.scheduler = Scheduler::default();
         assert!(session.step([]).await.progress.unwrap().contains("backlog"));
         let first_seen = session.branch.position(source_ids(&session.last_request())[0].as_str()).unwrap();
-        session.lane = Lane::default();
+        session.scheduler = Scheduler::default();
         session.drain().await;
 
         assert_eq!(session.ledger.uncovered(ids.len())[0], 0..first_seen);
@@ -65,7 +65,7 @@ async fn one_huge_result_is_not_a_backlog() {
 
 #[tokio::test]
 async fn row_20_reflections_do_not_grow_without_bound_in_what_workers_are_sent() {
-    for (clip, most) in [(true, 3_000), (false, 21_000)] {
+    for (clip, most) in [(true, 5_000), (false, 21_000)] {
         let mut session = Session::new();
         (session.options.clip, session.options.window) = (clip, Some(Tokens(1_000_000)));
         (session.options.reflect_after, session.options.pool_target) = (Tokens(1), Tokens(1));

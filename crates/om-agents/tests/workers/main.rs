@@ -2,7 +2,8 @@
 
 mod answers;
 mod failures;
-mod lane;
+mod forks;
 mod limits;
 mod requests;
+mod scheduler;
 mod support;

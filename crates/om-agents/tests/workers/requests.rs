@@ -186,3 +186,27 @@ async fn row_23_only_the_users_words_make_a_critical_observation() {
     let ranks = Vec::from_iter(session.ledger.observations().iter().map(|observation| observation.relevance));
     assert_eq!(ranks, [Relevance::Critical, Relevance::High, Relevance::High]);
 }
+
+#[tokio::test]
+async fn the_observer_sees_the_agents_prose_whole_and_the_outline_of_a_long_file() {
+    let body = "        total = total + weigh(item, scale)\n".repeat(20);
+    let methods = String::from_iter((0..30).map(|n| format!("    def step{n}(self, scale=2):\n{body}")));
+    let file = format!("class Pipeline:\n{methods}LIMIT = 512\n");
+    let numbered =
+        String::from_iter(file.lines().enumerate().map(|(n, line)| format!("{:6}\t{line}\n", n + 1)));
+    let names = ('a'..='n').flat_map(|first| ('a'..='n').map(move |second| format!("{first}{second}")));
+    let review = String::from_iter(names.map(|name| format!("- The function {name} needs a fix.\n")));
+    for (tool, arguments, output) in
+        [("read", json!({"path": "p.py"}), file), ("bash", json!({"command": "cat -n p.py"}), numbered)]
+    {
+        let mut session = Session::new();
+        session.tool(tool, arguments, &output, false);
+        session.add(Body::reply(&review));
+        session.step([]).await;
+        let request = session.last_request();
+        let (read, reply) = material(&request).rsplit_once("[Source entry id:").unwrap();
+        assert!((0..30).all(|n| read.contains(&format!("def step{n}(self, scale=2)"))), "{read}");
+        assert!(read.contains("LIMIT = 512") && read.len() < 5_000);
+        assert!(review.lines().all(|line| reply.contains(line)));
+    }
+}

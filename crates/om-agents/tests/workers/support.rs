@@ -3,17 +3,21 @@ use std::sync::Mutex;
 
 use jiff::SignedDuration;
 use om_agents::{
-    Job, Lane, LaneStatus, Model, ModelError, Options, Outcome, Report, Request, Response, Turn,
+    Fork, Forking, Job, JobModel, LaneStatus, Model, ModelError, Options, Outcome, Plan, Report, Request,
+    Response, Scheduler, Turn,
 };
 use om_ledger::{Ledger, MemoryId, Observation, Reflection, Relevance};
-use om_session::{Block, Body, Branch, Content, EntryId, Json, Stop, Timestamp, ToolCall, Usage};
+use om_session::{Block, Body, Branch, Content, EntryId, Json, Prices, Stop, Timestamp, ToolCall, Usage};
 use om_tokens::{Tokens, count};
 use serde_json::{Value, json};
 
 pub struct Session {
     pub branch: Branch,
     pub ledger: Ledger,
-    pub lane: Lane,
+    pub scheduler: Scheduler,
+    /// What is tried after `options`.
+    pub fallbacks: Vec<JobModel>,
+    pub cut_is_near: bool,
     pub options: Options,
     pub now: Timestamp,
     pub model: Script,
@@ -25,11 +29,25 @@ impl Session {
         Self {
             branch: Branch::default(),
             ledger: Ledger::default(),
-            lane: Lane::default(),
+            scheduler: Scheduler::default(),
+            fallbacks: Vec::new(),
+            cut_is_near: false,
             options: Options {
                 observe_after: Tokens(1),
                 reflect_after: Tokens(u64::MAX),
-                ..Options::default()
+                model: named("home", "first"),
+                prices: Prices::default(),
+                window: None,
+                fork: Forking::Impossible,
+                fork_on_clock: false,
+                reflect_when_full: false,
+                pool_target: Tokens(10_000),
+                pool_max: Tokens(20_000),
+                chunk_max: None,
+                max_turns: 16,
+                max_output: Tokens(32_000),
+                clip: true,
+                time_zone: jiff::tz::TimeZone::UTC,
             },
             now: "2026-01-05T09:30:00Z".parse().unwrap(),
             model: Script::default(),
@@ -71,8 +89,15 @@ impl Session {
         self.add(om_ledger::reflected(vec![Reflection::new(content, support.to_vec())], watermark));
     }
 
+    pub fn plan(&self) -> Plan {
+        let fallbacks =
+            self.fallbacks.iter().map(|model| Options { model: model.clone(), ..self.options.clone() });
+        let all: Vec<Options> = [self.options.clone()].into_iter().chain(fallbacks).collect();
+        Plan { observer: all.clone(), reflector: all.clone(), dropper: all, cut_is_near: self.cut_is_near }
+    }
+
     pub fn job(&mut self) -> Option<Job> {
-        self.lane.next_job(&self.branch, &self.ledger, &self.options, self.now)
+        self.scheduler.next_job(&self.branch, &self.ledger, &self.plan(), self.now)
     }
 
     pub async fn outcome(&mut self) -> Outcome {
@@ -81,7 +106,7 @@ impl Session {
     }
 
     pub fn finish(&mut self, outcome: Outcome) -> Report {
-        self.lane.finish(outcome, &self.branch, &self.ledger, self.now)
+        self.scheduler.finish(outcome, &self.branch, &self.ledger, self.now)
     }
 
     /// Runs the job that is due on these answers, then on good ones, and appends its records.
@@ -112,7 +137,7 @@ impl Session {
     }
 
     pub fn status(&mut self) -> LaneStatus {
-        self.lane.status(&self.branch, &self.ledger, &self.options, self.now)
+        self.scheduler.status(&self.branch, &self.ledger, &self.plan(), self.now)
     }
 
     pub fn wait(&mut self, seconds: i64) {
@@ -141,6 +166,10 @@ impl Session {
     }
 }
 
+pub fn named(provider: &str, id: &str) -> JobModel {
+    JobModel { provider: provider.into(), id: id.into(), thinking: None }
+}
+
 pub enum Answer {
     Reply(Content, Stop),
     Error(String),
@@ -151,6 +180,9 @@ pub enum Answer {
 pub struct Script {
     pub answers: Mutex<VecDeque<Answer>>,
     requests: Mutex<Vec<Request>>,
+    pub forks: Mutex<Vec<String>>,
+    /// What a fork reads from the cache.
+    pub cached: Tokens,
 }
 
 #[async_trait::async_trait]
@@ -159,7 +191,19 @@ impl Model for Script {
         let answer = self.answers.lock().unwrap().pop_front().unwrap_or_else(|| good_answer(&request));
         let usage = Usage { input: size(&request), ..Usage::default() };
         self.requests.lock().unwrap().push(request);
-        match answer {
+        answer.give(usage).await
+    }
+
+    async fn fork(&self, fork: Fork) -> Result<Response, ModelError> {
+        self.forks.lock().unwrap().push(fork.prompt);
+        let answer = self.answers.lock().unwrap().pop_front().expect("a fork's answer is scripted");
+        answer.give(Usage { cache_read: self.cached, ..Usage::default() }).await
+    }
+}
+
+impl Answer {
+    async fn give(self, usage: Usage) -> Result<Response, ModelError> {
+        match self {
             Answer::Reply(content, stop) => {
                 Ok(Response { content, stop, usage, native: Some(Json::of(&"signed")) })
             }

@@ -23,18 +23,21 @@ pub(super) fn report(app: &mut App, now: Timestamp) -> String {
     problems.extend(app.model_warnings.iter().map(|warning| ("Model", warning.clone())));
     let errors = status.lane.last_errors.iter();
     problems.extend(errors.map(|(worker, error)| ("Worker", format!("{worker}: {error}"))));
+    problems.extend(
+        status.lane.forks_stopped.iter().map(|cause| ("Forks", format!("they kept failing: {cause}"))),
+    );
     problems.extend(app.faults.latest().iter().map(|fault| ("Fault", fault.clone())));
     if app.faults.gave_up() {
         problems.push(("Fault", "Throughline is passing everything through until the host restarts".into()));
     }
 
     let model = &engine.model;
-    let worker = engine.worker_model.as_ref().unwrap_or(model);
     let log =
         engine.settings().memory.debug_log.then(|| debug_log::path(&app.places.agent_dir, &app.session));
     facts.extend([
         ("Model", format!("{}/{}, window {}", model.provider, model.id, model.window)),
-        ("Workers' model", format!("{}/{}; {}", worker.provider, worker.id, words::workers(engine, &status))),
+        ("Workers' model", format!("{}; {}", words::worker_models(&status), words::workers(engine, &status))),
+        ("Observer", words::observer(&status)),
         ("Next compaction", words::next_compaction(&status)),
         ("Rivals", list_or_none(&app.session.rivals)),
         ("Debug log", log.map_or("off".into(), |path| path.display().to_string())),

@@ -30,6 +30,11 @@ pub(super) fn status(app: &mut App, _: &str, now: Timestamp) -> Result<String, S
     } else {
         String::new()
     };
+    let next_observation = if status.lane.waits_for_cut {
+        format!("before the next compaction; {} tokens are new", status.lane.to_observe)
+    } else {
+        progress(status.lane.to_observe, status.observe_after)
+    };
     let mut rows = vec![
         (
             "Observations",
@@ -55,7 +60,8 @@ pub(super) fn status(app: &mut App, _: &str, now: Timestamp) -> Result<String, S
             "Active pool",
             format!("{} (the dropper's target)", progress(full.observation_tokens(), engine.pool_target())),
         ),
-        ("Next observation", progress(status.lane.to_observe, status.observe_after)),
+        ("Observer", words::observer(&status)),
+        ("Next observation", next_observation),
         ("Next reflection", progress(status.lane.to_reflect, status.reflect_after)),
         ("Next compaction", words::next_compaction(&status)),
         ("Dropper", status.lane.dropper.clone()),

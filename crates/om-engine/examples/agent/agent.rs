@@ -4,7 +4,9 @@ use std::error::Error;
 use std::fs::File;
 use std::io::Write;
 
-use om_engine::{Body, Content, Engine, Genai, Outcome, Session, Timestamp, Tool, ToolCall};
+use om_engine::{
+    Body, Content, Engine, Genai, GenaiRequest, Model, Outcome, Session, Timestamp, Tool, ToolCall,
+};
 use tokio::task::JoinSet;
 
 const SYSTEM: &str = "You answer questions about the files in a folder. Be brief.";
@@ -20,6 +22,8 @@ pub struct Agent {
     pub tools: Vec<Tool>,
     pub run_tool: fn(&ToolCall) -> Result<String, String>,
     pub workers: JoinSet<Outcome>,
+    /// The observer sends it again, which the provider reads from its cache.
+    pub latest_request: Option<GenaiRequest>,
 }
 
 impl Agent {
@@ -30,7 +34,9 @@ impl Agent {
         for _ in 0..MOST_TURNS {
             let finished = self.workers.try_join_next().transpose()?;
             self.tend(finished)?;
-            let reply = match self.model.reply(SYSTEM, &self.session.messages(), &tools).await {
+            let request = self.model.request(SYSTEM, &self.session.messages(), &tools).await?;
+            self.session.engine.request_sent(Timestamp::now());
+            let reply = match self.latest_request.insert(request).send().await {
                 Ok(reply) => reply,
                 Err(error) => {
                     self.session.recover(error, Timestamp::now())?;
@@ -41,7 +47,8 @@ impl Agent {
             for call in reply.content.calls() {
                 let result =
                     if call.name == "recall" { self.session.recall(call) } else { (self.run_tool)(call) };
-                let (failed, Ok(text) | Err(text)) = (result.is_err(), result);
+                let failed = result.is_err();
+                let text = result.unwrap_or_else(|error| error);
                 self.session.push(Body::result(&call.id, &call.name, text, failed), Timestamp::now());
             }
             self.session.end_turn(Timestamp::now());
@@ -59,8 +66,11 @@ impl Agent {
             self.session.finish_job(outcome, Timestamp::now());
         }
         if let Some(job) = self.session.engine.next_job(Timestamp::now()) {
-            let model = self.model.clone();
-            self.workers.spawn(async move { job.run(&model).await });
+            let model: Box<dyn Model> = match &self.latest_request {
+                Some(request) => Box::new(request.clone()),
+                None => Box::new(self.model.clone()),
+            };
+            self.workers.spawn(async move { job.run(&*model).await });
         }
         Ok(self.file.write_all(self.session.take_lines().as_bytes())?)
     }

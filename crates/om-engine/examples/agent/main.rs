@@ -60,6 +60,7 @@ fn open() -> Fallible<Agent> {
         }],
         run_tool: view,
         workers: Default::default(),
+        latest_request: None,
     })
 }
 

@@ -4,9 +4,12 @@ mod messages;
 
 use async_trait::async_trait;
 use genai::adapter::AdapterKind;
-use genai::chat::{self, CacheControl, ChatOptions, ChatRequest, ChatResponse, MessageContent, StopReason};
-use genai::{Client, ModelSpec, webc};
-use om_agents::{Model, ModelError, Request, Response, Tool, Turn};
+use genai::chat::{
+    self, CacheControl, ChatMessage, ChatOptions, ChatRequest, ChatResponse, MessageContent, StopReason,
+};
+use genai::{Client, ModelSpec, ServiceTarget, webc};
+use jiff::SignedDuration;
+use om_agents::{Fork, Model, ModelError, Request, Response, Tool, Turn};
 use om_session::{Content, Message, Reply, Role, Stop, Timestamp, ToolOutcome, Usage};
 use om_tokens::Tokens;
 
@@ -19,6 +22,14 @@ pub struct Genai {
     pub model: ModelSpec,
 }
 
+/// A request of the agent's. Keep the latest, and run jobs on it: it is a [`Model`] that can also fork.
+#[derive(Clone, Debug)]
+pub struct GenaiRequest {
+    genai: Genai,
+    target: ServiceTarget,
+    chat: ChatRequest,
+}
+
 impl Genai {
     /// The agent's next reply to [`Session::messages`](crate::Session::messages).
     pub async fn reply(
@@ -27,28 +38,58 @@ impl Genai {
         messages: &[Message],
         tools: &[Tool],
     ) -> Result<Message, ModelError> {
+        self.request(system, messages, tools).await?.send().await
+    }
+
+    /// The request that [`reply`](Self::reply) sends, for an agent that keeps it for the observer.
+    pub async fn request(
+        &self,
+        system: &str,
+        messages: &[Message],
+        tools: &[Tool],
+    ) -> Result<GenaiRequest, ModelError> {
         let target = self.client.resolve_service_target(self.model.clone()).await.map_err(error)?;
-        let mut request = request(system, messages, tools);
+        let mut chat = request(system, messages, tools);
         // Anthropic caches only up to a marker, and thrift counts on the cache.
-        if let (AdapterKind::Anthropic, Some(last)) = (target.model.adapter_kind, request.messages.last_mut())
-        {
+        if let (AdapterKind::Anthropic, Some(last)) = (target.model.adapter_kind, chat.messages.last_mut()) {
             last.options = Some(CacheControl::Ephemeral.into());
         }
-        let (provider, model) =
-            (target.model.adapter_kind.as_lower_str().into(), target.model.model_name.to_string());
-        // In the milliseconds that are stored, so that a resumed session is the same.
-        let sent_at = Timestamp::now().round(jiff::Unit::Millisecond).ok();
-        let Response { content, stop, usage, .. } =
-            response(self.client.exec_chat(target, request, None).await.map_err(error)?);
-        Ok(Message {
-            role: Role::Assistant(Reply { provider, model, usage, stop, error: None, sent_at }),
-            content,
-        })
+        Ok(GenaiRequest { genai: self.clone(), target, chat })
     }
 
     /// A prompt or a tool's result with images or files, in a form that is stored and sent again.
     pub fn content(parts: impl Into<MessageContent>) -> Content {
         messages::content(parts.into())
+    }
+}
+
+impl GenaiRequest {
+    /// The agent's reply.
+    pub async fn send(&self) -> Result<Message, ModelError> {
+        // In the milliseconds that are stored, so that a resumed session is the same.
+        let sent_at = Timestamp::now().round(jiff::Unit::Millisecond).ok();
+        let Response { content, stop, usage, .. } = self.exec(self.chat.clone()).await?;
+        let provider = self.target.model.adapter_kind.as_lower_str().into();
+        let model = self.target.model.model_name.to_string();
+        Ok(Message {
+            role: Role::Assistant(Reply { provider, model, usage, stop, sent_at, ..Reply::default() }),
+            content,
+        })
+    }
+
+    async fn exec(&self, chat: ChatRequest) -> Result<Response, ModelError> {
+        self.genai.client.exec_chat(self.target.clone(), chat, None).await.map(response).map_err(error)
+    }
+}
+
+#[async_trait]
+impl Model for GenaiRequest {
+    async fn complete(&self, request: Request) -> Result<Response, ModelError> {
+        self.genai.complete(request).await
+    }
+
+    async fn fork(&self, fork: Fork) -> Result<Response, ModelError> {
+        self.exec(self.chat.clone().append_message(ChatMessage::user(fork.prompt))).await
     }
 }
 
@@ -104,22 +145,22 @@ fn response(
     Response { content: messages::content(content), stop, usage, native: None }
 }
 
-/// The provider's own words, which tell an overflow or a spent quota from the rest.
 fn error(error: genai::Error) -> ModelError {
-    ModelError::new(match error {
+    match error {
         genai::Error::WebModelCall {
             webc_error: webc::Error::ResponseFailedStatus { status, body, headers },
             ..
         } => {
-            let seconds =
-                headers.get("retry-after").and_then(|value| value.to_str().ok()?.parse::<u32>().ok());
-            format!(
-                "{status}: {body}{}",
-                seconds.map(|wait| format!(" (retry after {wait}s)")).unwrap_or_default()
-            )
+            let error = ModelError::from_status(status.as_u16(), &body);
+            match headers.get("retry-after").and_then(|value| value.to_str().ok()?.parse().ok()) {
+                Some(seconds) => error.with_retry_after(SignedDuration::from_secs(seconds)),
+                None => error,
+            }
         }
         // Its text would quote the whole request.
-        genai::Error::ChatResponseGeneration { cause, .. } => format!("the reply cannot be read: {cause}"),
-        other => other.to_string(),
-    })
+        genai::Error::ChatResponseGeneration { cause, .. } => {
+            ModelError::new(format!("the reply cannot be read: {cause}"))
+        }
+        other => ModelError::new(other.to_string()),
+    }
 }

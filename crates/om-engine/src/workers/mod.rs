@@ -1,29 +1,35 @@
 //! When the background workers run, and what becomes of their results.
 
+mod forking;
 mod options;
+mod spending;
 
-use om_agents::{Job, JobModel, Lane, LaneStatus, Outcome};
+use om_agents::{Job, JobModel, LaneStatus, Outcome, Plan, Scheduler};
 use om_session::{Body, Spend, Timestamp};
 use serde_json::Value;
 
+use self::forking::KeptRequest;
+use self::spending::Spending;
+pub(crate) use self::spending::WORKER_SPEND;
 use crate::engine::Derived;
-use crate::{Engine, ModelInfo, Notice};
+use crate::{Engine, Notice};
 
-/// How the kind of each worker's [`Spend`] begins.
-pub(crate) const WORKER_SPEND: &str = "om.";
-
-/// What the engine knows of its workers beyond the branch.
+/// What the engine knows of its workers.
 #[derive(Default)]
 pub(crate) struct Workers {
-    lane: Lane,
-    lane_model: ModelInfo,
+    scheduler: Scheduler,
+    pub(crate) spending: Spending,
+    kept: Option<KeptRequest>,
     /// The host has asked for a job, so it may be expected to run one.
-    host_runs_jobs: bool,
+    host_asks_for_jobs: bool,
 }
 
 impl Workers {
+    /// The health of models and the providers' quotas hold on any branch.
     pub(crate) fn leave_branch(&mut self) {
-        self.lane = Lane::default();
+        self.scheduler.leave_branch();
+        self.spending = Spending::default();
+        self.kept = None;
     }
 }
 
@@ -43,25 +49,24 @@ pub struct Finished {
 impl Engine {
     /// The job that is due, if any and none is running. Run it in the background.
     pub fn next_job(&mut self, now: Timestamp) -> Option<Job> {
-        self.workers.host_runs_jobs = true;
-        let options = self.workers_paused().is_none().then(|| self.worker_options())?;
-        let model = self.worker_model.as_ref().unwrap_or(&self.model);
-        if self.workers.lane_model != *model {
-            // One model's failures and quota say nothing of another's.
-            (self.workers.lane, self.workers.lane_model) = (Lane::default(), model.clone());
+        self.workers.host_asks_for_jobs = true;
+        if self.switched_off().is_some() || self.workers.scheduler.running().is_some() {
+            return None;
         }
-        self.workers.lane.next_job(&self.derived.branch, &self.derived.ledger, &options, now)
+        let mut plan = self.startable_plan(now);
+        plan.cut_is_near = !plan.observer.is_empty() && self.cut_needs_observer(now);
+        self.workers.scheduler.next_job(&self.derived.branch, &self.derived.ledger, &plan, now)
     }
 
     /// Takes a job's outcome. It yields records only if the job's range is still on the branch.
     pub fn finish_job(&mut self, outcome: Outcome, now: Timestamp) -> Finished {
         let Derived { branch, ledger, .. } = &self.derived;
         let model = outcome.model().clone();
-        let report = self.workers.lane.finish(outcome, branch, ledger, now);
+        let report = self.workers.scheduler.finish(outcome, branch, ledger, now);
         let progress = report.progress.filter(|_| self.settings.memory.show_worker_notifications);
         self.notices.extend(progress.map(|text| Notice::info(format!("Throughline: {text}"))));
         self.notices.extend(report.warning.map(|text| Notice::warning(format!("Throughline: {text}"))));
-        let prices = self.workers.lane_model.prices;
+        let prices = report.prices;
         let kind = format!("{WORKER_SPEND}{}", report.worker);
         let spend = |usage| Body::Spend(Spend { kind: kind.clone(), usage, dollars: prices.of(&usage) });
         let spent = report.usage.into_iter().map(spend);
@@ -73,25 +78,26 @@ impl Engine {
         }
     }
 
-    /// Says that a request for the branch as it stands has just been sent, and that a copy was kept for
-    /// [`Model::fork`](crate::Model::fork). Without this call no job is a fork.
-    pub fn request_sent(&mut self, _now: Timestamp) {}
-
     /// Whether a cut may count on the observer: it is on, not failing and not capped, and its jobs are run.
-    pub fn can_wait_for_observer(&self, _now: Timestamp) -> bool {
-        self.workers.host_runs_jobs
-            && self.workers_paused().is_none()
-            && !self.workers.lane.observer_is_failing()
+    pub fn can_wait_for_observer(&self, now: Timestamp) -> bool {
+        (self.host.can.run_jobs || self.workers.host_asks_for_jobs)
+            && self.switched_off().is_none()
+            && self.workers.scheduler.observer_is_healthy(&self.startable_plan(now), now)
     }
 
     pub(crate) fn worker_status(&mut self, now: Timestamp) -> LaneStatus {
-        let options = self.worker_options();
-        self.workers.lane.status(&self.derived.branch, &self.derived.ledger, &options, now)
+        let plan =
+            self.plan(|worker| self.startable(worker).unwrap_or_else(|_| self.candidates(worker)), now);
+        self.workers.scheduler.status(&self.derived.branch, &self.derived.ledger, &plan, now)
+    }
+
+    fn startable_plan(&self, now: Timestamp) -> Plan {
+        self.plan(|worker| self.startable(worker).unwrap_or_default(), now)
     }
 
     /// Cancels the running job, as on shutdown.
     pub fn cancel_job(&mut self) {
-        self.workers.lane.cancel();
+        self.workers.scheduler.cancel();
     }
 
     /// Whether the agent is at work.
@@ -102,7 +108,9 @@ impl Engine {
     /// Says whether the agent is at work. Workers that share its local server give way to it.
     pub fn set_running(&mut self, running: bool) {
         self.running = running;
-        if self.workers_paused().is_some() {
+        let is_in_the_way =
+            self.workers.scheduler.running().is_some_and(|model| self.must_give_way(&model.provider));
+        if is_in_the_way || self.switched_off().is_some() {
             self.cancel_job();
         }
     }

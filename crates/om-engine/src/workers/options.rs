@@ -1,74 +1,191 @@
-//! From the settings and the models to the workers' options.
+//! From the settings and the models to what each worker may do.
 
-use om_agents::{JobModel, Options};
-use om_settings::{OBSERVE_AFTER, REFLECT_AFTER};
+use om_agents::{Forking, JobModel, Options, Plan, Worker};
+use om_session::Timestamp;
+use om_settings::{
+    ModelChoice, OBSERVE_AFTER, REFLECT_AFTER, WORKER_THINKING, WORKERS_MAX_SHARE, WorkerModel,
+};
 use om_tokens::Tokens;
 
+use super::spending::Cap;
 use crate::policy::known;
-use crate::{Engine, Pause};
+use crate::{Engine, ModelInfo, Pause};
 
 /// Memory is first read at a compaction, so under thrift the observer runs about once between two.
 const THRIFTY_OBSERVE_AFTER: Tokens = Tokens(40_000);
+/// On a small window compactions come sooner.
+const OBSERVE_AFTER_WINDOW_SHARE: f64 = 0.4;
 const THRIFTY_REFLECT_AFTER: Tokens = Tokens(80_000);
-/// Each observation is paid for on every request, so under thrift the dropper is asked sooner.
-const THRIFTY_POOL_TARGET: f64 = 0.25;
+/// A small window's summary cannot show the default pool, so under thrift it is pruned to this share.
+const POOL_WINDOW_SHARE: f64 = 0.08;
+
+/// A model that a worker may ask.
+#[derive(Clone, Copy)]
+pub(super) struct Candidate<'a> {
+    info: &'a ModelInfo,
+    /// The level that the person set.
+    thinking: Option<&'a str>,
+}
 
 impl Engine {
     /// Why no worker may start now, if none may.
     pub fn workers_paused(&self) -> Option<Pause> {
+        self.switched_off().or_else(|| self.startable(Worker::Observer).err())
+    }
+
+    /// What is wrong with the models that the settings name for the workers.
+    pub fn worker_model_warnings(&self) -> Vec<String> {
+        self.settings.memory.models.warnings(&self.model.provider, |model| self.look_up(model).is_some())
+    }
+
+    /// The size of the active observations above which the dropper has work.
+    pub fn pool_target(&self) -> Tokens {
+        let memory = &self.settings.memory;
+        let target = memory.observations_pool_target_tokens;
+        if self.is_thrifty() && !memory.pool_target_is_set {
+            target.min(self.window().times(POOL_WINDOW_SHARE))
+        } else {
+            target
+        }
+    }
+
+    /// For the status: the options on the observer's first model, with the cadence of the reflector's.
+    pub(crate) fn worker_options(&self) -> Options {
+        let first = |worker| self.options(self.candidates(worker)[0], Forking::Impossible);
+        Options { reflect_after: first(Worker::Reflector).reflect_after, ..first(Worker::Observer) }
+    }
+
+    /// The options of each worker on the models that `models` gives it.
+    pub(super) fn plan<'a>(&'a self, models: impl Fn(Worker) -> Vec<Candidate<'a>>, now: Timestamp) -> Plan {
+        let of = |worker: Worker| {
+            let options = |candidate: Candidate| {
+                let may_fork = worker == Worker::Observer && self.may_fork(candidate);
+                self.options(candidate, if may_fork { self.forking(now) } else { Forking::Impossible })
+            };
+            models(worker).into_iter().map(options).collect()
+        };
+        Plan {
+            observer: of(Worker::Observer),
+            reflector: of(Worker::Reflector),
+            dropper: of(Worker::Dropper),
+            cut_is_near: false,
+        }
+    }
+
+    pub(super) fn switched_off(&self) -> Option<Pause> {
         let memory = &self.settings.memory;
         match memory.workers {
             _ if memory.passive => Some(Pause::Passive),
             Some(false) => Some(Pause::WorkersOff),
             _ if self.host.other_memory => Some(Pause::OtherMemory),
             None if self.host.ephemeral => Some(Pause::Ephemeral),
-            None if self.running && self.shares_a_local_server() => Some(Pause::SharedServer),
             _ => None,
         }
     }
 
-    /// Such a server often has one slot, and a worker's request would evict the agent's cache.
-    fn shares_a_local_server(&self) -> bool {
-        let shared = self.worker_model.as_ref().is_none_or(|worker| worker.provider == self.model.provider);
-        shared && self.model.loopback && !self.model.prices.are_known()
+    /// A worker's models, in the order that they are tried. There is at least one.
+    pub(super) fn candidates(&self, worker: Worker) -> Vec<Candidate<'_>> {
+        let models = &self.settings.memory.models;
+        let chosen =
+            models.choose(worker as usize, &self.model.provider, |model| self.look_up(model).is_some());
+        if chosen.is_empty() {
+            return vec![Candidate {
+                info: self.worker_model.as_ref().unwrap_or(&self.model),
+                thinking: None,
+            }];
+        }
+        let candidates = chosen.into_iter().filter_map(|choice| match choice {
+            ModelChoice::Session => Some(Candidate { info: &self.model, thinking: None }),
+            ModelChoice::Named(model) => {
+                Some(Candidate { info: self.look_up(model)?, thinking: model.thinking.as_deref() })
+            }
+        });
+        candidates.collect()
     }
 
-    /// The size of the active observations above which the dropper has work.
-    pub fn pool_target(&self) -> Tokens {
+    /// Those of its models on which a worker may start now, or why there are none.
+    pub(super) fn startable(&self, worker: Worker) -> Result<Vec<Candidate<'_>>, Pause> {
+        let mut candidates = self.candidates(worker);
+        // A busy server has not failed, so that is no reason to send the conversation elsewhere.
+        let before_busy =
+            candidates.iter().take_while(|model| !self.must_give_way(&model.info.provider)).count();
+        candidates.truncate(before_busy);
+        if candidates.is_empty() {
+            return Err(Pause::SharedServer);
+        }
+        candidates.retain(|model| !self.workers.spending.has_reached(self.cap(model.info), model.info));
+        if candidates.is_empty() { Err(Pause::SpendingCap) } else { Ok(candidates) }
+    }
+
+    /// A local server often has one slot, and a worker's request would evict the working agent's cache.
+    pub(super) fn must_give_way(&self, provider: &str) -> bool {
+        self.settings.memory.workers.is_none()
+            && self.is_running()
+            && self.model.is_free()
+            && provider == self.model.provider
+    }
+
+    /// Someone who sets the cadence or a sum has chosen what to spend, so the default share is not theirs.
+    fn cap(&self, model: &ModelInfo) -> Cap {
         let memory = &self.settings.memory;
-        match self.is_thrifty() && !memory.pool_target_is_set {
-            true => memory.observations_pool_max_tokens.times(THRIFTY_POOL_TARGET),
-            false => memory.observations_pool_target_tokens,
+        let has_chosen = !memory.thrift
+            || memory.observe_after_tokens.is_some()
+            || memory.reflect_after_tokens.is_some()
+            || (memory.workers_max_dollars.is_some() && model.prices.are_known());
+        Cap {
+            dollars: memory.workers_max_dollars,
+            share: memory.workers_max_share.or((!has_chosen).then_some(WORKERS_MAX_SHARE)),
         }
     }
 
-    pub(crate) fn worker_options(&self) -> Options {
+    fn look_up(&self, model: &WorkerModel) -> Option<&ModelInfo> {
+        let mut known = [&self.model].into_iter().chain(&self.worker_models).chain(&self.worker_model);
+        known.find(|info| info.provider == model.provider && info.id == model.id)
+    }
+
+    /// A fork reads the whole context at the agent's thinking level, so a setting for either rules it out.
+    fn may_fork(&self, candidate: Candidate) -> bool {
         let memory = &self.settings.memory;
-        let model = self.worker_model.as_ref().unwrap_or(&self.model);
-        let (observe_after, reflect_after) = match self.is_thrifty() {
-            true => (
-                THRIFTY_OBSERVE_AFTER.min(self.window().times(0.4)).max(OBSERVE_AFTER),
-                THRIFTY_REFLECT_AFTER,
-            ),
-            false => (OBSERVE_AFTER, REFLECT_AFTER),
+        let by_default = candidate.thinking.is_none() && memory.observer_chunk_max_tokens.is_none();
+        *candidate.info == self.model && memory.fork.unwrap_or(by_default)
+    }
+
+    fn options(&self, Candidate { info, thinking }: Candidate, fork: Forking) -> Options {
+        let memory = &self.settings.memory;
+        let is_thrifty = memory.thrift && !info.is_free();
+        let (observe_after, reflect_after) = if is_thrifty {
+            let observe_after = THRIFTY_OBSERVE_AFTER.min(self.window().times(OBSERVE_AFTER_WINDOW_SHARE));
+            (observe_after.max(OBSERVE_AFTER), THRIFTY_REFLECT_AFTER)
+        } else {
+            (OBSERVE_AFTER, REFLECT_AFTER)
         };
-        let thinking = memory.model.as_ref().and_then(|model| model.thinking.as_deref()).unwrap_or("low");
+        let thinking = Some(thinking.unwrap_or(WORKER_THINKING)).filter(|&level| level != "off");
+        let pool_target = self.pool_target();
+        // If the window lowered the target, it lowers the maximum in step.
+        let lowered = pool_target.as_f64() / memory.observations_pool_target_tokens.as_f64().max(1.0);
         Options {
             model: JobModel {
-                provider: model.provider.clone(),
-                id: model.id.clone(),
-                thinking: (thinking != "off").then(|| thinking.into()),
+                provider: info.provider.clone(),
+                id: info.id.clone(),
+                thinking: thinking.map(String::from),
             },
+            prices: info.prices,
+            window: known(info.window),
+            fork,
             observe_after: memory.observe_after_tokens.unwrap_or(observe_after),
+            // With our triggers off, no cut is seen coming.
+            fork_on_clock: !is_thrifty
+                || memory.observe_after_tokens.is_some()
+                || self.triggers_paused().is_some(),
             reflect_after: memory.reflect_after_tokens.unwrap_or(reflect_after),
-            pool_target: self.pool_target(),
+            reflect_when_full: is_thrifty && memory.reflect_after_tokens.is_none(),
+            pool_target,
+            pool_max: memory.observations_pool_max_tokens.times(lowered),
             chunk_max: memory.observer_chunk_max_tokens,
             max_turns: memory.agent_max_turns,
-            max_output: memory
-                .agent_max_tokens
-                .min(known(model.max_output).unwrap_or(memory.agent_max_tokens)),
-            window: known(model.window),
-            clip: self.is_thrifty(),
+            max_output: known(info.max_output)
+                .map_or(memory.agent_max_tokens, |most| most.min(memory.agent_max_tokens)),
+            clip: is_thrifty,
             time_zone: self.host.time_zone.clone(),
         }
     }

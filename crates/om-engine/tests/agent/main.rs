@@ -55,6 +55,7 @@ fn open(model: Genai, file: &NamedTempFile) -> Agent {
         ModelInfo { id: "scripted".into(), window: Tokens(16_000), loopback: true, ..Default::default() };
     let mut settings = Settings::default();
     settings.memory.observe_after_tokens = Some(Tokens(2_000));
+    settings.memory.fork = Some(false);
     Agent {
         session: Session::resume(settings, info, &fs::read_to_string(file).unwrap()).unwrap(),
         model,
@@ -62,6 +63,7 @@ fn open(model: Genai, file: &NamedTempFile) -> Agent {
         tools: vec![Tool { name: "view".into(), description: "A log.".into(), parameters: json!({}) }],
         run_tool: log,
         workers: Default::default(),
+        latest_request: None,
     }
 }
 
@@ -164,4 +166,20 @@ async fn a_crash_in_the_middle_of_a_turn_and_of_a_line_is_resumed() {
     let before = rig.agent.session.messages();
     rig.restart();
     assert_eq!(rig.agent.session.messages(), before);
+}
+
+#[tokio::test]
+async fn the_observer_forks_the_agents_request() {
+    let mut rig = Rig::new();
+    let mut settings = rig.agent.session.engine.settings().clone();
+    settings.memory.fork = None;
+    let model = ModelInfo { window: Tokens(64_000), ..rig.agent.session.engine.model.clone() };
+    rig.agent.session = Session::new(settings, model);
+    let messages = rig.ask("Read", days(0..2)).await;
+
+    let mut fork = rig.script().forks.pop().unwrap();
+    let added = fork["messages"].as_array_mut().unwrap().split_off(messages.len());
+    assert_eq!((added.len(), Some(&fork)), (1, rig.script().requests.last()));
+    assert!(rig.agent.session.engine.memory_text(true).contains("Seen by a fork"));
+    assert_eq!(rig.agent.session.engine.ledger().notes().unwrap().text, "Day 2 is next");
 }

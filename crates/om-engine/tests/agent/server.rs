@@ -24,6 +24,7 @@ pub struct Script {
     pub worker_answers: VecDeque<Answer>,
     pub requests: Vec<Value>,
     pub worker_requests: Vec<Value>,
+    pub forks: Vec<Value>,
 }
 
 pub fn serve() -> (Genai, Arc<Mutex<Script>>) {
@@ -57,7 +58,15 @@ fn read(mut reader: impl BufRead) -> Option<Value> {
 impl Script {
     fn answer(&mut self, request: Value) -> (u16, String) {
         let size = om_tokens::count(&request.to_string()).0;
-        let answer = if request["tools"][0]["name"] == "view" {
+        let last = request["messages"].as_array().unwrap().last().unwrap().to_string();
+        let is_agents = request["tools"][0]["name"] == "view";
+        let is_fork = is_agents && last.contains("record_observations");
+        let answer = if is_fork {
+            self.forks.push(request);
+            let text = json!({"observations": [{"content": "Seen by a fork"}], "notes": "Day 2 is next"})
+                .to_string();
+            Answer::Blocks(json!([{"type": "text", "text": text}]))
+        } else if is_agents {
             self.requests.push(request);
             self.answers.pop_front().unwrap_or(Answer::Blocks(json!([{"type": "text", "text": "Done."}])))
         } else {

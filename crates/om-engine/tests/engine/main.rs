@@ -9,4 +9,5 @@ mod soak;
 mod summary;
 mod thrift;
 mod triggers;
+mod workers;
 mod working_set;

@@ -110,10 +110,12 @@ fn a_compaction_does_not_wait_for_a_job_whose_records_still_land() {
 }
 
 #[test]
-fn another_model_is_not_held_to_the_quota_of_the_last() {
+fn another_provider_is_not_held_to_the_quota_of_the_last() {
     let mut rig = backlog(Settings::default(), model(200_000));
     assert_eq!((rig.work(Conduct::OutOfQuota), rig.work(Conduct::Good)), (1, 0));
     rig.engine.model.id = "m2".into();
+    assert_eq!(rig.work(Conduct::Good), 0);
+    rig.engine.model.provider = "other".into();
     assert!(rig.work(Conduct::Good) > 0);
 }
 

@@ -91,11 +91,11 @@ async fn row_15_a_cancelled_job_ends_at_once_and_leaves_no_trace() {
     session.model.answers.lock().unwrap().push_back(Answer::Hang);
     let (job, start) = (session.job().unwrap(), tokio::time::Instant::now());
     assert_eq!((session.job().is_none(), session.status().running), (true, Some(Observer)));
-    let (hung, ()) = tokio::join!(biased; job.run(&session.model), async { session.lane.cancel() });
+    let (hung, ()) = tokio::join!(biased; job.run(&session.model), async { session.scheduler.cancel() });
     assert!(start.elapsed().is_zero());
 
     let answered = session.outcome().await;
-    session.lane.cancel();
+    session.scheduler.cancel();
     let next = session.job().unwrap();
     for late in [hung, answered] {
         let report = session.finish(late);
@@ -107,7 +107,7 @@ async fn row_15_a_cancelled_job_ends_at_once_and_leaves_no_trace() {
 }
 
 #[tokio::test]
-async fn records_that_are_never_appended_do_not_make_the_lane_spin() {
+async fn records_that_are_never_appended_do_not_make_the_scheduler_spin() {
     let (mut session, _) = Session::with_prompts(1, 0);
     for pause in [30, 60, 120] {
         let outcome = session.outcome().await;
@@ -124,4 +124,32 @@ async fn a_job_runs_on_another_task() {
     let job = session.job().unwrap();
     let outcome = tokio::spawn(async move { job.run(&Script::default()).await }).await.unwrap();
     assert_eq!(session.finish(outcome).records.len(), 1);
+}
+
+#[tokio::test]
+async fn the_reflector_is_not_paid_while_every_observation_fits() {
+    let mut session = Session::new();
+    session.options.reflect_after = Tokens(1);
+    session.options.reflect_when_full = true;
+    session.observed("The limit is 5 MiB", Relevance::High);
+    assert!(session.job().is_none());
+
+    session.options.pool_target = Tokens(10);
+    assert_eq!(session.drain().await.len(), 2);
+    assert!(material(&session.last_request()).contains("There is room"));
+
+    session.options.pool_max = Tokens(20);
+    session.observed("The other limit is 6 MiB", Relevance::High);
+    session.drain().await;
+    assert!(material(&session.last_request()).contains("Memory is full"));
+}
+
+#[tokio::test]
+async fn no_cut_counts_on_a_host_that_drops_its_jobs() {
+    let (mut session, _) = Session::with_prompts(1, 0);
+    drop(session.job());
+    session.status();
+    assert!(!session.scheduler.observer_is_healthy(&session.plan(), session.now));
+    session.step([]).await;
+    assert!(session.scheduler.observer_is_healthy(&session.plan(), session.now));
 }

@@ -1,0 +1,81 @@
+//! Whether a worker has work, and which.
+
+use om_ledger::{Clock, Ledger};
+use om_session::{Branch, Pos};
+use om_tokens::Tokens;
+
+use crate::backlog;
+use crate::budget::Budget;
+use crate::dropper::Dropper;
+use crate::forked::ForkedObserver;
+use crate::job::Task;
+use crate::observer::Observer;
+use crate::options::{Forking, Options};
+use crate::reflector::Reflector;
+
+/// The session, and the options of the model that would be asked.
+pub(crate) struct Situation<'a> {
+    pub(crate) branch: &'a Branch,
+    pub(crate) ledger: &'a Ledger,
+    pub(crate) options: &'a Options,
+    pub(crate) budget: Budget,
+}
+
+/// A task, and the last position that it depends on.
+pub(crate) type Work = (Task, Pos);
+
+impl Situation<'_> {
+    /// An `urgent` observer does not wait for its clock.
+    pub(crate) fn observe(&self, fork: Forking, urgent: bool, clock: &mut Clock) -> Option<Work> {
+        let Self { branch, ledger, options, .. } = *self;
+        let from = ledger.observed_to();
+        let can_fork = fork != Forking::Impossible;
+        // A fork cannot see what has already been cut, so that is read from a transcript first.
+        if can_fork && let Some(work) = self.observe_transcript(branch.view_start()) {
+            return Some(work);
+        }
+        let on_clock = options.fork_on_clock || !can_fork;
+        let is_due = urgent || (on_clock && self.has_passed(clock, from, options.observe_after));
+        match fork {
+            _ if !is_due => None,
+            Forking::Impossible => self.observe_transcript(branch.len()),
+            Forking::Soon => None,
+            Forking::Ready { end, prompt } => {
+                let last = (from..end).rfind(|&pos| branch.shown(pos).is_some())?;
+                let observer = ForkedObserver::new(branch, ledger, options, from..last + 1, prompt);
+                Some((Task::Fork(observer), last))
+            }
+        }
+    }
+
+    fn observe_transcript(&self, end: Pos) -> Option<Work> {
+        let Self { branch, ledger, options, budget } = *self;
+        let range = backlog::pending(branch, ledger.observed_to()..end, options.observe_after, budget.chunk)?;
+        let last = range.end - 1;
+        Some((Task::Observe(Observer::new(branch, ledger, options, range)), last))
+    }
+
+    pub(crate) fn reflect(&self, clock: &mut Clock) -> Option<Work> {
+        let Self { branch, ledger, options, budget } = *self;
+        let tip = branch.len().checked_sub(1)?;
+        // Once there are reflections, new observations may put them out of date.
+        let has_use = || {
+            !options.reflect_when_full
+                || ledger.counts().reflections > 0
+                || Dropper::pool_tokens(branch, ledger) > Dropper::threshold(options)
+        };
+        let is_due = Reflector::has_material(branch, ledger, options)
+            && has_use()
+            && self.has_passed(clock, ledger.reflected_to(), options.reflect_after);
+        is_due.then(|| (Task::Reflect(Reflector::new(branch, ledger, options, &budget)), tip))
+    }
+
+    pub(crate) fn prune(&self) -> Option<Work> {
+        let dropper = Dropper::new(self.branch, self.ledger, self.options, &self.budget)?;
+        Some((Task::Drop(dropper), self.branch.len().checked_sub(1)?))
+    }
+
+    fn has_passed(&self, clock: &mut Clock, from: Pos, cadence: Tokens) -> bool {
+        clock.reading(self.branch, from, cadence) >= cadence
+    }
+}

@@ -1,0 +1,296 @@
+use jiff::Timestamp;
+use om_ledger::{Clock, Ledger};
+use om_session::{Branch, Pos};
+use om_tokens::Tokens;
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use crate::budget::Budget;
+use crate::dropper::Dropper;
+use crate::due::{Situation, Work};
+use crate::error::ErrorKind;
+use crate::exchange::Tally;
+use crate::failure::Failure;
+use crate::health::{Backoff, Health, limit_end};
+use crate::job::{Job, Outcome};
+use crate::options::{Forking, JobModel, Options, Plan, Worker};
+use crate::report::{Additions, Report};
+
+/// Runs the workers of one session, one job at a time. Dropping it cancels that job.
+#[derive(Debug, Default)]
+pub struct Scheduler {
+    health: Health,
+    run_id: u64,
+    progress: Progress,
+}
+
+/// What the scheduler knows of the current branch.
+#[derive(Debug, Default)]
+struct Progress {
+    running: Option<(Worker, JobModel, DropGuard)>,
+    /// The latest job was dropped without an outcome.
+    abandoned: bool,
+    /// The worker whose turn it is in the current pass, if it is due.
+    follower: Option<Worker>,
+    /// The end of a failed fork's range. Until that is covered, the ordinary observer is due.
+    failed_fork_end: Pos,
+    unconfirmed: [Unconfirmed; 3],
+    observer_clock: Clock,
+    reflector_clock: Clock,
+}
+
+/// Records that were handed out and are not on the branch yet. A host can discard them, so their worker
+/// backs off meanwhile; otherwise the same chunk would be paid for again and again.
+#[derive(Debug, Default)]
+struct Unconfirmed {
+    covers_to: Option<Pos>,
+    backoff: Backoff,
+}
+
+/// What the workers are doing and waiting for.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct LaneStatus {
+    /// The worker in flight.
+    pub running: Option<Worker>,
+    /// Source tokens since the observer's watermark, counted up to ten times its cadence.
+    pub to_observe: Tokens,
+    /// The same for the reflector.
+    pub to_reflect: Tokens,
+    /// If a worker has no model that it may ask, when it will have one again.
+    pub paused_until: Option<Timestamp>,
+    /// Why each failing worker last failed. If it has several models, the text names the model.
+    pub last_errors: Vec<(Worker, String)>,
+    /// The model that each worker would ask now.
+    pub models: Vec<(Worker, JobModel)>,
+    /// The observer forks the agent's request.
+    pub forks: bool,
+    /// It does so only ahead of a cut, and not on its clock.
+    pub waits_for_cut: bool,
+    /// Why it has stopped forking for the rest of the session.
+    pub forks_stopped: Option<String>,
+    /// What the dropper is doing or waiting for.
+    pub dropper: String,
+}
+
+/// The status counts no further than this many cadences, so that a long backlog is never tokenised.
+const STATUS_CADENCES: f64 = 10.0;
+
+impl Scheduler {
+    /// The job that is due, if any. A pass is the observer, then the reflector if it is due, then the
+    /// dropper if there are new reflections and too many observations.
+    pub fn next_job(&mut self, branch: &Branch, ledger: &Ledger, plan: &Plan, now: Timestamp) -> Option<Job> {
+        self.settle(ledger);
+        if self.progress.running.is_some() {
+            return None;
+        }
+        // A follower needs the records of the worker before it.
+        let landed = self.progress.unconfirmed.iter().all(|records| records.backoff.is_over(now));
+        let follower = self.progress.follower.take_if(|_| landed);
+        let (worker, situation, (task, anchor)) =
+            follower.into_iter().chain([Worker::Observer, Worker::Reflector]).find_map(|worker| {
+                let options = self.usable(plan, worker, now)?;
+                let budget = Budget::new(options, self.health.cap(&options.model, worker));
+                let situation = Situation { branch, ledger, options, budget };
+                let work = self.work(worker, &situation, plan.cut_is_near, now)?;
+                Some((worker, situation, work))
+            })?;
+        self.run_id += u64::from(follower != Some(worker));
+        let Situation { options, budget, .. } = situation;
+        let token = CancellationToken::new();
+        self.progress.running = Some((worker, options.model.clone(), token.clone().drop_guard()));
+        Some(Job {
+            task,
+            model: options.model.clone(),
+            prices: options.prices,
+            all_models: plan.of(worker).iter().map(|options| options.model.clone()).collect(),
+            budget,
+            run_id: self.run_id,
+            anchor: (anchor, branch.entry(anchor).id.clone()),
+            read_at: branch.len(),
+            cancel: token.drop_guard(),
+        })
+    }
+
+    /// Ends a job. The caller appends the report's records, advances the ledger, and asks for the next.
+    pub fn finish(&mut self, outcome: Outcome, branch: &Branch, ledger: &Ledger, now: Timestamp) -> Report {
+        let Outcome { job, mut tally } = outcome;
+        if job.cancel.token().is_cancelled() {
+            tally.failure = Some(Failure::Cancelled);
+            return job.report(&tally, None);
+        }
+        self.progress.running = None;
+        self.progress.abandoned = false;
+        let additions = job.additions(branch, ledger, tally.failure.is_none());
+        let warning = if job.is_fork() {
+            self.note_fork(&job, &tally, now)
+        } else {
+            self.note_failure(&job, &tally, now)
+        };
+        if let Some(additions) = additions.as_ref().filter(|_| tally.failure.is_none()) {
+            self.note_success(&job, additions, now);
+        }
+        Report { warning, ..job.report(&tally, additions) }
+    }
+
+    /// The model of the job in flight.
+    pub fn running(&self) -> Option<&JobModel> {
+        let running = self.progress.running.as_ref().filter(|(.., cancel)| !cancel.token().is_cancelled());
+        running.map(|(_, model, _)| model)
+    }
+
+    /// Cancels the running job. Its outcome will yield no records, and does not count as a failure.
+    pub fn cancel(&mut self) {
+        self.progress.running = None;
+    }
+
+    /// Cancels the running job and forgets the branch. What is known of models and quotas stays.
+    pub fn leave_branch(&mut self) {
+        self.progress = Progress::default();
+    }
+
+    /// Whether an observer's job can be expected to end in records: one of its models is not failing,
+    /// and the host neither drops its jobs nor discards their records.
+    pub fn observer_is_healthy(&self, plan: &Plan, now: Timestamp) -> bool {
+        let works = |Options { model, .. }: &Options| {
+            self.health.error(model, Worker::Observer).is_none()
+                && self.health.paused_until(model, Worker::Observer, now).is_none()
+        };
+        let discarded = self.progress.unconfirmed[Worker::Observer as usize].backoff.is_repeated();
+        plan.observer.iter().any(works) && !self.progress.abandoned && !discarded
+    }
+
+    /// For the status command.
+    pub fn status(&mut self, branch: &Branch, ledger: &Ledger, plan: &Plan, now: Timestamp) -> LaneStatus {
+        self.settle(ledger);
+        let running = self.progress.running.as_ref().map(|(worker, ..)| *worker);
+        let mut status = LaneStatus { running, ..LaneStatus::default() };
+        for worker in Worker::ALL {
+            let all = plan.of(worker);
+            let Some(options) = self.usable(plan, worker, now).or(all.first()) else { continue };
+            status.models.push((worker, options.model.clone()));
+            for Options { model, .. } in all {
+                let Some(error) = self.health.error(model, worker) else { continue };
+                let named = if all.len() > 1 { format!("{model}: {error}") } else { error.into() };
+                status.last_errors.push((worker, named));
+            }
+            let pauses = all.iter().map(|options| self.health.paused_until(&options.model, worker, now));
+            status.paused_until = status.paused_until.or(pauses.min().flatten());
+            match worker {
+                Worker::Observer => {
+                    let limit = options.observe_after.times(STATUS_CADENCES);
+                    status.to_observe =
+                        self.progress.observer_clock.reading(branch, ledger.observed_to(), limit);
+                    status.forks_stopped = self.health.forks_stopped(&options.model).map(String::from);
+                    status.forks = options.fork != Forking::Impossible && status.forks_stopped.is_none();
+                    status.waits_for_cut = status.forks && !options.fork_on_clock;
+                }
+                Worker::Reflector => {
+                    let limit = options.reflect_after.times(STATUS_CADENCES);
+                    status.to_reflect =
+                        self.progress.reflector_clock.reading(branch, ledger.reflected_to(), limit);
+                }
+                Worker::Dropper if running == Some(worker) => status.dropper = "running".into(),
+                Worker::Dropper => status.dropper = Dropper::waiting_for(branch, ledger, options),
+            }
+        }
+        status
+    }
+
+    /// The first of the worker's models that is not paused.
+    fn usable<'a>(&self, plan: &'a Plan, worker: Worker, now: Timestamp) -> Option<&'a Options> {
+        plan.of(worker).iter().find(|options| self.health.paused_until(&options.model, worker, now).is_none())
+    }
+
+    /// Takes note of records that have arrived, and of a job that was dropped.
+    fn settle(&mut self, ledger: &Ledger) {
+        let progress = &mut self.progress;
+        progress.abandoned |=
+            progress.running.take_if(|(.., cancel)| cancel.token().is_cancelled()).is_some();
+        for (records, covered_to) in
+            progress.unconfirmed.iter_mut().zip([ledger.observed_to(), ledger.reflected_to()])
+        {
+            if records.covers_to.is_some_and(|awaited| covered_to >= awaited) {
+                *records = Unconfirmed::default();
+            }
+        }
+    }
+
+    fn work(
+        &mut self,
+        worker: Worker,
+        situation: &Situation,
+        cut_is_near: bool,
+        now: Timestamp,
+    ) -> Option<Work> {
+        let progress = &mut self.progress;
+        let may_run = |worker: Worker| progress.unconfirmed[worker as usize].backoff.is_over(now);
+        match worker {
+            _ if !may_run(Worker::Observer) || !may_run(worker) => None,
+            Worker::Observer => {
+                let after_failed_fork = situation.ledger.observed_to() < progress.failed_fork_end;
+                let stopped = self.health.forks_stopped(&situation.options.model).is_some();
+                let fork =
+                    if after_failed_fork || stopped { Forking::Impossible } else { situation.options.fork };
+                situation.observe(fork, cut_is_near || after_failed_fork, &mut progress.observer_clock)
+            }
+            Worker::Reflector => situation.reflect(&mut progress.reflector_clock),
+            Worker::Dropper if progress.unconfirmed[Worker::Reflector as usize].covers_to.is_some() => None,
+            Worker::Dropper => situation.prune(),
+        }
+    }
+
+    fn note_success(&mut self, job: &Job, additions: &Additions, now: Timestamp) {
+        let worker = job.worker();
+        self.health.succeed(&job.model, worker);
+        if worker != Worker::Dropper {
+            let records = &mut self.progress.unconfirmed[worker as usize];
+            records.covers_to = Some(additions.covers_to);
+            records.backoff.pause(now);
+        }
+        self.progress.follower = match worker {
+            Worker::Observer => Some(Worker::Reflector),
+            Worker::Reflector if !additions.ids.is_empty() => Some(Worker::Dropper),
+            _ => None,
+        };
+    }
+
+    /// Leaves a failed fork's range to the ordinary observer. Returns a warning if it was the last fork.
+    fn note_fork(&mut self, job: &Job, tally: &Tally, now: Timestamp) -> Option<String> {
+        if let Some(failure) = &tally.failure {
+            self.progress.failed_fork_end = job.anchor.0 + 1;
+            // A limit is no fault of forking, and would stop the ordinary observer too.
+            if limit_end(failure, now).is_some() {
+                return self.note_failure(job, tally, now);
+            }
+        }
+        let fault = tally.failure.as_ref().or(tally.mostly_uncached.then_some(&Failure::CacheMiss));
+        self.health.count_fork(&job.model, fault).then(|| {
+            let cause = self.health.forks_stopped(&job.model).unwrap_or_default().trim_end_matches('.');
+            format!("The observer's forks keep failing: {cause}. It reads transcripts for the rest of this session.")
+        })
+    }
+
+    /// Backs off if the job failed. Returns a warning if the person has not been told of the cause.
+    fn note_failure(&mut self, job: &Job, tally: &Tally, now: Timestamp) -> Option<String> {
+        let failure = tally.failure.as_ref()?;
+        let (worker, model) = (job.worker(), &job.model);
+        let cause = failure.to_string();
+        let told = self.health.error(model, worker).is_some()
+            || Worker::ALL.iter().any(|&other| self.health.error(model, other) == Some(&cause));
+        self.health.fail(model, worker, failure, tally.sent, now);
+        if told {
+            return None;
+        }
+        let fallback =
+            job.all_models.iter().find(|other| self.health.paused_until(other, worker, now).is_none());
+        let next = match fallback {
+            Some(fallback) => format!("It uses {fallback} meanwhile"),
+            None if limit_end(failure, now).is_some() => "Workers pause until the limit resets".into(),
+            None if failure.kind() == Some(ErrorKind::Auth) => {
+                "Check the key or the login; it will try again later".into()
+            }
+            None => "It will try again later".into(),
+        };
+        let on = if job.all_models.len() > 1 { format!(" on {model}") } else { String::new() };
+        Some(format!("The {worker} failed{on}: {}. {next}.", cause.trim_end_matches('.')))
+    }
+}

@@ -1,0 +1,84 @@
+//! Whether the agent's latest request can be sent again for the observer, at the cached price.
+
+use jiff::SignedDuration;
+use om_agents::Forking;
+use om_compact::Cache;
+use om_session::{Pos, Timestamp};
+use om_tokens::Tokens;
+
+use crate::Engine;
+
+/// The request of which the host has a copy.
+pub(crate) struct KeptRequest {
+    /// The length of the branch when it was sent.
+    end: Pos,
+    sent_at: Timestamp,
+    provider: String,
+    model: String,
+}
+
+/// What the window must have left for the added message, the model's thinking and its answer.
+const ROOM_FOR_A_FORK: Tokens = Tokens(10_000);
+/// How long a cache is trusted if its model declares no lifetime: the shortest that is usual.
+const UNDECLARED_LIFETIME: SignedDuration = SignedDuration::from_mins(5);
+
+impl Engine {
+    /// Says that a request for the branch as it stands has just been sent, and that a copy was kept for
+    /// [`Model::fork`](crate::Model::fork). Without this call no job is a fork.
+    pub fn request_sent(&mut self, now: Timestamp) {
+        self.workers.kept = Some(KeptRequest {
+            end: self.branch().len(),
+            sent_at: now,
+            provider: self.model.provider.clone(),
+            model: self.model.id.clone(),
+        });
+    }
+
+    /// For an observer on the session's own model.
+    pub(super) fn forking(&self, now: Timestamp) -> Forking {
+        let Some(kept) = &self.workers.kept else { return Forking::Impossible };
+        let branch = self.branch();
+        // What was forgotten may be in the summary or in any message up to the record that says so.
+        if self.ledger().last_forgetting().is_some_and(|at| at >= branch.view_start()) {
+            return Forking::Impossible;
+        }
+        // Whatever is amiss with this request, a working agent is about to send another.
+        let not_this_one = if self.is_running() { Forking::Soon } else { Forking::Impossible };
+        let latest = branch.replies().last().and_then(|&pos| branch.source(pos));
+        let Some((replied_at, reply)) = latest.and_then(|item| Some((item.pos, item.reply()?))) else {
+            return not_this_one;
+        };
+        if reply.stop.is_failure() {
+            return not_this_one;
+        }
+        let prompt = reply.usage.prompt();
+        let is_cached = reply.usage.cache_read + reply.usage.cache_write > Tokens::ZERO;
+        let is_current = branch.compactions().next_back().is_none_or(|(at, _)| at < replied_at);
+        if !is_cached || (is_current && prompt + ROOM_FOR_A_FORK > self.window()) {
+            return Forking::Impossible;
+        }
+        let has_news = (self.ledger().observed_to()..kept.end).any(|pos| branch.shown(pos).is_some());
+        if has_news && self.stands(kept) && self.is_warm(kept, now) {
+            Forking::Ready { end: kept.end, prompt }
+        } else {
+            not_this_one
+        }
+    }
+
+    /// Whether the latest reply is the answer to `kept`, and nothing has changed what it holds.
+    fn stands(&self, kept: &KeptRequest) -> bool {
+        let branch = self.branch();
+        let replies_since = branch.replies().iter().rev().take_while(|&&pos| pos >= kept.end).count();
+        replies_since == 1
+            && branch.compactions().next_back().is_none_or(|(at, _)| at < kept.end)
+            && !self.ledger().has_retraction(kept.end, kept.end)
+            && kept.provider == self.model.provider
+            && kept.model == self.model.id
+    }
+
+    fn is_warm(&self, kept: &KeptRequest, now: Timestamp) -> bool {
+        let lifetime = self.model.cache_lifetime;
+        Cache::at(self.branch(), &self.model.id, lifetime, now) == Cache::Warm
+            && (lifetime.is_some() || now.duration_since(kept.sent_at) <= UNDECLARED_LIFETIME)
+    }
+}

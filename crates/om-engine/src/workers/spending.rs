@@ -1,0 +1,75 @@
+//! The cap on what workers spend.
+
+use om_session::{Body, Branch, Message, Pos, Prices, Role, Usage};
+
+use crate::ModelInfo;
+
+/// How the kind of each worker's [`Spend`](om_session::Spend) begins.
+pub(crate) const WORKER_SPEND: &str = "om.";
+
+/// What the agent and the workers have spent on this branch.
+#[derive(Default)]
+pub(crate) struct Spending {
+    counted: Pos,
+    agent: Cost,
+    workers: Cost,
+}
+
+/// A cost in two measures, since a subscription has no prices and still runs out.
+#[derive(Clone, Copy, Default)]
+struct Cost {
+    dollars: f64,
+    at_usual_prices: f64,
+}
+
+/// How much the workers may spend.
+#[derive(Clone, Copy)]
+pub(crate) struct Cap {
+    pub(crate) dollars: Option<f64>,
+    /// A share of what the agent has spent.
+    pub(crate) share: Option<f64>,
+}
+
+/// The usual ratios between a provider's prices. Only the ratios matter.
+const USUAL_PRICES: Prices = Prices { input: 1.0, output: 5.0, cache_read: 0.1, cache_write: 1.25 };
+
+impl Spending {
+    /// Counts the new entries. The agent's replies cost `prices`.
+    pub(crate) fn advance(&mut self, branch: &Branch, prices: &Prices) {
+        for pos in self.counted..branch.len() {
+            match &branch.entry(pos).body {
+                Body::Message(Message { role: Role::Assistant(reply), .. }) => {
+                    self.agent.add(&reply.usage, prices.of(&reply.usage));
+                }
+                Body::Spend(spend) if spend.kind.starts_with(WORKER_SPEND) => {
+                    self.workers.add(&spend.usage, spend.dollars)
+                }
+                _ => {}
+            }
+        }
+        self.counted = branch.len();
+    }
+
+    /// Whether another job on `model` must wait. A job that starts under the cap may end over it.
+    pub(crate) fn has_reached(&self, cap: Cap, model: &ModelInfo) -> bool {
+        let Self { agent, workers, .. } = self;
+        let is_priced = model.prices.are_known();
+        let over_share = |share: f64| {
+            if is_priced && agent.dollars > 0.0 {
+                workers.dollars > share * agent.dollars
+            } else {
+                // An agent whose provider reports no usage gives nothing to measure by.
+                agent.at_usual_prices > 0.0 && workers.at_usual_prices > share * agent.at_usual_prices
+            }
+        };
+        let over_dollars = is_priced && cap.dollars.is_some_and(|most| workers.dollars >= most);
+        !model.is_free() && (over_dollars || cap.share.is_some_and(over_share))
+    }
+}
+
+impl Cost {
+    fn add(&mut self, usage: &Usage, dollars: f64) {
+        self.dollars += dollars;
+        self.at_usual_prices += USUAL_PRICES.of(usage);
+    }
+}
