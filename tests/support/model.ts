@@ -7,12 +7,12 @@ import { measure, Meter } from "./meter.ts";
 import { fromOpenAi, openAiEvents } from "./openai.ts";
 import type { Reply } from "./replies.ts";
 import { type Refusal, refuse, sendEvents, tooLong } from "./server.ts";
-import { standIn, WORKER_TOOLS } from "./standin.ts";
+import { isFork, standIn, WORKER_TOOLS } from "./standin.ts";
 
 export type Api = "openai-completions" | "anthropic-messages";
 
-/** Who asks. `summary` is the host's summariser, and `warm` is Pi keeping its cache alive. */
-export type Asker = "agent" | keyof typeof WORKER_TOOLS | "summary" | "warm";
+/** Who asks. `fork` is the forked observer, `summary` the host's summariser, and `warm` Pi keeping its cache alive. */
+export type Asker = "agent" | keyof typeof WORKER_TOOLS | "fork" | "summary" | "warm";
 
 /** A request as it arrived. `system`, `tools` and `messages` are in Anthropic's shape on both APIs. */
 export interface Received extends Request {
@@ -155,14 +155,16 @@ export class ScriptedModel {
   }
 
   #byDefault(request: Received): Block[] {
-    if (request.from in WORKER_TOOLS) return standIn(request, ++this.#serial);
+    if (request.from in WORKER_TOOLS || request.from === "fork") return standIn(request, ++this.#serial);
     // Not the stand-in's long filler, which omp takes for a repetition loop.
     const text = request.from === "summary" ? `The host's summary ${++this.#serial}.` : "Done.";
     return [{ type: "text", text }];
   }
 }
 
-function askerOf({ tools = [] }: Request, raw: Record<string, unknown>): Asker {
+function askerOf(request: Request, raw: Record<string, unknown>): Asker {
+  if (isFork(request)) return "fork";
+  const { tools = [] } = request;
   const worker = Object.entries(WORKER_TOOLS).find(([, name]) => tools.some((tool) => tool.name === name));
   if (worker) return worker[0] as Asker;
   if ((raw.max_tokens ?? raw.max_completion_tokens) === 1) return "warm";
