@@ -6,6 +6,7 @@ import {
   emit,
   IMAGE,
   onEachHost,
+  onHost,
   output,
   reasons,
   TOO_LONG,
@@ -110,7 +111,8 @@ onEachHost("/autocompact shows the next trigger, and switches it off and on", as
   assertAppendOnly(box.model.from("agent"), { compactions: 1 });
 });
 
-onEachHost("a compaction that fails does not stand in the way of the next", async (sandbox) => {
+// On Pi no other extension has a say in a compaction that Throughline makes.
+onHost("omp", "a compaction that fails does not stand in the way of the next", async (sandbox) => {
   const box = await sandbox(quiet({ compactAfterTokens: 90_000 }));
   const once = `let n = 0; export default (pi) => pi.on("session_before_compact", () => (n++ ? undefined : { cancel: true }));`;
   const rpc = await box.rpc({ extensions: [box.extension("objector", once)] });
@@ -155,7 +157,7 @@ onEachHost(
     assert.deepEqual(reasons(await rpc.session()), ["threshold"]);
 
     box.model.script(
-      [1, 2, 3, 4, 5, 6].map((n) => reporting(160_000 + n * 300, emit(output(`more${n}`, 300)))),
+      [1, 2, 3, 4, 5, 6].map((n) => reporting(190_000 + n * 300, emit(output(`more${n}`, 300)))),
     );
     await rpc.prompt("Go on");
     assert.deepEqual(reasons(await rpc.session()), ["threshold"]);

@@ -45,7 +45,7 @@ pub(crate) fn observer(status: &Status) -> String {
     }
 }
 
-/// What will trigger the next compaction, and how far off it is.
+/// The limit that will force the next compaction, and how far off it is.
 pub(crate) fn next_compaction(status: &Status) -> String {
     match status.next {
         Err(pause) => format!("none ({pause})"),
@@ -53,7 +53,18 @@ pub(crate) fn next_compaction(status: &Status) -> String {
             format!("{}: reached ({} of {})", limit.reason, limit.now, limit.at)
         }
         Ok(limit) => {
-            format!("{}, in {} tokens ({} of {})", limit.reason, limit.distance(), limit.now, limit.at)
+            let sooner = match (status.own_threshold, status.thrift) {
+                (true, _) => "",
+                (false, true) => ", or sooner by thrift",
+                (false, false) => ", or sooner between runs",
+            };
+            format!(
+                "{}, in {} tokens ({} of {}){sooner}",
+                limit.reason,
+                limit.distance(),
+                limit.now,
+                limit.at
+            )
         }
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use om_compact::Triggers;
 use om_session::{Body, Prices};
-use om_settings::{COMPACT_AFTER, THRESHOLD_PERCENT, THRESHOLD_TOKENS};
+use om_settings::{COMPACT_AFTER, Compact, THRESHOLD_PERCENT, THRESHOLD_TOKENS};
 use om_tokens::Tokens;
 use serde::{Deserialize, Serialize};
 
@@ -90,7 +90,8 @@ impl Engine {
 
     /// A threshold of the person's own replaces our defaults and thrift.
     pub(crate) fn has_own_threshold(&self) -> bool {
-        let (memory, compact) = (&self.settings.memory, &self.settings.compact);
+        let memory = &self.settings.memory;
+        let compact = self.compact_settings();
         [memory.compact_after_tokens, compact.threshold_tokens, compact.max_tokens]
             .iter()
             .any(Option::is_some)
@@ -98,12 +99,18 @@ impl Engine {
             || compact.threshold_percent.is_some()
     }
 
+    fn compact_settings(&self) -> Compact {
+        self.settings.compact.for_model(&self.model.provider, &self.model.id)
+    }
+
     pub(crate) fn window(&self) -> Tokens {
         known(self.model.window).unwrap_or(UNKNOWN_WINDOW)
     }
 
     pub(crate) fn triggers(&self) -> Triggers {
-        let (memory, compact, window) = (&self.settings.memory, &self.settings.compact, self.window());
+        let memory = &self.settings.memory;
+        let compact = self.compact_settings();
+        let window = self.window();
         let defaults = !self.has_own_threshold();
         let by_ratio =
             memory.compact_after_ratio.zip(known(self.model.window)).map(|(ratio, all)| all.times(ratio));

@@ -1,10 +1,11 @@
 use std::ops::RangeInclusive;
 
 use om_tokens::Tokens;
-use serde_json::{Number, Value as Json};
+use serde_json::{Map, Number, Value as Json};
+use wildmatch::WildMatch;
 
 use crate::Sources;
-use crate::keys::Keys;
+use crate::keys::{Keys, LayerId};
 use crate::kinds::{Reading, flag, held_to, tokens_in};
 use crate::report::Report;
 use crate::source::Format;
@@ -32,6 +33,19 @@ pub struct Compact {
     pub degeneration_guard: bool,
     /// The shortest run that counts as a collapse.
     pub degeneration_min_run: usize,
+    /// Read through [`for_model`](Self::for_model).
+    models: Vec<ModelThresholds>,
+}
+
+/// An entry of `models`. `None` leaves the file's own value; `Some(None)` turns a limit off.
+#[derive(Clone, Debug, PartialEq)]
+struct ModelThresholds {
+    /// An id, or `provider/id`, in which `*` stands for any text and `?` for one character.
+    pattern: WildMatch,
+    threshold_percent: Option<u8>,
+    threshold_tokens: Option<Tokens>,
+    max_tokens: Option<Option<Tokens>>,
+    min_growth_tokens: Option<Option<Tokens>>,
 }
 
 /// The default of `thresholdPercent`.
@@ -51,13 +65,14 @@ impl Compact {
     pub(crate) fn read(sources: &Sources, report: &mut Report) -> Self {
         let mut keys = Keys::new("", report);
         // The project's file takes the place of the global one; the two are not merged.
-        if keys.add_file(sources.project_compact.as_ref(), Format::Json).is_none() {
-            keys.add_file(sources.global_compact.as_ref(), Format::Json);
+        let mut files = [&sources.project_compact, &sources.global_compact].into_iter().flatten();
+        let file = files.find(|file| keys.add_file(Some(file), Format::Json).is_some());
+        add_variables(&mut keys, sources);
+        let (layer, by_model) = keys.in_each_layer("models", groups).pop().unzip();
+        if let Some(entries) = &by_model {
+            keys.list("models", &Vec::from_iter(entries.keys().cloned()).join(", "), layer);
         }
-        for (name, key) in VARIABLES {
-            keys.add_variable(&sources.env, name, key, |text| text.parse::<Number>().ok().map(Json::Number));
-        }
-        let compact = Self {
+        let mut compact = Self {
             enabled: keys.get("enabled", flag, true),
             threshold_percent: keys.optional("thresholdPercent", percent, THRESHOLD_PERCENT),
             max_tokens: keys.get("maxTokens", limit_or_off, None),
@@ -68,10 +83,72 @@ impl Compact {
             preflight: keys.get("preflight", flag, true),
             degeneration_guard: keys.get("degenerationGuard", flag, true),
             degeneration_min_run: keys.get("degenerationMinRun", run_length, 200),
+            models: Vec::new(),
         };
         keys.name_unknown(|_| None);
+        if let Some((file, entries)) = file.zip(by_model) {
+            for (pattern, entry) in entries {
+                let key = format!("models.{pattern}");
+                let mut keys = Keys::new("", report);
+                keys.add(&format!("{}, {key}", file.name), entry);
+                add_variables(&mut keys, sources);
+                compact.models.push(ModelThresholds::read(&pattern, keys));
+            }
+        }
         compact
     }
+
+    /// These settings, with the thresholds of the entry in `models` that fits this model most closely: one
+    /// that names it exactly, or else the one whose pattern spells out the most.
+    #[must_use]
+    pub fn for_model(&self, provider: &str, id: &str) -> Self {
+        let general = Self { models: Vec::new(), ..*self };
+        let fits = |entry: &&ModelThresholds| {
+            entry.pattern.matches(id) || entry.pattern.matches(&format!("{provider}/{id}"))
+        };
+        let closeness = |entry: &&ModelThresholds| {
+            let pattern = entry.pattern.pattern_chars();
+            let spelled_out = pattern.iter().filter(|character| !matches!(character, '*' | '?')).count();
+            let is_exact = spelled_out == pattern.len();
+            (is_exact, spelled_out)
+        };
+        let Some(entry) = self.models.iter().filter(fits).max_by_key(closeness) else { return general };
+        Self {
+            threshold_percent: entry.threshold_percent.or(self.threshold_percent),
+            threshold_tokens: entry.threshold_tokens.or(self.threshold_tokens),
+            max_tokens: entry.max_tokens.unwrap_or(self.max_tokens),
+            min_growth_tokens: entry.min_growth_tokens.unwrap_or(self.min_growth_tokens),
+            ..general
+        }
+    }
+}
+
+impl ModelThresholds {
+    fn read(pattern: &str, mut keys: Keys) -> Self {
+        fn last<T>(values: Vec<(LayerId, T)>) -> Option<T> {
+            values.into_iter().next_back().map(|(_, value)| value)
+        }
+        let thresholds = Self {
+            pattern: WildMatch::new_case_insensitive(pattern),
+            threshold_percent: last(keys.in_each_layer("thresholdPercent", percent)),
+            threshold_tokens: last(keys.in_each_layer("thresholdTokens", tokens_in(TOKEN_RANGE))),
+            max_tokens: last(keys.in_each_layer("maxTokens", limit_or_off)),
+            min_growth_tokens: last(keys.in_each_layer("minGrowthTokens", limit_or_off)),
+        };
+        keys.name_unknown(|_| Some("not a key that a model can have of its own; ignored".into()));
+        thresholds
+    }
+}
+
+/// A variable outranks the file, and so also the file's entry for a model.
+fn add_variables(keys: &mut Keys, sources: &Sources) {
+    for (name, key) in VARIABLES {
+        keys.add_variable(&sources.env, name, key, |text| text.parse::<Number>().ok().map(Json::Number));
+    }
+}
+
+fn groups(json: &Json) -> Reading<Map<String, Json>> {
+    Reading::of(json.as_object().cloned(), "a group of thresholds for each model")
 }
 
 fn percent(json: &Json) -> Reading<u8> {

@@ -63,7 +63,8 @@ impl<'a> Keys<'a> {
         self.add(name, path.rsplit('.').fold(value, |inner, level| Json::from_iter([(level, inner)])));
     }
 
-    fn add(&mut self, source: &str, content: Json) -> LayerId {
+    /// Lays `content` over the layers so far.
+    pub(crate) fn add(&mut self, source: &str, content: Json) -> LayerId {
         self.layers.push(Layer { source: source.to_owned(), content });
         LayerId(self.layers.len() - 1)
     }

@@ -51,7 +51,7 @@ fn status(app: &mut App, now: Timestamp) -> String {
         (true, _) => "your threshold, in place of the defaults and thrift",
         (_, true) => "thrift, within the default thresholds",
         _ if app.engine.settings().memory.thrift => {
-            "the default thresholds (thrift needs a model with prices)"
+            "the default thresholds (thrift is off for a local model)"
         }
         _ => "the default thresholds",
     };
@@ -70,6 +70,9 @@ fn status(app: &mut App, now: Timestamp) -> String {
         ("Cache", cache.into()),
         ("Switches", list_or_none(&words::switches(&app.engine))),
     ];
+    if let Some(hold) = status.hold {
+        rows.insert(3, ("Held back", hold.to_string()));
+    }
     if status.percentage_dormant {
         rows.push(("Percentage", "dormant, since the host's own compaction is on".into()));
     }

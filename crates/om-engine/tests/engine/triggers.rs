@@ -1,7 +1,7 @@
 //! From the settings, the host and the model to the compaction that happens.
 
 use om_engine::{Block, Body, Content, Engine, Hold, Level, ModelInfo, Pause, Reason, Settings, Tokens};
-use om_settings::{COMPACT_AFTER, THRESHOLD_PERCENT, THRESHOLD_TOKENS};
+use om_settings::{COMPACT_AFTER, Source, Sources, THRESHOLD_PERCENT, THRESHOLD_TOKENS};
 
 use crate::rig::{Call, Rig, filler, model, note_in, priced, settings};
 
@@ -218,4 +218,14 @@ fn a_smaller_model_gets_a_smaller_summary_even_with_nothing_to_cut() {
     assert!(rig.prompt("Go on.").is_some());
     assert!(rig.request_size() < Tokens(8_000));
     assert_eq!(note_in(&rig.turn("", vec![Call::bash("ls", "a")])), None);
+}
+
+#[test]
+fn a_model_can_have_thresholds_of_its_own() {
+    let text = r#"{"models": {"mock/m?": {"thresholdTokens": 60000}}}"#.to_owned();
+    let global_compact = Some(Source { name: "compact.json".into(), text });
+    let settings = om_settings::load(&Sources { global_compact, ..Sources::default() }).settings;
+    let mut other = Rig::with(settings.clone(), ModelInfo { id: "large".into(), ..priced(400_000) });
+    assert!(other.engine.status(other.now).thrift);
+    assert_fires(Rig::with(settings, priced(400_000)), Reason::Threshold, Tokens(60_000));
 }
