@@ -3,51 +3,92 @@ use std::fmt::Write;
 
 use om_text::{is_failure_line, without_escapes, without_runs};
 
-use crate::intent::Intent;
+use crate::purpose::Purpose;
 
 /// Shorter repeats read better than a count does: rows of a grid, closing braces.
 const LEAST_REPEATED_BYTES: usize = 200;
 const LEAST_REPEATED_LINES: usize = 3;
+/// Longer than any rule or padding in a table.
 const LEAST_RUN_BYTES: usize = 1_000;
 
 /// `text` without what only a terminal needs, and with its repeats counted. A file keeps its
 /// lines, since the agent will quote them in an edit.
-pub(crate) fn clean(text: &str, intent: &Intent) -> Option<String> {
+pub(crate) fn clean(text: &str, purpose: &Purpose) -> Option<String> {
     let plain = without_escapes(text);
-    let clean = if intent.is_file() { plain } else { fold(&plain).into() };
+    let clean = if *purpose == Purpose::Read { plain } else { count_repeats(&plain).into() };
     (clean.len() < text.len()).then(|| clean.into_owned())
 }
 
-fn fold(text: &str) -> String {
-    let mut folded = String::with_capacity(text.len());
+fn count_repeats(text: &str) -> String {
+    let mut counted = String::with_capacity(text.len());
     let mut lines = text.split_inclusive('\n').peekable();
     while let Some(line) = lines.next() {
         let repeats = std::iter::from_fn(|| lines.next_if_eq(&line)).count();
-        let settled = settled(line);
-        let short = without_runs(&settled, LEAST_RUN_BYTES);
+        let last_frames = without_earlier_frames(line);
+        let short = without_runs(&last_frames, LEAST_RUN_BYTES);
         if repeats >= LEAST_REPEATED_LINES && repeats * short.len() >= LEAST_REPEATED_BYTES {
-            let _ = writeln!(folded, "{short}[the line above, {repeats} more times]");
+            let _ = writeln!(counted, "{short}[the line above, {repeats} more times]");
         } else {
-            folded.extend(std::iter::repeat_n(&*short, repeats + 1));
+            counted.extend(std::iter::repeat_n(&*short, repeats + 1));
         }
     }
-    folded
+    counted
 }
 
-/// `line` without the frames of a progress display. A frame goes when the next one has the same
-/// words, so other text that a carriage return would overwrite stays.
-fn settled(line: &str) -> Cow<'_, str> {
+/// `line` without the frames of a progress display that a later frame brings up to date. A carriage
+/// return alone proves nothing, since it also ends the rows of some files.
+fn without_earlier_frames(line: &str) -> Cow<'_, str> {
     let body = line.trim_end_matches(['\r', '\n']);
     if !body.contains('\r') {
         return line.into();
     }
-    let words = |frame| str::bytes(frame).filter(u8::is_ascii_alphabetic);
-    let mut frames = body.split('\r').filter(|frame| !frame.trim().is_empty()).peekable();
-    let mut kept = Vec::new();
-    while let Some(frame) = frames.next() {
-        if !frames.peek().is_some_and(|next| words(frame).eq(words(next))) || is_failure_line(frame) {
-            kept.push(frame);
-        }
+    let frames: Vec<&str> = body.split('\r').filter(|frame| !frame.trim().is_empty()).collect();
+    let is_outdated = |at: usize| {
+        let next = frames.get(at + 1).and_then(|next| Progress::of(next));
+        Progress::of(frames[at]).zip(next).is_some_and(|(now, next)| now.leads_to(&next))
+            && !is_failure_line(frames[at])
+    };
+    let kept: Vec<&str> = (0..frames.len()).filter(|&at| !is_outdated(at)).map(|at| frames[at]).collect();
+    if kept.len() == frames.len() {
+        return line.into();
     }
     (kept.join("\n") + &line[body.len()..]).into()
+}
+
+/// A frame that can only be progress: a label and a percentage, with no other number unless it
+/// also has the count that gives that percentage, as in `Receiving objects:  45% (450/1000), 2 MiB/s`.
+struct Progress<'a> {
+    label: &'a str,
+    percent: f32,
+    total: Option<f32>,
+}
+
+impl<'a> Progress<'a> {
+    /// A display rounds its percentage.
+    const ROUNDING: f32 = 1.5;
+
+    fn of(frame: &'a str) -> Option<Self> {
+        let in_number = |character: char| character.is_ascii_digit() || character == '.';
+        let in_bar = |character: char| " #=>-.[]|".contains(character) || ('─'..='▟').contains(&character);
+        let (before, after) = frame.split_once('%')?;
+        let label = before.trim_end_matches(in_number);
+        let percent: f32 = before[label.len()..].trim_start_matches('.').parse().ok()?;
+        let total = after.split_once('/').and_then(|(count, total)| {
+            let count: f32 = count
+                .trim_end_matches(char::is_alphabetic)
+                .rsplit(|next| !in_number(next))
+                .next()?
+                .parse()
+                .ok()?;
+            let total: f32 = total.split(|next| !in_number(next)).next()?.parse().ok()?;
+            ((100.0 * count / total - percent).abs() <= Self::ROUNDING).then_some(total)
+        });
+        let stands_alone = label.ends_with(' ') && !after.contains(char::is_alphanumeric);
+        let is_progress = (total.is_some() || stands_alone) && !frame.contains('\t');
+        is_progress.then(|| Self { label: label.trim_end_matches(in_bar), percent, total })
+    }
+
+    fn leads_to(&self, next: &Self) -> bool {
+        self.label == next.label && self.total == next.total && self.percent <= next.percent
+    }
 }

@@ -1,5 +1,8 @@
 use std::ops::Range;
 
+use om_session::Activity;
+use om_session::tools::Lines;
+use om_text::without_timing;
 use tree_sitter::{Language, Node, Parser};
 
 use crate::CodeFilter;
@@ -7,15 +10,17 @@ use crate::CodeFilter;
 /// Parsing is far slower than any other strategy, and hosts cut their tools' output long before this.
 const MOST_BYTES: usize = 512 << 10;
 
-/// `source` without its long function bodies. `None` if it has none, or does not parse.
-pub(crate) fn outline(source: &str, path: &str, settings: &CodeFilter) -> Option<String> {
+/// `source` without its long function bodies. `None` if it has none, or does not parse, or is
+/// not the whole of one file.
+pub(crate) fn outline(source: &str, activity: &Activity, settings: &CodeFilter) -> Option<String> {
+    let read = activity.only_read().filter(|read| read.lines == Lines::All && !read.numbered)?;
+    let path = read.path.as_ref()?.full();
     if source.len() > MOST_BYTES || source.lines().count() <= settings.max_body_lines {
         return None;
     }
     let mut parser = Parser::new();
     parser.set_language(&language(path)?).ok()?;
-    let tree =
-        parser.parse(om_text::without_timing(source), None).filter(|tree| !tree.root_node().has_error())?;
+    let tree = parser.parse(without_timing(source), None).filter(|tree| !tree.root_node().has_error())?;
 
     // Each is a range of rows, and what stood there.
     let mut cuts: Vec<(Range<usize>, &str)> = Vec::new();
@@ -44,7 +49,8 @@ pub(crate) fn outline(source: &str, path: &str, settings: &CodeFilter) -> Option
     cuts.sort_by_key(|(rows, _)| rows.start);
 
     let lines: Vec<&str> = source.split_inclusive('\n').collect();
-    let (mut short, mut end) = (String::new(), 0);
+    let mut short = String::new();
+    let mut end = 0;
     for (rows, what) in cuts {
         let Some(kept) = lines.get(end..rows.start) else { continue };
         let first = lines.get(rows.start)?;
@@ -86,7 +92,8 @@ fn body_rows(node: Node, keep_docstring: bool) -> Option<Range<usize>> {
         _ => false,
     };
     let body = node.child_by_field_name("body").filter(|_| is_function)?;
-    let (first, Range { start, end }) = (body.child(0)?, rows(body));
+    let first = body.child(0)?;
+    let Range { start, end } = rows(body);
     if matches!(first.kind(), "{" | "(") {
         return Some(start + 1..end - 1);
     }

@@ -6,7 +6,8 @@ pub struct Config {
     /// `strategies`.
     pub strategies: Strategies,
     /// `shaping.protectedTools`, default `write`, `edit` and `task`: tools whose results, errors
-    /// included, no strategy rewrites. A list replaces the default list.
+    /// included, no strategy rewrites. A list replaces the default list. `edit` and `task` also
+    /// stand for other tools that edit files or run a subagent.
     pub protected_tools: Vec<String>,
 }
 
@@ -69,7 +70,7 @@ pub struct CodeFilter {
     pub keep_imports: bool,
 }
 
-/// Long output keeps its head, its tail and the failure lines between them.
+/// Long output keeps its head, its tail, and between them the hits, failures and unusual lines.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Truncation {
     /// `enabled`, default `true`.
@@ -81,15 +82,15 @@ pub struct Truncation {
     /// `minLines`, default 300: output of at least this many lines is truncated.
     pub min_lines: usize,
     /// `maxBytes`, default 24,000: output of more bytes than this is truncated too, however
-    /// few its lines, to about half as many. 0 turns this limit off.
+    /// few its lines, and about this many stay at most. 0 turns this limit off.
     pub max_bytes: usize,
     /// `maxLineBytes`, default 1,000: a longer search hit, such as one in a minified file,
     /// keeps about half as many bytes around its match. Other long lines are cut only in output
-    /// that is over `minLines` or `maxBytes`. 0 turns this limit off.
+    /// that is over `maxBytes`. 0 turns this limit off.
     pub max_line_bytes: usize,
-    /// `fileFactor`, default 4: the limits above are this many times higher for a file or diff
-    /// that the agent asked to see (`cat`, `sed -n`, `git diff`), since it would only ask again.
-    /// 1 treats these like any other output.
+    /// `fileFactor`, default 12: the limits above are this many times higher for what the agent
+    /// asked to see (`cat`, `sed -n`, `git diff`), since it would only ask again. The default puts
+    /// them above the hosts' own. 1 treats these like any other output.
     pub file_factor: usize,
 }
 
@@ -142,7 +143,7 @@ impl Default for Truncation {
             min_lines: 300,
             max_bytes: 24_000,
             max_line_bytes: 1_000,
-            file_factor: 4,
+            file_factor: 12,
         }
     }
 }

@@ -1,6 +1,5 @@
 use std::collections::BTreeMap;
 use std::fmt;
-use std::ops::AddAssign;
 
 use om_session::{Branch, Handle, Pos};
 use om_tokens::Tokens;
@@ -43,17 +42,6 @@ pub struct Mark {
     pub credits: Credits,
 }
 
-/// One edit that kept tokens out.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Impact {
-    /// Where the edit stands.
-    pub pos: Pos,
-    /// The tool whose result it shaped, or `reply`.
-    pub tool: String,
-    /// What it kept out.
-    pub credits: Credits,
-}
-
 impl Credits {
     /// The tokens of all strategies.
     pub fn total(&self) -> Tokens {
@@ -74,12 +62,6 @@ impl Credits {
     /// Whether the model still sees all that the result said.
     pub(crate) fn is_lossless(&self) -> bool {
         self.0.keys().all(|&strategy| strategy == Strategy::Cleanup)
-    }
-}
-
-impl AddAssign<&Credits> for Credits {
-    fn add_assign(&mut self, other: &Self) {
-        other.iter().for_each(|(strategy, tokens)| self.add(strategy, tokens));
     }
 }
 

@@ -42,8 +42,15 @@ pub(crate) struct Draft<'a> {
 impl<'a> Draft<'a> {
     /// Starts from `shown`, which is `original` unless an edit came before.
     pub(crate) fn new(call_id: &'a str, original: &'a str, shown: &'a str) -> Self {
-        let (handle, credits) = Default::default();
-        Self { call_id, original, handle, shown: shown.into(), notice_at: shown.len(), tokens: None, credits }
+        Self {
+            call_id,
+            original,
+            handle: OnceCell::new(),
+            shown: shown.into(),
+            notice_at: shown.len(),
+            tokens: None,
+            credits: Credits::default(),
+        }
     }
 
     pub(crate) fn text(&self) -> &str {
@@ -77,10 +84,13 @@ impl<'a> Draft<'a> {
         if !saves_bytes(&rewrite) {
             return;
         }
-        let (before, after) = (self.tokens(), count(&rewrite));
+        let before = self.tokens();
+        let after = count(&rewrite);
         if before - after >= LEAST_TOKENS {
             self.credits.add(strategy, before - after);
-            (self.shown, self.notice_at, self.tokens) = (rewrite.into(), notice_at, Some(after));
+            self.shown = rewrite.into();
+            self.notice_at = notice_at;
+            self.tokens = Some(after);
         }
     }
 

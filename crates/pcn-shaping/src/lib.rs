@@ -5,6 +5,9 @@
 //! the branch, and each notice names the handle that brings it back. The edit's [`Mark`] holds the
 //! [`Credits`]: which [`Strategy`] kept how many tokens out. No state lives in the text.
 //!
+//! Shaping saves a few percent of a bill, and a hidden line can cost the task. So what goes is what
+//! says nothing new: a copy, a frame of a progress bar, a line that is like many others.
+//!
 //! The alternative is to rewrite the whole history before each request. That gives a smaller
 //! context and a larger bill, because each change to an old message discards the provider's prompt
 //! cache from there on. So the two edits of older results, [`Shaper::purge_errors`] and [`shrink`],
@@ -22,12 +25,12 @@
 //! let mut shaper = Shaper::new(Config::default());
 //! shaper.advance(&branch);
 //! let shaped = shaper.shape(&branch, Arrival::at(&branch, pos).unwrap(), pos).unwrap();
+//! let kept_out = shaped.mark.credits.total();
 //! branch.append(shaped.into_edit(branch.entry(pos).id.clone()), now);
-//! shaper.advance(&branch);
 //!
 //! assert!(branch.shown(pos).unwrap().content.text().contains("[850 lines omitted]"));
 //! assert_eq!(branch.source(pos).unwrap().content.text(), log);
-//! assert_eq!(shaper.credits().total(), branch.source_tokens(pos) - branch.shown_tokens(pos));
+//! assert_eq!(kept_out, branch.source_tokens(pos) - branch.shown_tokens(pos));
 //! ```
 
 mod arrival;
@@ -39,10 +42,12 @@ mod copies;
 mod credits;
 mod draft;
 mod guard;
-mod intent;
+mod likeness;
 mod long_line;
 mod omitted_files;
 mod purge;
+mod purpose;
+mod ranking;
 mod shaper;
 mod short_circuit;
 mod shrink;
@@ -52,7 +57,7 @@ pub use arrival::Arrival;
 pub use config::{
     Cleanup, CodeFilter, Config, Deduplication, ErrorPurge, ShortCircuit, Strategies, Truncation,
 };
-pub use credits::{Credits, Impact, Mark, Strategy};
+pub use credits::{Credits, Mark, Strategy};
 pub use draft::Shaped;
 pub use guard::{RECOVERY_NOTICE, repair};
 pub use shaper::Shaper;
@@ -61,13 +66,9 @@ pub use shrink::shrink;
 /// Compiles the patterns, [`om_text`]'s too, on the calling thread. Call it from a spare one, so
 /// that the first result does not pay.
 pub fn preload() {
-    let patterns = [
-        &arrival::HASHLINE_HEADER,
-        &intent::SHELL_TOKEN,
-        &omitted_files::FILE,
-        &short_circuit::PROGRESS,
-        &short_circuit::VERDICT,
-    ];
-    patterns.into_iter().for_each(om_text::Pattern::preload);
+    arrival::HASHLINE_HEADER.preload();
+    omitted_files::FILE.preload();
+    ranking::preload();
+    short_circuit::preload();
     om_text::preload();
 }

@@ -3,25 +3,29 @@ use std::fmt::Write;
 
 use om_text::is_failure_line;
 
-use crate::intent::Intent;
+use crate::purpose::Purpose;
 
 /// What a failure looks like deep inside a line, such as a log within JSON.
 const FAILURE_WORDS: [&str; 5] = ["panicked at", "Traceback (most", "FAIL", "Error: ", "error: "];
+/// More places than this would each get too few bytes to be read.
 const MOST_WINDOWS: usize = 3;
+/// A shorter word of a pattern is found by chance.
 const LEAST_WORD_BYTES: usize = 3;
+/// Each word costs a search of every long line.
 const MOST_WORDS: usize = 16;
 
 /// About `room` bytes of `line`: its start, its end, and the places that the agent is looking for.
-pub(crate) fn shorten<'a>(line: &'a str, room: usize, intent: &Intent) -> Cow<'a, str> {
+pub(crate) fn shorten<'a>(line: &'a str, room: usize, purpose: &Purpose) -> Cow<'a, str> {
     if line.len() <= room.saturating_mul(2) {
         return line.into();
     }
-    let mut hits: Vec<usize> = match intent {
-        Intent::Search(pattern) => words(pattern).filter_map(|word| line.find(word)).collect(),
+    let mut hits: Vec<usize> = match purpose {
+        Purpose::Search(Some(pattern)) => literal_words(pattern).filter_map(|word| line.find(word)).collect(),
         _ => FAILURE_WORDS.iter().filter_map(|word| line.find(word)).collect(),
     };
     hits.truncate(MOST_WINDOWS);
     hits.sort_unstable();
+    // The end gets a fifth of the room, the places share about half, and the start has the rest.
     let head = if hits.is_empty() || is_failure_line(line) { room * 4 / 5 } else { room * 2 / 5 };
     let reach = room / 5 / hits.len().max(1);
     let windows = hits.iter().map(|&hit| hit.saturating_sub(reach)..hit + 2 * reach);
@@ -40,7 +44,7 @@ pub(crate) fn shorten<'a>(line: &'a str, room: usize, intent: &Intent) -> Cow<'a
 }
 
 /// The literal words of a regex, whatever its dialect. The letter after a backslash is not one's.
-fn words(pattern: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn literal_words(pattern: &str) -> impl Iterator<Item = &str> {
     let is_word = |character: char| character.is_alphanumeric() || character == '_';
     let pieces = pattern.split('\\').enumerate().map(move |(index, piece)| match index {
         0 => piece,

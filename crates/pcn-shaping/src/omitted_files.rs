@@ -1,7 +1,9 @@
 use foldhash::HashMap;
 use om_text::Pattern;
 
+/// The list is to be a small part of what a cut saves.
 const MOST_BYTES: usize = 2_000;
+/// It wraps, so that no line of it looks like one to shorten.
 const LINE_BYTES: usize = 400;
 
 /// A file's name at the start of a hit (`src/a.rs:12:`), alone on its line, or in a diff's header.
@@ -18,9 +20,10 @@ pub(crate) fn omitted_files<'a>(lines: impl Iterator<Item = &'a str>) -> Option<
     }
     let bytes =
         |names: &[(&str, usize)]| names.iter().map(|(name, _)| name.len() + ", ".len()).sum::<usize>();
-    let (unit, names) = match bytes(&files) <= MOST_BYTES {
-        true => ("lines", files),
-        false => ("files", tally(files.iter().map(|(file, _)| folder_of(file)))),
+    let (unit, names) = if bytes(&files) <= MOST_BYTES {
+        ("lines", files)
+    } else {
+        ("files", tally(files.iter().map(|(file, _)| folder_of(file))))
     };
     let mut list = "[Omitted lines are in:".to_owned();
     let mut line_start = 0;
@@ -50,7 +53,8 @@ fn folder_of(file: &str) -> &str {
 
 /// Each name and how often it occurs, in order of first appearance.
 fn tally<'a>(names: impl Iterator<Item = &'a str>) -> Vec<(&'a str, usize)> {
-    let (mut places, mut counts) = (HashMap::default(), Vec::new());
+    let mut places = HashMap::default();
+    let mut counts = Vec::new();
     for name in names {
         let place = *places.entry(name).or_insert(counts.len());
         if place == counts.len() {

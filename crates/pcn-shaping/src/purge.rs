@@ -4,14 +4,16 @@ use om_text::{first_failure, one_line, without_timing};
 use crate::draft::Draft;
 use crate::{Arrival, Config, Strategy};
 
+/// Room for a compiler's message with its path.
 const CAUSE_BYTES: usize = 240;
 
 /// The edit that turns the error at `pos` into one line with its cause.
 pub(crate) fn purge(branch: &Branch, pos: Pos, config: &Config) -> Option<Body> {
     let error = Arrival::at(branch, pos).filter(|_| branch.foreign_edit_of(pos).is_none())?;
-    let text = error.open_text(config)?;
+    let text = &*error.unprotected(branch, pos, config)?.text;
     let shown = branch.shown(pos)?;
-    let mut draft = Draft::new(&error.outcome.call_id, text, shown.content.only_text()?);
+    let shown_text = shown.content.text();
+    let mut draft = Draft::new(&error.outcome.call_id, text, &shown_text);
     draft.offer(Strategy::ErrorPurge, Some(format!("[Failed: {}]", cause(text))));
     Some(draft.finish()?.into_edit(shown.id.clone()))
 }

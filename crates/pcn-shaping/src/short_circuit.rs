@@ -1,47 +1,109 @@
 use om_text::{Pattern, is_failure_line, one_line, without_escapes, without_timing};
 
-/// The verdicts of `text` on one line, if it is wholly a known success. One unknown line, which
-/// may be a warning or the answer, leaves all of it alone.
+/// The verdicts of `text` on one line, if it is wholly the routine output of runners that passed.
+/// One unknown line, which may be a warning or the answer, leaves all of it alone.
 pub(crate) fn verdict(text: &str) -> Option<String> {
     let text = without_escapes(without_timing(text));
     let mut verdicts = Vec::new();
-    let mut script_follows = false;
-    for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {
-        // npm prints `> package@1.0.0 test`, then the script itself.
-        let is_script = std::mem::replace(&mut script_follows, line.starts_with("> ") && line.contains('@'));
-        if VERDICT.is_in(line) {
-            verdicts.push(one_line(line.trim_matches(['=', ' ']), line.len()));
-        } else if !(PROGRESS.is_in(line) || is_script && line.starts_with("> ")) {
-            return None;
-        }
-        if is_failure_line(line) {
+    let mut steps = Vec::new();
+    let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
+    while let Some(line) = lines.next() {
+        if NPM_BANNER.is_in(line) {
+            // The script itself follows, and may hold an option that the command does not show.
+            lines.next().filter(|script| script.starts_with("> ") && !script.contains("verbose"))?;
+        } else if PLAIN_SUCCESS.is_in(line) || RUNNERS.iter().any(|runner| runner.verdict.is_in(line)) {
+            verdicts.push(line);
+        } else if RUNNERS.iter().any(|runner| runner.step.is_in(line)) {
+            steps.push(line);
+        } else {
             return None;
         }
     }
-    (!verdicts.is_empty()).then(|| verdicts.join(" | "))
+    let passed = |runner: &&Runner| verdicts.iter().any(|line| runner.verdict.is_in(line));
+    let runners: Vec<&Runner> = RUNNERS.iter().filter(passed).collect();
+    let is_routine = !verdicts.is_empty()
+        && steps.iter().all(|line| runners.iter().any(|runner| runner.step.is_in(line)))
+        && !text.lines().any(is_failure_line);
+    let flat = verdicts.iter().map(|line| one_line(line.trim_matches(['=', ' ']), line.len()));
+    is_routine.then(|| flat.collect::<Vec<_>>().join(" | "))
 }
 
-/// A whole line that sums up a success. It stays, word for word.
-pub(crate) static VERDICT: Pattern = Pattern::new(
-    r#"^(?:
-      test\x20result:\x20ok\.\x20\d+\x20passed;\x200\x20failed;.* | Finished\x20.*\x20target\(s\)\x20in\x20.*   # cargo
-    | (?:=+\x20 | (?:Tests?|Test\x20Suites|Test\x20Files):?\s+)? (?:\d+\x20skipped,\x20)?                       # pytest, Jest, Vitest, Bun
-      \d+\x20pass(?:ed|ing)? (?:,\x20\d+\x20(?:total|skipped|deselected))* (?:\x20in\x20[\d.]+s)? (?:\x20\(\d+m?s?\))? (?:\x20=+)?
-    | ok\s+\S+\s+(?:[\d.]+s|\(cached\))                                                                         # go
-    | Ran\x20\d+\x20tests?\x20(?:in|across)\x20.* | OK
-    | Already\x20up[\x20-]to[\x20-]date\.? | [Ff]ile\x20written\.? | \{\s*"status":\s*"ok"\s*\}
-    )$"#,
+/// What one tool prints when all is well and nobody asked for more. The names of single tests are
+/// missing for the runners that print them only on request.
+struct Runner {
+    /// A whole line that sums up its success. It stays, word for word.
+    verdict: Pattern,
+    /// A whole line that says no more than that a step began or passed.
+    step: Pattern,
+}
+
+static RUNNERS: [Runner; 7] = [
+    // Cargo. With a filter, the agent wants to see which tests it picked.
+    Runner {
+        verdict: Pattern::new(
+            r"^(?: Finished\x20.*\x20target\(s\)\x20in\x20
+                 | test\x20result:\x20ok\.\x20\d+\x20passed;\x200\x20failed; (?:\x200\x20filtered\x20out; | \x20\d+\x20(?:ignored|measured);)*
+                   (?: \x20finished\x20in\x20\S+ | \x20\d+\x20ignored | \x200\x20filtered\x20out )? $ )",
+        ),
+        step: Pattern::new(
+            r"^(?: (?:Compiling|Checking|Downloaded)\x20[\w-]+\x20v\d\S*(?:\x20\(.*\))? | Doc-tests\x20\w+
+                 | Running\x20(?:unittests\x20)?\S+\x20\(.*\) | running\x20\d+\x20tests? | test\x20.*\x20\.\.\.\x20ok )$",
+        ),
+    },
+    // pytest.
+    Runner {
+        verdict: Pattern::new(
+            r"^(?:=+\x20)? \d+\x20passed (?:,\x20\d+\x20(?:skipped|deselected))* (?:\x20in\x20[\d.]+s (?:\x20\([\d:]+\))? )? (?:\x20=+)?$",
+        ),
+        step: Pattern::new(
+            r"^(?: =+\x20test\x20session\x20starts\x20=+ | platform\x20\w+\x20--\x20Python.* | collected\x20\d+\x20items?
+                 | (?:rootdir|configfile|plugins|testpaths):\x20.* | (?:\S+\.py\x20)?\.+ (?:\s+\[\s*\d+%\])? )$",
+        ),
+    },
+    // unittest.
+    Runner {
+        verdict: Pattern::new(r"^Ran\x20\d+\x20tests?\x20in\x20[\d.]+s$"),
+        step: Pattern::new(r"^(?: \.+ | -{70} )$"),
+    },
+    // Go.
+    Runner {
+        verdict: Pattern::new(r"^ok\s+\S+\s+(?:[\d.]+s|\(cached\))$"),
+        step: Pattern::new(r"^\?\s+\S+\s+\[no\x20test\x20files\]$"),
+    },
+    // Jest.
+    Runner {
+        verdict: Pattern::new(
+            r"^(?:Tests|Test\x20Suites):\s+ (?:\d+\x20skipped,\x20)? \d+\x20passed,\x20\d+\x20total$",
+        ),
+        step: Pattern::new(
+            r"^(?: PASS\x20+\S+ (?:\x20\(.*\))? | Time:\s+\d.* | Snapshots:\s+0\x20total | Ran\x20all\x20test\x20suites\. )$",
+        ),
+    },
+    // Vitest.
+    Runner {
+        verdict: Pattern::new(r"^(?:Tests|Test\x20Files)\s+\d+\x20passed\x20\(\d+\)$"),
+        step: Pattern::new(
+            r"^(?: RUN\s+v\d.* | ✓\x20\S+\s+\(\d+\x20tests?\) (?:\x20\d+ms)? | (?:Start\x20at|Duration)\s+\d.* )$",
+        ),
+    },
+    // Bun.
+    Runner {
+        verdict: Pattern::new(r"^(?: \d+\x20pass | Ran\x20\d+\x20tests?\x20across\x20.* )$"),
+        step: Pattern::new(
+            r"^(?: bun\x20test\x20v\d.* | \S+\.(?:test|spec)\.\w+: | \(pass\)\x20.* | 0\x20fail | \d+\x20expect\(\)\x20calls )$",
+        ),
+    },
+];
+
+/// A success that any program may report. It stays too, and vouches for no other line.
+static PLAIN_SUCCESS: Pattern = Pattern::new(
+    r#"^(?: OK | Already\x20up[\x20-]to[\x20-]date\.? | [Ff]ile\x20written\.? | \{\s*"status":\s*"ok"\s*\} )$"#,
 );
 
-/// A whole line that says no more than that one step began or passed.
-pub(crate) static PROGRESS: Pattern = Pattern::new(
-    r"^(?:
-      (?:Compiling|Checking|Downloaded|Fresh)\x20[\w-]+\x20v\d\S*(?:\x20\(.*\))? | Running\x20(?:unittests\x20)?\S+\x20\(.*\)
-    | Doc-tests\x20\w+ | running\x20\d+\x20tests? | test.*\x20\.\.\.\x20ok
-    | =+\x20test\x20session\x20starts\x20=+ | platform\x20\w+\x20--\x20Python.* | (?:rootdir|configfile|plugins|cachedir):\x20.*
-    | (?:collecting\x20\.\.\.\x20)?collected\x20\d+\x20items? | (?:(?:\S+\.py\x20)?\.+ | \S+::.*\x20PASSED) (?:\s+\[\s*\d+%\])? | -{20,}
-    | (?:✓|✔|√|\(pass\)|PASS)\x20.* | PASS | ===\x20(?:RUN|PAUSE|CONT)\s+\S+ | ---\x20PASS:\x20.* | \?\s+\S+\s+\[no\x20test\x20files\]
-    | >\x20\S+@\S+\x20\S+ | RUN\s+v\d.* | bun\x20test\x20v\d.* | \S+\.test\.\w+: | 0\x20fail | \d+\x20expect\(\)\x20calls
-    | (?:Start\x20at|Duration|Time:)\s+\d.* | Snapshots:\s+0\x20total | Ran\x20all\x20test\x20suites\.
-    )$",
-);
+/// `> package@1.0.0 test`.
+static NPM_BANNER: Pattern = Pattern::new(r"^>\x20\S+@\S+\x20\S+$");
+
+pub(crate) fn preload() {
+    let runners = RUNNERS.iter().flat_map(|runner| [&runner.verdict, &runner.step]);
+    runners.chain([&PLAIN_SUCCESS, &NPM_BANNER]).for_each(Pattern::preload);
+}

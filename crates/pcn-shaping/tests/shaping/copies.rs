@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::{Session, log};
 
-const POINTER: &str = "[Same output as this call gave earlier";
+pub(crate) const POINTER: &str = "[Same output as the last time you made this call";
 
 fn after_two_copies(text: &str) -> Session {
     let mut session = Session::new();
@@ -17,6 +17,31 @@ fn a_third_copy_becomes_a_pointer_that_still_tells_of_failure() {
     let text = log(0..40) + "3 failed, 12 passed";
     let shown = after_two_copies(&text).run("status", &text);
     assert!(shown.starts_with(&format!("{POINTER}, including: 3 failed, 12 passed] [Shortened.")), "{shown}");
+}
+
+#[test]
+fn row_67_only_the_latest_output_is_pointed_to() {
+    let [down, up] = ["crashing", "running"].map(|state| log(0..40) + state);
+    let last_of = |texts: [&String; 5]| {
+        let mut session = Session::new();
+        texts.map(|text| session.run("status", text))[4].clone()
+    };
+    assert_eq!(last_of([&down, &down, &up, &up, &down]), down);
+    assert!(last_of([&down, &down, &up, &up, &up]).starts_with(POINTER));
+}
+
+#[test]
+fn row_67_a_result_that_is_still_to_come_between_rules_out_a_pointer() {
+    let text = log(0..40);
+    let mut session = after_two_copies(&text);
+    let calls = ["a", "b"].map(|id| ToolCall::new(id, "bash", Json::of(&json!({"command": "status"}))));
+    session.append(Body::assistant(Content(calls.clone().map(Block::Call).into()), Usage::default()));
+    let is_shaped = calls.map(|call| {
+        let outcome = ToolOutcome { call_id: call.id.clone(), tool: "bash".into(), ..ToolOutcome::default() };
+        let arrival = Arrival { call: Some(&call), outcome: &outcome, content: &text.as_str().into() };
+        session.shaper.shape(&session.branch, arrival, session.branch.len()).is_some()
+    });
+    assert_eq!(is_shaped, [true, false]);
 }
 
 #[test]

@@ -7,9 +7,11 @@ mod guard;
 mod older_results;
 mod properties;
 mod strategies;
+mod tools;
+mod wanted;
 
 use om_session::{Body, Branch, Content, Pos, Timestamp};
-use pcn_shaping::{Arrival, Config, Shaper, Strategy};
+use pcn_shaping::{Arrival, Config, Credits, Mark, Shaper, Strategy};
 use serde_json::{Value, json};
 
 struct Session {
@@ -60,8 +62,31 @@ impl Session {
     }
 
     fn credited(&self) -> Vec<Strategy> {
-        self.shaper.credits().iter().map(|(strategy, _)| strategy).collect()
+        self.credits().iter().map(|(strategy, _)| strategy).collect()
     }
+
+    /// What the marks of our edits add up to.
+    fn credits(&self) -> Credits {
+        let marks = (0..self.branch.len()).filter_map(|pos| match &self.branch.entry(pos).body {
+            Body::Edit(edit) => edit.own.as_ref()?.read::<Mark>(),
+            _ => None,
+        });
+        marks.flat_map(|mark| mark.credits.iter().collect::<Vec<_>>()).collect()
+    }
+}
+
+/// `line` for each of `numbers`, with the number in place of `§`.
+fn numbered(numbers: std::ops::Range<usize>, line: &str) -> String {
+    numbers.map(|n| line.replace('§', &n.to_string()) + "\n").collect()
+}
+
+/// A word of letters alone, different for each number.
+fn name(number: usize) -> String {
+    number
+        .to_string()
+        .bytes()
+        .map(|digit| ["ba", "ke", "di", "fo", "gu", "la", "me", "ni", "po", "ru"][usize::from(digit - b'0')])
+        .collect()
 }
 
 fn log(lines: std::ops::Range<usize>) -> String {

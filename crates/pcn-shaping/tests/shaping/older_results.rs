@@ -1,6 +1,6 @@
 use om_session::{Block, Body, Content, Edit, Handle, Pos};
 use om_tokens::Tokens;
-use pcn_shaping::shrink;
+use pcn_shaping::{Strategy, shrink};
 use serde_json::json;
 
 use crate::{Session, log};
@@ -40,7 +40,7 @@ fn an_error_stays_whole_until_it_is_due_and_then_keeps_its_cause() {
         assert!(shown.starts_with("[Failed: ") && shown.contains(cause) && !shown.contains('\n'), "{shown}");
         assert!(shown.contains(&Handle::of("call0", &text).to_string()));
         assert_eq!(wait(&mut session, 1), []);
-        assert_eq!(session.shaper.impacts()[0].tool, tool);
+        assert_eq!(session.credited(), [Strategy::ErrorPurge]);
     }
 }
 

@@ -1,4 +1,4 @@
-use om_session::{Body, Branch, Content, Entry, Handle, ToolOutcome};
+use om_session::{Body, Branch, Compaction, Content, Edit, Entry, Handle, ToolOutcome};
 use om_text::is_failure_line;
 use om_tokens::{Tokens, count};
 use pcn_shaping::{Arrival, Config, Shaper, Truncation, repair, shrink};
@@ -7,6 +7,7 @@ use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 use serde_json::json;
 
+use crate::copies::POINTER;
 use crate::{Session, log};
 
 /// Stretches of one kind of line each, where `§` is the line's number.
@@ -120,13 +121,44 @@ proptest! {
         }
         let branch = &session.branch;
         let kept_out: Tokens = (0..branch.len()).map(|pos| branch.source_tokens(pos) - branch.shown_tokens(pos)).sum();
-        prop_assert_eq!(session.shaper.credits().total(), kept_out);
+        prop_assert_eq!(session.credits().total(), kept_out);
 
         let stored = (0..branch.len()).map(|pos| serde_json::to_string(branch.entry(pos)).unwrap());
-        let mut restarted = Shaper::new(config);
-        restarted.advance(&stored.map(|line| Entry::from_json(&line).unwrap()).collect());
-        prop_assert_eq!(restarted.credits(), session.shaper.credits());
-        prop_assert_eq!(restarted.impacts(), session.shaper.impacts());
+        let mut restarted = Session::with(|default| *default = config);
+        restarted.branch = stored.map(|line| Entry::from_json(&line).unwrap()).collect();
+        restarted.shaper.advance(&restarted.branch);
+        prop_assert_eq!(restarted.credits(), session.credits());
+        prop_assert_eq!(restarted.shaper.purge_errors(&restarted.branch, 0), []);
+        prop_assert_eq!(restarted.run("make", &texts[0]), session.run("make", &texts[0]));
+    }
+
+    #[test]
+    fn row_67_a_pointer_fits_exactly_one_text(
+        steps in prop::collection::vec((0..2usize, select(vec![0, 0, 0, 0, 1, 1, 1, 2, 3]), 0..24u8), 1..40),
+        copies in 1..4usize,
+    ) {
+        let texts = [log(0..30), log(1..31), "nothing yet".into(), log(0..400)];
+        let mut session = Session::with(|config| config.strategies.deduplication.max_occurrences = copies);
+        for (call, text, event) in steps {
+            let arguments = json!({"command": format!("status {call}")});
+            let pos = session.turn("bash", arguments.clone(), texts[text].as_str(), event == 0);
+            // Reads it as the model must: back through the results of that call, to one that has text.
+            let branch = &session.branch;
+            let runs = branch.view().rev().filter(|item| branch.call_of(item.pos).is_some_and(|call| *call.arguments() == arguments));
+            let meant = runs.map(|item| (item.content.text(), item.outcome().unwrap().is_error)).find(|(shown, _)| !shown.starts_with(POINTER));
+            if session.shown(pos).starts_with(POINTER) {
+                prop_assert_eq!(meant, Some((texts[text].as_str().into(), false)));
+            }
+            let target = branch.entry(pos).id.clone();
+            let first_kept = Some(branch.entry(pos - 1).id.clone());
+            let later = match event {
+                1 => Some(Body::Compaction(Compaction { first_kept, ..Compaction::default() })),
+                2 => Some(Body::Edit(Edit { target, content: Some("redacted".into()), own: None })),
+                3 => shrink(branch, pos, Tokens(80)),
+                _ => None,
+            };
+            later.into_iter().for_each(|body| _ = session.append(body));
+        }
     }
 
     #[test]

@@ -2,10 +2,10 @@ use om_session::Handle;
 use pcn_shaping::Strategy;
 use serde_json::json;
 
-use crate::{Session, log};
+use crate::{Session, log, numbered};
 
 fn passing(line: &str) -> String {
-    (0..30).map(|n| line.replace('§', &n.to_string()) + "\n").collect()
+    numbered(0..30, line)
 }
 
 #[test]
@@ -14,15 +14,17 @@ fn a_run_that_wholly_passed_becomes_its_verdict() {
         (
             "   Compiling app v0.1.0 (/app)\nrunning 30 tests",
             "test case_§ ... ok",
-            "test result: ok. 30 passed; 0 failed; 0 ignored",
+            "test result: ok. 30 passed; 0 failed; 0 ignored; 0 filtered out",
         ),
-        ("Already up to date.\ncollected 30 items", "tests/a.py::test_§ PASSED [ 50%]", "30 passed in 0.31s"),
+        ("Already up to date.\ncollected 30 items", "tests/test_§.py .... [ 50%]", "30 passed in 0.31s"),
         (
             "> app@1.0.0 test\n> vitest run",
             " \x1b[32m✓\x1b[0m src/a§.test.ts (1 test)",
             "Tests 30 passed (30)",
         ),
-        ("=== RUN   TestAll", "--- PASS: Test§ (0.00s)", "ok example.com/app 0.01s"),
+        ("", "? example.com/app/cmd§ [no test files]", "ok example.com/app 0.01s"),
+        ("", "PASS src/a§.test.js", "Tests: 30 passed, 30 total"),
+        ("bun test v1.5.0\na.test.ts:", "(pass) adds § [0.10ms]", "30 pass"),
     ] {
         let mut session = Session::new();
         let shown =
@@ -34,7 +36,7 @@ fn a_run_that_wholly_passed_becomes_its_verdict() {
 
 #[test]
 fn row_24_anything_but_a_whole_success_is_left_alone() {
-    let tests = passing("test case_§ ... ok");
+    let tests = passing("tests/test_§.py ....");
     for output in [
         format!("{tests}3 failed, 12 passed"),
         format!("{tests}test odd ... FAILED\n12 passed"),
@@ -50,7 +52,8 @@ fn row_24_anything_but_a_whole_success_is_left_alone() {
 
 #[test]
 fn a_success_over_max_tokens_is_not_short_circuited() {
-    let output = passing("test case_§ ... ok") + "30 passed";
+    let output = passing("tests/test_§.py ....") + "30 passed";
+    assert_ne!(Session::new().run("test", &output), output);
     let mut session = Session::with(|config| config.strategies.short_circuit.max_tokens.0 = 50);
     assert_eq!(session.run("test", &output), output);
 }
@@ -74,7 +77,13 @@ fn row_25_a_panic_survives_with_its_message_even_after_many_other_failures() {
     let retries: String = (0..80).map(|n| format!("ERROR retry {n}\n")).collect();
     let panic = "thread 'main' panicked at src/a.rs:7:5:\nthe index is 9\n";
     let shown = Session::new().run("make", &[&log(0..120), &retries, panic, &log(120..320)].concat());
-    assert!(shown.contains(panic) && shown.contains("[49 lines omitted, 49 reporting a failure]"), "{shown}");
+    assert!(
+        shown.contains(panic) && shown.contains(&retries) && !shown.contains("module number 200"),
+        "{shown}"
+    );
+    let retries = numbered(0..9_000, "ERROR retry §");
+    let shown = Session::new().run("make", &[&log(0..120), &retries, panic, &log(120..320)].concat());
+    assert!(shown.contains(panic) && shown.contains(" reporting a failure]") && shown.len() < 25_000);
 }
 
 #[test]
@@ -118,11 +127,14 @@ fn a_long_hit_keeps_its_place_and_its_match_but_a_long_answer_stays() {
 
 #[test]
 fn omitted_hits_and_files_are_named() {
-    let hits: String = (0..400).map(|n| format!("src/m{}.rs:{n}:let needle = 1;\n", n / 100)).collect();
+    let hits: String = (0..1_200).map(|n| format!("src/m{}.rs:{n:04}:let needle = 12;\n", n / 200)).collect();
     let shown = Session::new().run("rg -n needle", &hits);
-    assert!(shown.contains(
-        "[Omitted lines are in: src/m1.rs (100 lines), src/m2.rs (100 lines), src/m3.rs (50 lines)]"
-    ));
+    assert!(
+        shown.contains(
+            "[Omitted lines are in: src/m3.rs (100 lines), src/m4.rs (200 lines), src/m5.rs (150 lines)]"
+        ),
+        "{shown}"
+    );
     let files: String = (0..600).map(|n| format!("./pkg{}/file_{n}.go\n", n / 300)).collect();
     assert!(Session::new().run("find .", &files).contains("in: ./pkg0/ (200 files), ./pkg1/ (250 files)]"));
 }
@@ -131,7 +143,7 @@ fn omitted_hits_and_files_are_named() {
 fn a_file_that_was_asked_for_is_treated_gently() {
     let file = log(0..900) + &"    0x00, 0x00, 0x00, 0x00,\n".repeat(50);
     assert_eq!(Session::new().run("git diff", &file), file);
-    assert!(Session::new().run("cat big.c", &log(0..2_000)).contains("[1400 lines omitted]"));
+    assert!(Session::new().run("cat big.c", &log(0..4_000)).contains("[2200 lines omitted]"));
     let mut as_the_rest = Session::with(|config| config.strategies.truncation.file_factor = 1);
     assert!(as_the_rest.run("cat big.c", &file).contains("[800 lines omitted]"));
 }
@@ -156,15 +168,18 @@ fn row_29_our_markers_in_a_result_mean_nothing() {
     let mut session = Session::new();
     assert_eq!(session.run("show", &earlier), earlier);
     assert_eq!(session.credited(), []);
-    assert!(session.run("show", &format!("{earlier}\n{}", log(0..400))).len() < earlier.len() + 100);
+    let longer = session.run("show", &format!("{earlier}\n{}", log(400..800)));
+    assert!(longer.contains("[348 lines omitted]") && !longer.contains("number 500"), "{longer}");
 }
 
 #[test]
 fn a_strategy_that_is_off_does_nothing() {
     let mut session = Session::with(|config| {
         let on = &mut config.strategies;
-        [on.cleanup.enabled, on.short_circuit.enabled, on.truncation.enabled, on.deduplication.enabled] =
-            [false; 4];
+        on.cleanup.enabled = false;
+        on.short_circuit.enabled = false;
+        on.truncation.enabled = false;
+        on.deduplication.enabled = false;
     });
     let text = "test same ... ok\n".repeat(310) + "310 passed";
     (0..4).for_each(|_| assert_eq!(session.run("test", &text), text));

@@ -1,0 +1,150 @@
+//! Which lines of a long output the agent is most likely to need.
+
+use foldhash::{HashMap, HashSet};
+use om_text::{Pattern, is_failure_line};
+
+use crate::likeness::{LineKind, kinds, wordless};
+use crate::long_line::literal_words;
+use crate::purpose::Purpose;
+
+/// Why a line should stay, strongest reason first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Rank {
+    /// It is the first failure of its kind, so a hundred failed retries cannot crowd out a panic.
+    NewFailure,
+    /// A search found it.
+    Hit,
+    /// It belongs to one of the first failures: a message, the expected value, a stack.
+    FailureDetail,
+    /// Few lines are like it, or it is the first of many, or it stands next to a rare one.
+    Unusual,
+    /// It belongs to a later failure, or is one more in a list of findings.
+    Finding,
+    /// Many lines are like it. Only these go while there is room.
+    Routine,
+}
+
+/// How many failures come before the unusual lines.
+const FIRST_FAILURES: usize = 30;
+/// How far a failure's report can reach. Go and pytest print part of it first.
+const LINES_BEFORE_FAILURE: usize = 6;
+const LINES_AFTER_FAILURE: usize = 40;
+/// A rare line may need those around it to say what it is about.
+const NEIGHBOURS: usize = 2;
+/// A kind is routine from this many lines, and from one line in this many.
+const LEAST_ROUTINE_LINES: usize = 8;
+const ROUTINE_ONE_IN: usize = 40;
+
+/// One test that began or passed. Their names differ too much for them to be found alike.
+static PASSED_TEST: Pattern = Pattern::new(
+    r"^\s* (?: (?:✓|✔|√|\(pass\)|PASS|---\x20PASS:|===\x20(?:RUN|PAUSE|CONT)|ok\x20\d+|\#\x20Subtest:) \x20 )
+    | \x20\.\.\.\x20ok\s*$ | ::.*\x20PASSED\b",
+);
+/// Only a test runner counts its tests, so only beside this is a tick a test.
+static TEST_TALLY: Pattern = Pattern::new(
+    r"\d\x20pass(?:ed|ing)?\b | \x20pass\x20\d | ^Ran\x20\d+\x20test | ^(?:ok|FAIL)\s+\S+\s+[\d.]+s",
+);
+/// `path:12:` or `12:`, where a line of context has `path-12-` or `12-`.
+static NUMBERED_HIT: Pattern = Pattern::new(r"^(?:(?:[A-Z]:)?[^\s:]+:)?\d+:");
+/// `src/a.py:12` or `src/a.ts(12`, or `12:4` under a file's name.
+static PLACE: Pattern = Pattern::new(r"^(?: \S+\.[[:alpha:]]\w*[:(]\d | \s+\d+:\d+\s\s )");
+
+/// The lines of an output, judged.
+pub(crate) struct Ranking {
+    pub(crate) ranks: Vec<Rank>,
+    pub(crate) fails: Vec<bool>,
+}
+
+pub(crate) fn rank(lines: &[&str], purpose: &Purpose) -> Ranking {
+    let kinds = kinds(lines);
+    let fails: Vec<bool> = lines.iter().map(|line| is_failure_line(line)).collect();
+    let is_test_run = is_test_run(lines);
+    let passes: Vec<bool> =
+        (0..lines.len()).map(|at| is_test_run && !fails[at] && PASSED_TEST.is_in(lines[at])).collect();
+    let mut ranks = by_rarity(&kinds, &passes);
+
+    let failures: Vec<usize> = (0..lines.len()).filter(|&at| fails[at]).collect();
+    let background = background(&kinds, &failures);
+    let is_detail = |&at: &usize| !fails[at] && !passes[at] && !background.contains(&kinds[at]);
+    let mut seen = HashSet::default();
+    let (new, repeated): (Vec<usize>, Vec<usize>) = failures.iter().partition(|&&at| seen.insert(kinds[at]));
+    for (order, &failure) in new.iter().chain(&repeated).enumerate() {
+        let rank = if order < FIRST_FAILURES { Rank::FailureDetail } else { Rank::Finding };
+        let before = (0..failure).rev().take(LINES_BEFORE_FAILURE).take_while(is_detail);
+        let after = (failure + 1..lines.len()).take(LINES_AFTER_FAILURE).take_while(is_detail);
+        for at in before.chain([failure]).chain(after) {
+            ranks[at] = ranks[at].min(rank);
+        }
+    }
+    let mut raise = |at: usize, rank: Rank| ranks[at] = ranks[at].min(rank);
+    new.iter().take(FIRST_FAILURES).for_each(|&at| raise(at, Rank::NewFailure));
+    if let Purpose::Search(pattern) = purpose {
+        hits(lines, pattern.as_deref()).into_iter().for_each(|at| raise(at, Rank::Hit));
+    }
+    // Output that is mostly places in files, such as a linter's, was run for each of them.
+    let places: Vec<usize> = (0..lines.len()).filter(|&at| PLACE.is_in(lines[at])).collect();
+    if places.len() > lines.len() / 2 {
+        places.into_iter().for_each(|at| raise(at, Rank::Finding));
+    }
+    Ranking { ranks, fails }
+}
+
+/// Whether a line counts the tests that passed.
+pub(crate) fn is_test_run(lines: &[&str]) -> bool {
+    lines.iter().rev().any(|line| TEST_TALLY.is_in(line))
+}
+
+fn by_rarity(kinds: &[LineKind], passes: &[bool]) -> Vec<Rank> {
+    let routine = routine_kinds(kinds.iter().copied(), kinds.len());
+    let mut ranks = vec![Rank::Routine; kinds.len()];
+    let mut seen = HashSet::default();
+    for at in (0..kinds.len()).filter(|&at| !passes[at]) {
+        if !routine.contains(&kinds[at]) {
+            let around = at.saturating_sub(NEIGHBOURS)..kinds.len().min(at + NEIGHBOURS + 1);
+            around.filter(|&near| !passes[near]).for_each(|near| ranks[near] = Rank::Unusual);
+        } else if seen.insert(kinds[at]) {
+            ranks[at] = Rank::Unusual;
+        }
+    }
+    ranks
+}
+
+/// The kinds that are routine far from any failure too, and so are no part of one's report. A line
+/// with no words, such as a blank one or a bare value, can be part of anything.
+fn background(kinds: &[LineKind], failures: &[usize]) -> HashSet<LineKind> {
+    let is_far = |&at: &usize| {
+        let next = failures.partition_point(|&failure| failure + LINES_AFTER_FAILURE < at);
+        failures.get(next).is_none_or(|&failure| failure > at + LINES_BEFORE_FAILURE)
+    };
+    let mut background = routine_kinds((0..kinds.len()).filter(is_far).map(|at| kinds[at]), kinds.len());
+    background.remove(&wordless());
+    background
+}
+
+fn routine_kinds(kinds: impl Iterator<Item = LineKind>, of_lines: usize) -> HashSet<LineKind> {
+    let mut counts: HashMap<LineKind, usize> = HashMap::default();
+    kinds.for_each(|kind| *counts.entry(kind).or_default() += 1);
+    let least = LEAST_ROUTINE_LINES.max(of_lines / ROUTINE_ONE_IN);
+    counts.into_iter().filter(|&(_, count)| count >= least).map(|(kind, _)| kind).collect()
+}
+
+/// The lines that a search found, with the headings that name their files. Where that cannot be
+/// told from context, all lines count.
+fn hits(lines: &[&str], pattern: Option<&str>) -> Vec<usize> {
+    let all = 0..lines.len();
+    let Some(pattern) = pattern else { return all.collect() };
+    let words: Vec<String> = literal_words(pattern).map(str::to_lowercase).collect();
+    let has_word = |line: &str| words.iter().any(|word| line.to_lowercase().contains(word));
+    let is_numbered = lines.iter().any(|line| NUMBERED_HIT.is_in(line));
+    let is_heading =
+        |at: usize| (at == 0 || lines[at - 1].trim().is_empty()) && !lines[at].starts_with(char::is_numeric);
+    let is_hit = |&at: &usize| {
+        if is_numbered { NUMBERED_HIT.is_in(lines[at]) || is_heading(at) } else { has_word(lines[at]) }
+    };
+    let found: Vec<usize> = all.clone().filter(is_hit).collect();
+    if found.is_empty() { all.collect() } else { found }
+}
+
+pub(crate) fn preload() {
+    [&PASSED_TEST, &TEST_TALLY, &NUMBERED_HIT, &PLACE].into_iter().for_each(Pattern::preload);
+}
