@@ -72,7 +72,7 @@ fn is_layout_or_data(character: char) -> bool {
 }
 
 /// Folds a loop that is not exact: a long stretch of sentences that were all said twice before, in
-/// any order, or with a counter in them. Its last sentence stays, to show where the count ended.
+/// any order, or with a counter before them. Its last sentence stays, to show where the count ended.
 fn fold_echoes(text: &str, min_run: usize) -> Option<String> {
     let least_bytes = min_run.saturating_mul(10);
     if text.len() < least_bytes {
@@ -127,6 +127,8 @@ struct Said<'a> {
 impl<'a> Said<'a> {
     /// A counter may be shared by the few sentences of a loop, so it can rise by more than one.
     const MOST_STEP: u64 = 4;
+    /// A shorter text after a label may be a result, as in `Case 17: passed`.
+    const LEAST_LABELLED_BYTES: usize = 60;
 
     fn is_echo(&mut self, sentence: &'a str) -> bool {
         let times = self.times.entry(sentence).or_default();
@@ -138,6 +140,11 @@ impl<'a> Said<'a> {
         let is_digit = |character: char| character.is_ascii_digit();
         let (before, rest) = sentence.split_at(sentence.find(is_digit)?);
         let after = rest.trim_start_matches(is_digit);
+        // Elsewhere a number is the point of its sentence, as in a list of tables to migrate.
+        let is_label = !before.trim().contains(' ') && after.starts_with(['.', ':', ')']);
+        if !is_label || (2..Self::LEAST_LABELLED_BYTES).contains(&after.len()) {
+            return None;
+        }
         let number: u64 = rest[..rest.len() - after.len()].parse().ok()?;
         let (last, rises) = self.counters.entry((before, after)).or_insert((number, 0));
         let step = number.saturating_sub(std::mem::replace(last, number));

@@ -38,6 +38,11 @@ fn row_71_a_loop_is_folded_whatever_its_unit() {
 fn row_71_what_only_looks_alike_is_no_loop() {
     for text in [
         SENTENCE.repeat(3),
+        numbered(220, |n| format!("{n}. Option number {n}, which is described here in some detail\n")),
+        numbered(90, |n| {
+            format!("- Migrate table_{n} to the new schema, and then check that its rows still add up\n")
+        }),
+        numbered(200, |n| format!("Case {n}: passed on every platform\n")),
         numbered(90, |n| format!("| {n} | passed on every platform |\n")),
         numbered(90, |n| format!("The request took {} milliseconds to answer.\n", n * 37 % 101)),
         numbered(90, |n| format!("### module_{}\nNo change is needed here. The tests pass.\n", n * n)),

@@ -16,8 +16,7 @@ pub(crate) enum Purpose {
 
 impl Purpose {
     pub(crate) fn of(activity: &Activity) -> Self {
-        let reads = activity.kind == ToolKind::Read || !activity.reads.iter().all(is_whole_log);
-        if reads || activity.shows_diff {
+        if activity.shows_diff || !activity.reads.iter().all(is_whole_log) {
             return Self::Read;
         }
         if !activity.searches.is_empty() {
