@@ -3,18 +3,15 @@ use std::time::{Duration, Instant};
 
 use jiff::SignedDuration;
 use om_engine::{
-    Block, Body, CompactionNote, Content, Engine, Json, ModelInfo, Prices, Settings, Timestamp, Tokens,
-    ToolCall, Usage, Worker,
+    Action, Block, Body, CompactionNote, Content, Engine, Event, Job, Json, ModelInfo, Prices, Settings,
+    StandIn, Timestamp, Tokens, ToolCall, TurnEnd, Usage,
 };
-use om_ledger::{Observation, Reflection, Relevance};
 use serde_json::json;
 
 use crate::{lines, source};
 
 const TURNS_PER_PROMPT: usize = 20;
-const OBSERVATIONS_PER_RUN: usize = 12;
-/// The observations that stay active.
-const POOL: usize = 150;
+/// The system prompt and tools.
 const OVERHEAD: Tokens = Tokens(2_000);
 
 /// An agent at work, on default settings. Its results average 2 KB.
@@ -24,25 +21,35 @@ pub struct Agent {
     /// Its clock.
     pub now: Timestamp,
     turns: usize,
-    /// The provider's view: the last request, and what was added since.
+    /// The size of the last request, which the provider's cache holds.
     cached: Tokens,
+    /// What was added since.
     added: Tokens,
 }
 
 /// What the engine spent on one turn.
 #[derive(Clone, Copy, Debug)]
 pub struct Timed {
-    /// In all of its hooks.
+    /// On all of its events.
     pub time: Duration,
     /// The turn ended in a compaction.
     pub compacted: bool,
 }
 
+/// What the engine asked for, beside storing entries.
+#[derive(Default)]
+struct Asked {
+    turn_end: bool,
+    jobs: Vec<Job>,
+    compaction: Option<CompactionNote>,
+}
+
 impl Agent {
     /// After it has stored at least this many entries.
     pub fn with_entries(entries: usize) -> Self {
-        let (engine, now) = (Self::new_engine(), Timestamp::UNIX_EPOCH);
-        let mut agent = Self { engine, now, turns: 0, cached: Tokens::ZERO, added: OVERHEAD };
+        let engine = Self::new_engine();
+        let mut agent =
+            Self { engine, now: Timestamp::UNIX_EPOCH, turns: 0, cached: Tokens::ZERO, added: OVERHEAD };
         while agent.engine.branch().len() < entries {
             agent.turn();
         }
@@ -52,21 +59,22 @@ impl Agent {
     /// An engine for its model, with no entries.
     pub fn new_engine() -> Engine {
         let prices = Prices { input: 3.0, output: 15.0, cache_read: 0.3, cache_write: 3.75 };
-        Engine::new(
-            Settings::default(),
-            ModelInfo { window: Tokens(200_000), prices, ..ModelInfo::default() },
-        )
+        let model = ModelInfo { window: Tokens(200_000), prices, ..ModelInfo::default() };
+        let mut engine = Engine::new(Settings::default(), model);
+        engine.host.can.run_jobs = true;
+        engine
     }
 
     /// The same agent after a restart.
     #[must_use]
     pub fn restarted(&self) -> Self {
-        let (mut engine, branch) = (Self::new_engine(), self.engine.branch());
+        let branch = self.engine.branch();
+        let mut engine = Self::new_engine();
         engine.append((0..branch.len()).map(|pos| branch.entry(pos).clone()));
         Self { engine, ..*self }
     }
 
-    /// A reply and its result, through every hook that a host calls for them.
+    /// A reply and its result, with every event that Pi sends for them. The workers then run, untimed.
     pub fn turn(&mut self) -> Timed {
         if self.turns.is_multiple_of(TURNS_PER_PROMPT) {
             self.store(Body::user(format!(
@@ -74,39 +82,70 @@ impl Agent {
                 self.turns
             )));
         }
-        let (bodies, now) = (self.exchange(), self.now);
+        let bodies = self.exchange();
+        // A host hands over a copy of each message before it stores it.
+        let arrivals = bodies.clone().map(|body| match body {
+            Body::Message(message) => Event::Message(message),
+            _ => unreachable!("a turn is made of messages"),
+        });
+        let mut asked = Asked::default();
+
         let start = Instant::now();
-        for body in bodies {
-            if let Body::Message(message) = &body {
-                black_box(self.engine.needs_turn_end(message, now));
-            }
+        self.send(Event::Working, &mut asked);
+        self.send(Event::RequestKept, &mut asked);
+        for (arrival, body) in arrivals.into_iter().zip(bodies) {
+            self.send(arrival, &mut asked);
             self.store(body);
         }
-        let batch = self.engine.turn_end(&[], now);
-        let note = batch.iter().find_map(|body| match body {
-            Body::Compaction(compaction) => CompactionNote::of(compaction),
-            _ => None,
-        });
-        batch.into_iter().for_each(|body| self.store(body));
-        let job = self.engine.next_job(now);
+        if asked.turn_end {
+            self.send(Event::TurnEnd(TurnEnd::default()), &mut asked);
+        }
         black_box(self.engine.savings());
         let time = start.elapsed();
 
-        if let Some(note) = note {
-            (self.cached, self.added) = (OVERHEAD, note.after - OVERHEAD);
+        self.run_workers(&mut asked);
+        if let Some(note) = asked.compaction {
+            self.cached = OVERHEAD;
+            self.added = note.after - OVERHEAD;
         }
-        job.inspect(|job| self.record(job.worker()));
-        Timed { time, compacted: note.is_some() }
+        Timed { time, compacted: asked.compaction.is_some() }
+    }
+
+    fn send(&mut self, event: Event, asked: &mut Asked) {
+        for action in self.engine.handle(event, self.now) {
+            match action {
+                Action::Append(body) => {
+                    if let Body::Compaction(compaction) = &body {
+                        asked.compaction = CompactionNote::of(compaction);
+                    }
+                    self.store(body);
+                }
+                Action::Spend(spend, _) => self.store(Body::Spend(spend)),
+                Action::AwaitTurnEnd => asked.turn_end = true,
+                Action::RunJob(job) => asked.jobs.push(*job),
+                _ => {}
+            }
+        }
     }
 
     fn store(&mut self, body: Body) {
         self.engine.append([self.engine.branch().mint(body, self.now)]);
     }
 
+    fn run_workers(&mut self, asked: &mut Asked) {
+        let model = StandIn { cached: self.cached, ..StandIn::default() };
+        while let Some(job) = asked.jobs.pop() {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
+            let outcome = runtime.expect("a runtime starts").block_on(job.run(&model));
+            self.send(Event::JobEnded(Box::new(outcome)), asked);
+        }
+    }
+
     fn exchange(&mut self) -> [Body; 2] {
         self.turns += 1;
         self.now += SignedDuration::from_secs(10);
-        let (turn, path) = (self.turns, format!("src/module_{}/reader.ts", self.turns / 4));
+        let turn = self.turns;
+        let path = format!("src/module_{}/reader.ts", turn / 4);
         let (tool, arguments, output) = match turn % 4 {
             0 => ("read", json!({"path": path}), source(turn, 20 + turn * 37 % 120)),
             1 => ("edit", json!({"path": path, "oldText": "\"key_7\"", "newText": "KEY"}), "Done.".into()),
@@ -125,28 +164,8 @@ impl Agent {
         let reply = Content(vec![Block::text("Next I will look at how the reader is used."), call]);
         let usage = Usage { cache_read: self.cached, cache_write: self.added, ..Usage::default() };
         // An estimate, since a count here would warm the tokenizer for the engine.
-        (self.cached, self.added) = (usage.prompt(), Tokens(40 + output.len() as u64 / 3));
+        self.cached = usage.prompt();
+        self.added = Tokens(40 + output.len() as u64 / 3);
         [Body::assistant(reply, usage), Body::result("c", tool, output, false)]
-    }
-
-    /// What a model would have recorded. The reflector's run stands for the dropper's too.
-    fn record(&mut self, worker: Worker) {
-        let (branch, ledger) = (self.engine.branch(), self.engine.ledger());
-        let tip = branch.entry(branch.len() - 1).id.clone();
-        let said =
-            |n| format!("Ported parseRecord{} to the new table API; its tests pass (step {n})", self.turns);
-        let records = if worker == Worker::Observer {
-            let observe =
-                |n| Observation::new(&said(n), "2026-01-05 09:30", Relevance::Medium, vec![tip.clone()]);
-            vec![om_ledger::observed((0..OBSERVATIONS_PER_RUN).map(observe).collect(), tip)]
-        } else {
-            let active: Vec<_> =
-                ledger.newest_observations(branch, 0).map(|observation| observation.id).collect();
-            let reflected =
-                om_ledger::reflected(vec![Reflection::new(&said(0), active[..1].to_vec())], tip.clone());
-            let old = active.get(POOL..).filter(|old| !old.is_empty());
-            [reflected].into_iter().chain(old.map(|old| om_ledger::dropped(old.to_vec(), tip))).collect()
-        };
-        records.into_iter().for_each(|record| self.store(record));
     }
 }

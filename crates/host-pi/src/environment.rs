@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use jiff::SignedDuration;
-use om_engine::{ModelInfo, Prices, Tokens};
+use om_engine::{ModelInfo, PriceTier, Prices, Tokens};
 use serde::Deserialize;
 use serde_json::Value;
 use ts_rs::TS;
@@ -41,13 +41,33 @@ pub(crate) struct HostModel {
     context_window: Option<f64>,
     max_tokens: Option<f64>,
     #[ts(optional, type = "object")]
-    cost: Option<Prices>,
+    cost: Option<Box<Cost>>,
     /// The cache's lifetime in seconds, by retention.
     #[ts(optional, type = "object")]
     prompt_cache: Option<HashMap<String, f64>>,
 }
 
+/// A model's price list. Pi gives it `tiers`, and oh-my-pi at most one, as `longContext`.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Cost {
+    #[serde(flatten)]
+    prices: Prices,
+    #[serde(default)]
+    tiers: Value,
+    #[serde(default)]
+    long_context: Value,
+}
+
 impl HostModel {
+    pub(crate) fn price_tiers(&self) -> Vec<PriceTier> {
+        let listed = self
+            .cost
+            .iter()
+            .flat_map(|cost| cost.tiers.as_array().into_iter().flatten().chain([&cost.long_context]));
+        listed.filter_map(|tier| PriceTier::deserialize(tier).ok()).collect()
+    }
+
     pub(crate) fn info(&self) -> ModelInfo {
         let retention = if retention_variable().as_deref() == Some("long") { "long" } else { "short" };
         let seconds = self.prompt_cache.as_ref().and_then(|cache| cache.get(retention));
@@ -57,7 +77,7 @@ impl HostModel {
             id: self.id.clone(),
             window: Tokens(self.context_window.unwrap_or_default() as u64),
             max_output: Tokens(self.max_tokens.unwrap_or_default() as u64),
-            prices: self.cost.unwrap_or_default(),
+            prices: self.cost.as_ref().map(|cost| cost.prices).unwrap_or_default(),
             cache_lifetime: seconds.map(|&seconds| SignedDuration::from_secs(seconds as i64)),
             loopback: url.as_ref().and_then(Url::host).is_some_and(|host| match host {
                 Host::Domain(name) => name == "localhost",

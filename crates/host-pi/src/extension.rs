@@ -5,7 +5,10 @@ use std::sync::mpsc::{self, Receiver, Sender};
 
 use jiff::Timestamp;
 use om_app::{App, SessionInfo};
-use om_engine::{Block, CompactionRequest, Content, Engine, Entry, Json, Outcome, Starter, TurnEnd};
+use om_engine::{
+    Block, Body, CompactionRequest, Content, Engine, Entry, Json, Message, Outcome, Receipt, Role, Starter,
+    TurnEnd,
+};
 use om_session::{MAX_LINE_BYTES, well_formed};
 use serde_json::json;
 
@@ -111,13 +114,22 @@ impl Extension {
             self.app.leave_branch();
         }
         let mut entries = Vec::with_capacity(lines.len());
+        let mut receipts = Vec::new();
         for line in lines {
             match Entry::from_json(line) {
-                Ok(entry) => entries.push(entry),
+                Ok(entry) => {
+                    if let Body::Message(Message { role: Role::Assistant(_), .. }) = entry.body {
+                        receipts.extend(Receipt::find(line).map(|receipt| (entry.id.clone(), receipt)));
+                    }
+                    entries.push(entry);
+                }
                 Err(error) => self.app.note_fault(&format!("an entry could not be read: {error}")),
             }
         }
         self.app.append(self.driver.read(entries, from_root));
+        for (reply, receipt) in receipts {
+            self.app.engine.attach_receipt(&reply, receipt);
+        }
     }
 
     fn answer(&mut self, event: Event, reply: &mut Reply, now: Timestamp) {
@@ -209,6 +221,7 @@ impl Extension {
         let known = environment.worker_models.iter().map(HostModel::info).collect();
         self.app.set_models(model.map(HostModel::info).unwrap_or_default(), known);
         let engine = &mut self.app.engine;
+        engine.price_tiers = model.map(HostModel::price_tiers).unwrap_or_default();
         HostCompaction(environment.compaction.clone()).apply(&engine.model, &mut engine.host);
         self.driver.set_environment(environment, &mut self.app);
     }

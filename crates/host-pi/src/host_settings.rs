@@ -1,6 +1,6 @@
 //! The hosts' own `compaction` settings.
 
-use om_engine::{Host, ModelInfo, Tokens};
+use om_engine::{HOST_RESERVE, Host, ModelInfo, Tokens};
 use serde_json::Value;
 
 /// What the person has set of them. Each value is read alone, so a bad one costs only itself.
@@ -19,6 +19,17 @@ impl HostCompaction {
 
     pub(crate) fn is_set(&self, key: &str) -> bool {
         !self.0[key].is_null()
+    }
+
+    /// The size at which oh-my-pi would compact by itself.
+    pub(crate) fn omp_threshold(&self, window: Tokens) -> Tokens {
+        /// It keeps at least this share of the window free.
+        const LEAST_RESERVE: f64 = 0.15;
+        let set = |key: &str| self.0[key].as_f64().filter(|value| *value > 0.0);
+        let reserve = set("reserveTokens").map_or(HOST_RESERVE, |tokens| Tokens(tokens as u64));
+        let by_tokens = set("thresholdTokens").map(|tokens| Tokens(tokens as u64));
+        let by_percent = set("thresholdPercent").map(|percent| window.times(percent / 100.0));
+        by_tokens.or(by_percent).unwrap_or(window - reserve.max(window.times(LEAST_RESERVE))).min(window)
     }
 
     /// oh-my-pi takes zero or less for no threshold.

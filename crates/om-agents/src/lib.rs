@@ -91,6 +91,7 @@ mod report;
 mod reset;
 mod scheduler;
 mod source;
+mod stand_in;
 mod substance;
 mod transcript;
 
@@ -101,3 +102,4 @@ pub use model::{Fork, Model, Request, Response, Tool, Turn};
 pub use options::{Forking, JobModel, Options, Plan, Worker};
 pub use report::Report;
 pub use scheduler::{LaneStatus, Scheduler};
+pub use stand_in::{StandIn, Writing};

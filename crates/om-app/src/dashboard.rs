@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use om_display::{Dashboard, Impact, Money, Sample, Stored, Workers};
-use om_engine::{Saving, Savings, Tokens};
+use om_engine::{Saving, SavingKind, Savings, Tokens};
 use pcn_analytics::Unavailable;
 
 use crate::{App, Palette, words};
@@ -24,7 +24,7 @@ impl App {
     fn dashboard(&mut self, now: Timestamp) -> Dashboard {
         let status = self.engine.status(now);
         let savings = self.engine.savings();
-        let Savings { usage, gross, workers, lost_cache, worker_requests, .. } = *savings;
+        let Savings { usage, gross, workers, lost_cache, refetched, worker_requests, .. } = *savings;
         let recent: Vec<_> = savings
             .events
             .iter()
@@ -35,7 +35,7 @@ impl App {
             .collect();
         let history = history(savings);
         let kept_out = savings.total_kept_out();
-        let strategies = savings.kept_out.clone();
+        let strategies = savings.kept_out.iter().map(|(kind, tokens)| (kind.to_string(), *tokens)).collect();
         let age =
             |saving: &Saving| now.duration_since(self.engine.branch().entry(saving.pos).at).try_into().ok();
         Dashboard {
@@ -57,12 +57,17 @@ impl App {
                 .into_iter()
                 .map(|saving| Impact {
                     age: age(&saving),
-                    kind: saving.kind,
+                    kind: saving.kind.to_string(),
                     tool: saving.tool,
                     kept_out: saving.kept_out,
                 })
                 .collect(),
-            money: self.engine.model.prices.are_known().then_some(Money { gross, workers, lost_cache }),
+            money: self.engine.model.prices.are_known().then_some(Money {
+                gross,
+                refetched,
+                workers,
+                lost_cache,
+            }),
             switches: words::switches(&self.engine),
         }
     }
@@ -83,7 +88,7 @@ impl App {
 fn history(savings: &Savings) -> Vec<Sample> {
     let mut compacted = false;
     let samples = savings.events.iter().filter_map(|saving| {
-        compacted |= saving.kind == Saving::COMPACTION;
+        compacted |= saving.kind == SavingKind::Compaction;
         Some(Sample { tokens: saving.context?.0, compacted: std::mem::take(&mut compacted) })
     });
     samples.collect()

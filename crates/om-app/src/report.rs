@@ -37,7 +37,7 @@ impl App {
                 session: self.session.id.clone(),
                 project: self.places.project.display().to_string(),
                 at: entry.at,
-                kind: saving.kind,
+                kind: saving.kind.key().into(),
                 tool: saving.tool,
                 kept_out: saving.kept_out,
                 dollars_saved: saving.dollars,

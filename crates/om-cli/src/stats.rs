@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use anyhow::Result;
 use jiff::tz::TimeZone;
 use om_display::dollars;
-use om_engine::{Saving, Tokens};
+use om_engine::{SavingKind, Tokens};
 use pcn_analytics::{Event, Scope, Store, Sum, Totals};
 use serde_json::{Map, Value, json};
 
@@ -15,6 +15,7 @@ use crate::terminal::{cell, row, section, table};
 use crate::{Output, read, terminal};
 
 const RECENT: usize = 8;
+const LABEL_WIDTH: usize = 30;
 /// Most events are requests, which keep nothing out.
 const EVENTS_SEARCHED: u32 = 1_000;
 
@@ -42,6 +43,11 @@ pub fn run(place: &Place, json: bool) -> Result<Output> {
         recent: events.filter(|event| event.kept_out > Tokens::ZERO).take(RECENT).collect(),
     };
     if json { Output::json(&stats.json()) } else { Ok(Output::text(stats.text())) }
+}
+
+/// What a stored kind is called today.
+fn label(key: &str) -> String {
+    SavingKind::from_key(key).map_or_else(|| cell(key, LABEL_WIDTH), |kind| kind.to_string())
 }
 
 impl Stats {
@@ -74,19 +80,29 @@ impl Stats {
         ];
         let scopes = scopes.into_iter().filter_map(|(name, totals)| {
             let Totals { all, by_kind } = totals?;
-            let [requests, compactions, workers] = [Saving::REQUEST, Saving::COMPACTION, Saving::WORKER]
-                .map(|kind| by_kind.get(kind).copied().unwrap_or_default());
-            let (spent, saved) = (dollars(-workers.dollars_saved), dollars(all.dollars_saved));
-            Some(row(&[&name, &requests.events, &compactions.events, &all.kept_out, &spent, &saved]))
+            let [requests, compactions, workers, refetches] =
+                [SavingKind::Request, SavingKind::Compaction, SavingKind::Worker, SavingKind::Refetch]
+                    .map(|kind| by_kind.get(kind.key()).copied().unwrap_or_default());
+            let [workers, refetches] = [workers, refetches].map(|cost| dollars(-cost.dollars_saved));
+            let saved = dollars(all.dollars_saved);
+            Some(row(&[
+                &name,
+                &requests.events,
+                &compactions.events,
+                &all.kept_out,
+                &workers,
+                &refetches,
+                &saved,
+            ]))
         });
-        let header = ["", "Requests", "Compactions", "Kept out", "Workers", "Net saving"];
-        let mut sections = vec![section("Savings, at API prices", &table("<>>>>>", &header, scopes))];
+        let header = ["", "Requests", "Compactions", "Kept out", "Workers", "Refetched", "Net saving"];
+        let mut sections = vec![section("Savings, at API prices", &table("<>>>>>>", &header, scopes))];
 
         let mut kinds: Vec<_> =
             self.project.by_kind.iter().filter(|(_, sum)| sum.kept_out > Tokens::ZERO).collect();
         kinds.sort_by_key(|(_, sum)| Reverse(sum.kept_out));
         if !kinds.is_empty() {
-            let rows = kinds.iter().map(|(kind, sum)| row(&[&cell(kind, 30), &sum.events, &sum.kept_out]));
+            let rows = kinds.iter().map(|(kind, sum)| row(&[&label(kind), &sum.events, &sum.kept_out]));
             sections
                 .push(section("Kept out in this project", &table("<>>", &["By", "Times", "Tokens"], rows)));
         }
@@ -94,7 +110,7 @@ impl Stats {
             let rows = self.recent.iter().map(|event| {
                 let when = TimeZone::system().to_datetime(event.at).strftime("%Y-%m-%d %H:%M");
                 let tool = cell(event.tool.as_deref().unwrap_or_default(), 24);
-                row(&[&when, &cell(&event.kind, 30), &tool, &event.kept_out])
+                row(&[&when, &label(&event.kind), &tool, &event.kept_out])
             });
             sections.push(section("Recent", &table("<<<>", &["When", "By", "Tool", "Tokens"], rows)));
         }

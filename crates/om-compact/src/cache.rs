@@ -28,24 +28,37 @@ pub enum Cache {
 }
 
 impl Cache {
-    /// The cache at `now`, for the model `model_id` with the `lifetime` that it declares.
-    pub fn at(branch: &Branch, model_id: &str, lifetime: Option<SignedDuration>, now: Timestamp) -> Self {
+    /// The cache at `now`, for `model` at `provider`, with the `lifetime` that it declares.
+    pub fn at(
+        branch: &Branch,
+        provider: &str,
+        model: &str,
+        lifetime: Option<SignedDuration>,
+        now: Timestamp,
+    ) -> Self {
         let recent = latest(branch, MISSES_IN_A_ROW);
         let Some(&last) = recent.last() else { return Self::Warm };
         // A routed model answers under another name, so the name alone proves no change.
         let is_choice = |pos| matches!(branch.entry(pos).body, Body::ModelChange);
-        if last.reply.model != model_id && (last.pos..branch.len()).any(is_choice) {
+        if !last.reply.is_from(provider, model) && (last.pos..branch.len()).any(is_choice) {
             return Self::Cold;
         }
         let uncached = |one: &Reported| {
-            one.reply.model == last.reply.model
+            one.reply.is_from(&last.reply.provider, &last.reply.model)
                 && one.usage.cache_read + one.usage.cache_write == Tokens::ZERO
         };
         if recent.len() == MISSES_IN_A_ROW && recent.iter().all(uncached) {
             return Self::Absent;
         }
         let idle = now.duration_since(last_use(branch, last, branch.len()));
-        let learned = || (idle >= SHORTEST_LIFETIME).then(|| learned_lifetime(branch, &last.reply.model))?;
+        let learned = || (idle >= SHORTEST_LIFETIME).then(|| learned_lifetime(branch, last))?;
+        let last_write = recent.iter().rfind(|one| one.usage.cache_write > Tokens::ZERO);
+        let receipt = last_write.and_then(|one| branch.receipt(one.pos));
+        let lifetime = if receipt.is_some_and(|receipt| receipt.cached_for_an_hour) {
+            Some(SignedDuration::from_hours(1))
+        } else {
+            lifetime
+        };
         if lifetime.or_else(learned).is_some_and(|lifetime| idle > lifetime) {
             Self::Cold
         } else {
@@ -66,10 +79,13 @@ fn last_use(branch: &Branch, request: Reported, end: Pos) -> Timestamp {
 }
 
 /// The shortest pause that lost the cache, among those longer than any that kept it.
-fn learned_lifetime(branch: &Branch, model: &str) -> Option<SignedDuration> {
+fn learned_lifetime(branch: &Branch, last: Reported) -> Option<SignedDuration> {
     let replies = latest(branch, REPLIES_TO_LEARN_FROM);
-    let (mut longest_hit, mut misses) = (SHORTEST_LIFETIME, Vec::new());
-    for (earlier, later) in extensions(branch, &replies).filter(|(_, later)| later.reply.model == model) {
+    let mut longest_hit = SHORTEST_LIFETIME;
+    let mut misses = Vec::new();
+    for (earlier, later) in extensions(branch, &replies)
+        .filter(|(_, later)| later.reply.is_from(&last.reply.provider, &last.reply.model))
+    {
         let pause = sent_at(branch, later).duration_since(last_use(branch, earlier, later.pos));
         if later.usage.cache_read > earlier.usage.prompt().times(0.5) {
             longest_hit = longest_hit.max(pause);

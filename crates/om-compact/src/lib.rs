@@ -27,6 +27,7 @@
 //! ```
 
 mod cache;
+mod counting;
 mod cut;
 mod decide;
 mod meter;
@@ -54,4 +55,5 @@ pub use situation::{Experience, OptionalCut, Situation};
 pub use summary::{Brief, Disk, Summary, anchors, memory_text, pin_budget, preload, summarize};
 pub use thrift::can_observe_on_a_guess;
 pub use triggers::Triggers;
+pub use usage::is_false_report;
 pub use view::View;

@@ -2,7 +2,8 @@ use om_session::{Branch, Pos};
 use om_tokens::{Calibration, Tokens};
 
 use crate::View;
-use crate::usage::{Reported, extensions, latest, reported, stands};
+use crate::counting::{Counting, hidden_reasoning, shown_between};
+use crate::usage::{latest, reported, stands};
 
 /// How many of the latest replies are searched for usage, and calibrate our counts.
 const RECENT_REPLIES: usize = 32;
@@ -10,7 +11,12 @@ const RECENT_REPLIES: usize = 32;
 /// Follows one branch, and measures its next request. A new one gives the same readings.
 #[derive(Clone, Debug, Default)]
 pub struct Meter {
+    /// The messages as we can read them.
     view: View,
+    /// The reasoning that the provider keeps in the request and does not show, for each reply that has any.
+    reasoning: Vec<(Pos, Tokens)>,
+    /// `view` with `reasoning` added, if there is any.
+    with_reasoning: Option<View>,
     /// The replies and the compaction that `base` rests on.
     read: (usize, Option<Pos>),
     /// The last reported request, or the bare overhead if a compaction has replaced that.
@@ -43,11 +49,12 @@ impl Meter {
         if std::mem::replace(&mut self.read, read) != read {
             self.read_usage(branch);
         }
+        self.with_reasoning = (!self.reasoning.is_empty()).then(|| self.view.enlarged(&self.reasoning));
     }
 
-    /// The view, as far as the meter has advanced.
+    /// The view, as far as the meter has advanced. A reply's size includes its hidden reasoning.
     pub fn view(&self) -> &View {
-        &self.view
+        self.with_reasoning.as_ref().unwrap_or(&self.view)
     }
 
     /// Measures `view`: the meter's own, or one that is derived from it.
@@ -61,18 +68,29 @@ impl Meter {
     fn read_usage(&mut self, branch: &Branch) {
         let compacted_at = self.view.compacted_at;
         let since = &branch.replies()[compacted_at.map_or(0, |at| branch.turn_of(at))..];
+        self.base = Measure { requests: since.len(), ..Measure::default() };
+        self.counted = Tokens::ZERO;
+        self.reasoning.clear();
         let recent = latest(branch, RECENT_REPLIES);
-        let mut calibration = calibrate(branch, &recent);
-        (self.base, self.counted) = (Measure { requests: since.len(), ..Measure::default() }, Tokens::ZERO);
         let Some(last) = recent.last() else { return };
-        let (prompt, counted) = (last.usage.prompt(), self.request_before(branch, last.pos));
-        if calibration.to_provider(counted) > prompt {
-            calibration = Calibration::from_totals(counted, prompt);
+        let Counting { mut calibration, carries_reasoning } = Counting::learn(branch, &recent);
+        let prompt = last.usage.prompt();
+        let visible = self.request_before(branch, last.pos);
+        if calibration.to_provider(visible) > prompt {
+            calibration = Calibration::from_totals(visible, prompt);
         }
-        let overhead = prompt - calibration.to_provider(counted);
+        let mut overhead = prompt - calibration.to_provider(visible);
+        if carries_reasoning {
+            let unexplained = overhead - first_overhead(branch, calibration);
+            self.reasoning = carried_reasoning(branch, last.pos, unexplained, calibration);
+        }
+        let sent = self.reasoning.iter().filter(|(pos, _)| *pos < last.pos);
+        let hidden: Tokens = sent.map(|(_, tokens)| *tokens).sum();
+        overhead -= calibration.to_provider(hidden);
         self.base = Measure { context: overhead, overhead, calibration, ..self.base };
         if compacted_at < Some(last.pos) {
-            (self.base.context, self.counted) = (prompt, counted);
+            self.base.context = prompt;
+            self.counted = visible + hidden;
             self.base.first_request = reported(branch, since).next().map(|first| first.usage.prompt());
         }
     }
@@ -94,21 +112,29 @@ impl Measure {
     }
 }
 
-fn shown_between(branch: &Branch, start: Pos, end: Pos) -> Tokens {
-    (start..end).map(|pos| branch.shown_tokens_before(pos, end)).sum()
+/// The system prompt and tools of the branch's first request, which held no reasoning yet.
+fn first_overhead(branch: &Branch, calibration: Calibration) -> Tokens {
+    let Some(first) = reported(branch, branch.replies()).next() else { return Tokens::ZERO };
+    first.usage.prompt() - calibration.to_provider(shown_between(branch, 0, first.pos))
 }
 
-/// Compares growth between requests, because a whole request also holds a system prompt of unknown size.
-fn calibrate(branch: &Branch, replies: &[Reported]) -> Calibration {
-    let (mut ours, mut theirs) = (Tokens::ZERO, Tokens::ZERO);
-    for (earlier, later) in extensions(branch, replies) {
-        let counted = shown_between(branch, earlier.pos, later.pos);
-        let grown = later.usage.prompt() - earlier.usage.prompt();
-        // Beyond this, something else changed: new tools, or reasoning that the provider dropped.
-        if (counted.times(0.25)..=counted.times(4.0)).contains(&grown) {
-            ours += counted;
-            theirs += grown;
+/// The hidden reasoning of each reply that was in view at `last`, or came later, by our count. Those before
+/// `last` share what its request held `unexplained`, newest first, since a provider drops the oldest first.
+fn carried_reasoning(
+    branch: &Branch,
+    last: Pos,
+    mut unexplained: Tokens,
+    calibration: Calibration,
+) -> Vec<(Pos, Tokens)> {
+    let start = branch.view_before(last).1;
+    let replies = &branch.replies()[branch.replies().partition_point(|&pos| pos < start)..];
+    let carried = reported(branch, replies).rev().map(|report| {
+        let mut hidden = hidden_reasoning(branch, report);
+        if report.pos < last {
+            hidden = hidden.min(unexplained);
+            unexplained -= hidden;
         }
-    }
-    Calibration::from_totals(ours, theirs)
+        (report.pos, calibration.to_ours(hidden))
+    });
+    carried.filter(|(_, tokens)| *tokens > Tokens::ZERO).collect()
 }

@@ -5,6 +5,13 @@ use om_tokens::Tokens;
 
 use crate::view::target;
 
+/// No tokenizer counts more than this for each token of ours.
+const MOST_TOKENS_FOR_ONE: f64 = 2.5;
+/// More than new tools or a new system prompt usually add to a request at once.
+const LARGEST_JUMP: Tokens = Tokens(32_000);
+/// More than any system prompt and tools.
+const LARGEST_OVERHEAD: Tokens = Tokens(200_000);
+
 /// A reply that came with usage.
 #[derive(Clone, Copy)]
 pub(crate) struct Reported<'a> {
@@ -13,19 +20,41 @@ pub(crate) struct Reported<'a> {
     pub(crate) usage: &'a Usage,
 }
 
-/// Those of `replies` that have usage. It stays true of its request even if the reply is hidden later.
+/// Those of `replies` that have usage which we believe.
 pub(crate) fn reported<'a>(
     branch: &'a Branch,
     replies: &'a [Pos],
 ) -> impl DoubleEndedIterator<Item = Reported<'a>> {
-    replies.iter().filter_map(|&pos| match &branch.entry(pos).body {
+    replies
+        .iter()
+        .filter_map(|&pos| report_at(branch, pos))
+        .filter(|report| !is_false_report(branch, report.pos))
+}
+
+/// Whether the reply at `pos` claims a request far larger than the one before and all that came since.
+/// Gateways sometimes add up retries, or a server-side tool's requests. If the size was true, the next
+/// reply repeats it, and is believed.
+pub fn is_false_report(branch: &Branch, pos: Pos) -> bool {
+    let Some(report) = report_at(branch, pos) else { return false };
+    let earlier = &branch.replies()[..branch.turn_of(pos) - 1];
+    let (start, allowed) = match earlier.iter().rev().find_map(|&pos| report_at(branch, pos)) {
+        Some(last) => (last.pos, last.usage.prompt().times(2.0) + last.usage.output + LARGEST_JUMP),
+        None => (0, LARGEST_OVERHEAD),
+    };
+    let added = || (start..pos).map(|pos| branch.stored_tokens(pos)).sum::<Tokens>();
+    report.usage.prompt() > allowed && report.usage.prompt() > allowed + added().times(MOST_TOKENS_FOR_ONE)
+}
+
+/// The usage stays true of its request even if the reply is hidden later.
+fn report_at(branch: &Branch, pos: Pos) -> Option<Reported<'_>> {
+    match &branch.entry(pos).body {
         Body::Message(Message { role: Role::Assistant(reply), .. })
             if !reply.stop.is_failure() && reply.usage.prompt() > Tokens::ZERO =>
         {
             Some(Reported { pos, reply, usage: &reply.usage })
         }
         _ => None,
-    })
+    }
 }
 
 /// Of the latest `count` replies, those with usage, oldest first.
@@ -40,7 +69,8 @@ pub(crate) fn extensions<'a>(
     replies: &'a [Reported<'a>],
 ) -> impl Iterator<Item = (Reported<'a>, Reported<'a>)> {
     replies.windows(2).map(|pair| (pair[0], pair[1])).filter(|(earlier, later)| {
-        earlier.reply.model == later.reply.model && stands(branch, earlier.pos, later.pos)
+        earlier.reply.is_from(&later.reply.provider, &later.reply.model)
+            && stands(branch, earlier.pos, later.pos)
     })
 }
 

@@ -77,6 +77,18 @@ impl View {
         view
     }
 
+    /// This view with these tokens added to the messages at these positions.
+    pub(crate) fn enlarged(&self, additions: &[(Pos, Tokens)]) -> Self {
+        let mut view = self.clone();
+        for &(pos, tokens) in additions {
+            if let Ok(index) = view.messages.binary_search_by_key(&pos, |message| message.pos) {
+                view.messages[index].tokens += tokens;
+                view.total += tokens;
+            }
+        }
+        view
+    }
+
     /// The summary that stands before the messages.
     pub fn summary(&self) -> Tokens {
         self.summary

@@ -83,11 +83,13 @@ pub struct Money {
     pub workers: f64,
     /// Spent on filling the cache again after our compactions.
     pub lost_cache: f64,
+    /// Spent on what the agent fetched again after our compactions.
+    pub refetched: f64,
 }
 
 impl Money {
     /// What is left of the saving; negative for a loss.
     pub fn net(self) -> f64 {
-        self.gross - self.workers - self.lost_cache
+        self.gross - self.workers - self.lost_cache - self.refetched
     }
 }

@@ -86,8 +86,12 @@ pub(crate) fn money(money: Money, with_parts: bool, width: usize) -> Section {
             ("  Workers", -money.workers),
             ("  Lost cache", -money.lost_cache),
         ];
+        let refetched = (money.refetched > 0.0).then_some(("  Fetched again", -money.refetched));
         rows.extend(
-            parts.map(|(label, amount)| figure(label, Line::new(Role::Text, dollars(amount)), width)),
+            parts
+                .into_iter()
+                .chain(refetched)
+                .map(|(label, amount)| figure(label, Line::new(Role::Text, dollars(amount)), width)),
         );
     }
     titled("Saved at API prices", rows)

@@ -58,7 +58,7 @@ fn busy() -> Dashboard {
             impact("short circuit", Some("bash"), 95, 7_300),
             impact("truncation", Some("web_fetch"), 12_300, 200_000),
         ],
-        money: Some(Money { gross: 4.1, workers: 0.31, lost_cache: 0.42 }),
+        money: Some(Money { gross: 4.1, workers: 0.31, lost_cache: 0.42, refetched: 0.0 }),
         switches: Vec::new(),
     }
 }
@@ -67,7 +67,7 @@ fn troubled() -> Dashboard {
     let mut dashboard = Dashboard {
         workers: Workers { state: "paused until 14:05".into(), troubled: true, requests: 1 },
         stored: Stored::Unavailable("the store is read-only: /home/me/shop/.pi/pcn/analytics.sqlite".into()),
-        money: Some(Money { gross: 0.1, workers: 0.31, lost_cache: 0.004 }),
+        money: Some(Money { gross: 0.1, workers: 0.31, lost_cache: 0.004, refetched: 0.0 }),
         switches: vec!["thrift off".into(), "autocompact off".into()],
         trigger: None,
         ..busy()
@@ -189,7 +189,7 @@ prop_compose! {
             recent: strategies.iter().cloned().map(impact).collect(),
             strategies,
             stored: reason.map_or(busy().stored, Stored::Unavailable),
-            money: amount.map(|gross| Money { gross, workers: 1.0, lost_cache: 0.5 }),
+            money: amount.map(|gross| Money { gross, workers: 1.0, lost_cache: 0.5, refetched: 0.25 }),
         }
     }
 }

@@ -1,7 +1,7 @@
 use om_compact::{Meter, Progress};
 use om_ledger::Ledger;
 use om_recall::Recall;
-use om_session::{Body, Branch, Entry};
+use om_session::{Body, Branch, Entry, PriceTier};
 use om_settings::Settings;
 use pcn_shaping::Shaper;
 
@@ -19,6 +19,8 @@ pub struct Engine {
     pub host: Host,
     /// The agent's model. May be changed at any time.
     pub model: ModelInfo,
+    /// Its prices for large requests, if they differ. May be changed at any time.
+    pub price_tiers: Vec<PriceTier>,
     /// The workers' model, if it is another and the settings name none. May be changed at any time.
     pub worker_model: Option<ModelInfo>,
     /// Those of the models that the settings name for the workers that can be called. May be changed at any time.
@@ -43,7 +45,7 @@ pub(crate) struct Derived {
     /// Advanced with the meter.
     pub(crate) progress: Progress,
     pub(crate) recall: Recall,
-    pub(crate) account: Account,
+    pub(crate) account: Option<Account>,
     pub(crate) autocompact: Option<bool>,
 }
 
@@ -56,7 +58,7 @@ impl Derived {
             meter: Meter::default(),
             progress: Progress::default(),
             recall: Recall::default(),
-            account: Account::default(),
+            account: None,
             autocompact: None,
         }
     }
@@ -68,6 +70,7 @@ impl Engine {
         Self {
             host: Host::default(),
             model,
+            price_tiers: Vec::new(),
             worker_model: None,
             worker_models: Vec::new(),
             derived: Derived::new(&settings),
@@ -96,6 +99,7 @@ impl Engine {
         }
         let Derived { branch, ledger, shaper, .. } = &mut self.derived;
         branch.cwd.clone_from(&self.host.cwd);
+        branch.tools.clone_from(&self.host.tools);
         ledger.advance(branch);
         shaper.advance(branch);
         self.workers.spending.advance(branch, &self.model.prices);

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use jiff::SignedDuration;
 use jiff::tz::TimeZone;
 use om_compact::Disk;
-use om_session::Prices;
+use om_session::{Prices, Vocabulary};
 use om_tokens::Tokens;
 
 /// What Pi leaves free of the window by default.
@@ -22,6 +22,8 @@ pub struct Host {
     pub final_tool: Option<&'static str>,
     /// It compacts by itself near the end of the window.
     pub compacts: bool,
+    /// The size at which it does, if that is not the window less the reserve.
+    pub compacts_above: Option<Tokens>,
     /// The room that the person wants left for a reply.
     pub reserve: Option<Tokens>,
     /// What the person wants kept word for word.
@@ -36,6 +38,8 @@ pub struct Host {
     pub screen: bool,
     /// The folder that the agent works in, so that a file's two paths count as one.
     pub cwd: String,
+    /// What its tools do. Define any that do not have the usual names and arguments.
+    pub tools: Vocabulary,
     /// The files that the agent's tools work on. With it, a summary checks the excerpts that it carries.
     pub disk: Option<Arc<dyn Disk>>,
     /// The zone of the times in observations.
@@ -70,6 +74,7 @@ impl Default for Host {
             can: Capabilities::default(),
             final_tool: None,
             compacts: false,
+            compacts_above: None,
             reserve: None,
             keep_recent: None,
             ephemeral: false,
@@ -77,6 +82,7 @@ impl Default for Host {
             shaping: true,
             screen: false,
             cwd: String::new(),
+            tools: Vocabulary::default(),
             disk: None,
             time_zone: TimeZone::UTC,
         }

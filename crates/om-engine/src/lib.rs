@@ -29,6 +29,7 @@
 //! ```
 
 mod arrivals;
+mod bare_host;
 mod compaction;
 mod due;
 mod engine;
@@ -49,6 +50,7 @@ mod status;
 mod turn;
 mod workers;
 
+pub use bare_host::{BareHost, BareRequest, HostCut, HostRule, Piece, PieceKind};
 pub use compaction::{Answer, CompactionNote};
 pub use due::Due;
 pub use engine::{Engine, preload};
@@ -57,23 +59,24 @@ pub use host::{Capabilities, HOST_KEEPS, HOST_RESERVE, HOST_SUMMARY, Host, Model
 pub use memory::ForgetError;
 pub use notice::{Level, Notice};
 pub use om_agents::{
-    ErrorKind, Fork, Job, JobModel, LaneStatus, Model, ModelError, Outcome, Request, Response, Tool, Turn,
-    Worker,
+    ErrorKind, Fork, Job, JobModel, LaneStatus, Model, ModelError, Outcome, Request, Response, StandIn, Tool,
+    Turn, Worker, Writing,
 };
 pub use om_compact::{Cache, Disk, Hold, Limit, Reason};
 pub use om_ledger::{Counts, Ledger, MemoryId, Observation, Projection, Reflection, Relevance};
 pub use om_recall::{Query, RecallError};
 pub use om_session::{
     Block, Body, Branch, Compaction, Content, Edit, Entry, EntryId, FileError, Item, Json, Message, Pos,
-    Prices, Record, Reply, Role, Spend, Stop, Timestamp, ToolCall, ToolOutcome, Usage,
+    PriceTier, Prices, Receipt, Record, Reply, Role, Spend, Stop, Timestamp, ToolCall, ToolOutcome, Usage,
+    Vocabulary,
 };
 pub use om_settings::Settings;
 pub use om_tokens::Tokens;
-pub use pcn_shaping::{Arrival, Shaped};
+pub use pcn_shaping::{Arrival, Shaped, Strategy};
 pub use policy::Pause;
 #[cfg(feature = "genai")]
 pub use provider::{Genai, GenaiRequest};
-pub use savings::{Saving, Savings};
+pub use savings::{Saving, SavingKind, Savings};
 pub use session::Session;
 pub use status::Status;
 pub use turn::RECAP;

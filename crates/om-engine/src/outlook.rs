@@ -108,7 +108,7 @@ impl Engine {
             summary: theirs(view.summary()),
             incoming: theirs(incoming.unwrap_or_default()),
             between_runs: incoming.is_some(),
-            cache: Cache::at(branch, &self.model.id, self.model.cache_lifetime, now),
+            cache: Cache::at(branch, &self.model.provider, &self.model.id, self.model.cache_lifetime, now),
         };
         let once_observed = (optional != wanted).then(|| Situation { optional: offer(wanted), ..situation });
         Outlook { situation, room, forced, optional, work_in_hand, once_observed }

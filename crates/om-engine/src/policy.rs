@@ -115,7 +115,7 @@ impl Engine {
         let by_ratio =
             memory.compact_after_ratio.zip(known(self.model.window)).map(|(ratio, all)| all.times(ratio));
         let for_unknown_window = memory.compact_after_ratio.map(|_| COMPACT_AFTER);
-        let prices = if self.model.prices.are_known() { self.model.prices } else { USUAL_PRICES };
+        let prices = if self.model.prices.are_known() { self.prices() } else { USUAL_PRICES };
         // A reserve made for a large window would leave a small one no room for work.
         let default_reserve = HOST_RESERVE.min(window.times(0.2)).max(LEAST_RESERVE.min(window.times(0.4)));
         let reserve = self.host.reserve.map_or(default_reserve, |own| own.min(window.times(0.75)));

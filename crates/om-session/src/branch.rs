@@ -8,7 +8,8 @@ use om_tools::{Activity, Call, Vocabulary};
 use serde_json::Value;
 
 use crate::{
-    Block, Body, Compaction, Content, Edit, Entry, EntryId, Json, Message, Reply, Role, ToolCall, ToolOutcome,
+    Block, Body, Compaction, Content, Edit, Entry, EntryId, Json, Message, Receipt, Reply, Role, ToolCall,
+    ToolOutcome,
 };
 
 /// One path through a session, from its root to the entry that the agent is at.
@@ -23,6 +24,7 @@ pub struct Branch {
     /// Each compaction, with the first position that it kept.
     cuts: Vec<(Pos, Pos)>,
     replies: Vec<Pos>,
+    receipts: HashMap<Pos, Receipt>,
 }
 
 /// An index into a [`Branch`].
@@ -262,6 +264,21 @@ impl Branch {
             nested_calls: &value(outcome.and_then(|outcome| outcome.nested_calls.as_ref())),
         };
         self.tools.describe(call, &self.cwd)
+    }
+
+    /// Notes what the host says that the reply with this id cost. One for other tokens is ignored.
+    pub fn attach_receipt(&mut self, reply: &EntryId, receipt: Receipt) {
+        if let Some(pos) = self.position(reply.as_str())
+            && let Body::Message(Message { role: Role::Assistant(reply), .. }) = &self.entry(pos).body
+            && reply.usage == receipt.usage
+        {
+            self.receipts.insert(pos, receipt);
+        }
+    }
+
+    /// What the host says that the reply at `pos` cost.
+    pub fn receipt(&self, pos: Pos) -> Option<&Receipt> {
+        self.receipts.get(&pos)
     }
 
     /// Where each reply of the agent stands. A reply and its tool results are one turn.

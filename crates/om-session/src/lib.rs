@@ -23,6 +23,7 @@
 //! assert_eq!(branch.source(result).unwrap().content.text(), "Cargo.toml");
 //! ```
 
+mod billing;
 mod branch;
 mod call;
 mod content;
@@ -36,6 +37,7 @@ mod skill;
 mod usage;
 mod write;
 
+pub use billing::{PriceTier, Receipt, Tariff};
 pub use branch::{Branch, FRAMING, Item, Pos};
 pub use call::ToolCall;
 pub use content::{Block, Content};

@@ -54,6 +54,13 @@ pub struct Reply {
     pub sent_at: Option<Timestamp>,
 }
 
+impl Reply {
+    /// Whether that model answered. One id at two providers is two models, with a cache and prices each.
+    pub fn is_from(&self, provider: &str, model: &str) -> bool {
+        self.model == model && (self.provider == provider || self.provider.is_empty())
+    }
+}
+
 /// Why a reply ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -6,7 +6,7 @@ mod overlay;
 
 use jiff::SignedDuration;
 use om_app::App;
-use om_engine::{Capabilities, Delivery, Edit, Entry, Host, Json, Message};
+use om_engine::{Capabilities, Delivery, Edit, Entry, Host, Json, Message, Tokens};
 use serde_json::Value;
 
 use self::originals::Originals;
@@ -62,6 +62,8 @@ impl Driver for Omp {
     fn set_environment(&mut self, environment: &Environment, app: &mut App) {
         self.chosen = HostCompaction(environment.compaction.clone());
         let model = &mut app.engine.model;
+        app.engine.host.compacts_above =
+            (model.window > Tokens::ZERO).then(|| self.chosen.omp_threshold(model.window));
         model.cache_lifetime = model.cache_lifetime.or_else(|| cache_lifetime(environment));
         if let Some(backend @ ("hindsight" | "mnemopi")) = environment.memory_backend.as_deref() {
             app.warn_of_model(format!(

@@ -1,7 +1,9 @@
 //! `throughline replay`: recorded sessions, priced with and without Throughline.
 
-mod host;
+mod bare;
+mod filler;
 mod html;
+mod ours;
 mod play;
 mod plot;
 mod provider;
@@ -10,7 +12,6 @@ mod report;
 mod rereads;
 mod script;
 mod settings;
-mod standin;
 mod terms;
 mod text;
 
@@ -36,9 +37,10 @@ pub fn run(args: &ReplayArgs, place: &Place, json: bool) -> Result<Output> {
         html::check_target(page).with_context(|| page.display().to_string())?;
     }
     let terms = Terms::new(args, settings::choose(args, place)?);
-    let (replays, skipped) = match args.paths.is_empty() {
-        true => (vec![replay(None, sample::session(), &terms, &|_| {})?], Vec::new()),
-        false => replay_all(&args.paths, &terms),
+    let (replays, skipped) = if args.paths.is_empty() {
+        (vec![replay(None, sample::session(), &terms, &|_| {})?], Vec::new())
+    } else {
+        replay_all(&args.paths, &terms)
     };
     for replay in &replays {
         read::skipped(replay.name(), &replay.skipped_lines).for_each(|line| terminal::warn(&line));
@@ -63,7 +65,8 @@ fn replay_all(paths: &[PathBuf], terms: &Terms) -> (Vec<Replay>, Vec<SkippedFile
     let bar = ProgressBar::new(files.iter().map(|path| size(path)).sum())
         .with_style(look.unwrap_or_else(|_| ProgressStyle::default_bar()).progress_chars("━╸─"));
     let one = |path: &PathBuf| {
-        let (name, bytes) = (path.display().to_string(), size(path) as f64);
+        let name = path.display().to_string();
+        let bytes = size(path) as f64;
         let progress = |share: f64| bar.inc((bytes * share) as u64);
         let work = || replay(Some(name.clone()), read::text(path)?, terms, &progress);
         let outcome =
@@ -84,7 +87,7 @@ fn replay(file: Option<String>, text: String, terms: &Terms, progress: &dyn Fn(f
     let session = read::parse(&text)?;
     let recorded = recorded::charges(&text);
     drop(text);
-    let script = Script::new(session.branch);
+    let script = Script::new(session.branch, &session.header.cwd);
     Ok(Replay {
         file,
         id: session.header.id,
@@ -98,7 +101,8 @@ fn replay(file: Option<String>, text: String, terms: &Terms, progress: &dyn Fn(f
 
 /// Each file once, however many of the paths lead to it.
 fn find_files(paths: &[PathBuf]) -> (Vec<PathBuf>, Vec<SkippedFile>) {
-    let (mut files, mut skipped) = (Vec::new(), Vec::new());
+    let mut files = Vec::new();
+    let mut skipped = Vec::new();
     for path in paths {
         if !path.is_dir() {
             files.push(path.clone());

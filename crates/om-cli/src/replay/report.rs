@@ -128,7 +128,8 @@ impl Report {
             sessions[index].totals = Totals::of(&sessions[index..=index], terms.model.window);
         }
         let totals = Totals::of(&sessions, terms.model.window);
-        let (assumed, assumptions) = (terms.json(), terms.assumptions());
+        let assumed = terms.json();
+        let assumptions = terms.assumptions();
         (totals.requests > 0).then_some(Self { assumed, assumptions, totals, sessions, skipped_files })
     }
 
@@ -153,10 +154,12 @@ impl Report {
         let Totals { recorded, bare, throughline, .. } = &self.totals;
         let inherited: usize = self.sessions.iter().map(|session| session.inherited).sum();
         let notes = [
+            (throughline.compactions > 0).then(|| {
+                "The recorded agent does not react. A real one may read more again after a compaction, and save less.".into()
+            }),
             recorded.map(|cost| {
                 format!(
-                    "As recorded: {}, at the prices of the models that were \
-                used.",
+                    "As recorded: {}, at the prices of the models that were used.",
                     dollars(cost)
                 )
             }),
@@ -252,14 +255,17 @@ impl Totals {
     }
 
     pub fn verdict(&self) -> String {
-        let (ours, bare) = (dollars(self.throughline.total), dollars(self.bare.total));
+        let ours = dollars(self.throughline.total);
+        let bare = dollars(self.bare.total);
         format!("{ours} with Throughline, {bare} without: {}", self.change())
     }
 }
 
 impl Side {
     fn of(charges: impl ExactSizeIterator<Item = Charge>, output: f64, window: Tokens) -> Self {
-        let (mut side, mut contexts, count) = (Self::default(), Tokens::ZERO, charges.len());
+        let count = charges.len();
+        let mut side = Self::default();
+        let mut contexts = Tokens::ZERO;
         for charge in charges {
             side.input += charge.input;
             side.helpers += charge.helpers;

@@ -2,12 +2,13 @@
 
 use foldhash::HashMap;
 use memchr::memmem::Finder;
-use om_engine::{Block, Content, Message, Role};
+use om_engine::{Block, Content, Role};
+use om_session::FilePath;
+use om_session::tools::Change;
 use serde_json::Value;
 
-/// The arguments in which edit tools quote what they replace, and give what they write.
-const QUOTED: [&str; 2] = ["oldText", "old_string"];
-const WRITTEN: [&str; 3] = ["newText", "new_string", "content"];
+use super::script::Step;
+
 /// A shorter line says too little about where it came from.
 const TELLING_BYTES: usize = 20;
 
@@ -15,69 +16,80 @@ const TELLING_BYTES: usize = 20;
 #[derive(Default)]
 pub struct Shown<'a>(HashMap<&'a str, &'a str>);
 
+/// What the agent must read again.
+pub struct Reread<'a> {
+    /// The first of the files that it is about to edit there.
+    pub path: &'a FilePath,
+    pub text: String,
+}
+
 impl<'a> Shown<'a> {
-    pub fn note(&mut self, message: &'a Message) {
-        if matches!(message.role, Role::Assistant(_) | Role::ToolResult(_)) {
-            let is_result = matches!(message.role, Role::ToolResult(_));
-            for text in texts(&message.content, is_result, &WRITTEN) {
-                self.0.extend(lines(text).map(|line| (line, text)));
+    pub fn note(&mut self, step: &Step<'a>) {
+        let is_result = matches!(step.message.role, Role::ToolResult(_));
+        let mut texts = if is_result { in_sight(&step.message.content) } else { Vec::new() };
+        for changed in &step.changes {
+            match &changed.change {
+                Change::Write(text) => texts.push(text),
+                Change::Replace(replacements) => texts.extend(replacements.iter().map(|one| &*one.new)),
+                _ => {}
             }
+        }
+        for text in texts {
+            self.0.extend(lines(text).map(|line| (line, text)));
         }
     }
 
-    /// What must be read before the edits in `reply`, with only `view` in sight.
-    pub fn to_reread<'v>(&self, reply: &Content, mut view: impl Iterator<Item = &'v str>) -> Option<String> {
-        let quoted = texts(reply, false, &QUOTED).into_iter().flat_map(lines);
-        let mut unseen: Vec<_> =
-            quoted.filter_map(|line| self.0.get(line).map(|source| (Finder::new(line), *source))).collect();
+    /// What must be read before the edits of the reply `step`, with only `view` in sight.
+    pub fn to_reread<'v>(
+        &self,
+        step: &Step<'a>,
+        mut view: impl Iterator<Item = &'v str>,
+    ) -> Option<Reread<'a>> {
+        let mut unseen = Vec::new();
+        for &changed in &step.changes {
+            let Change::Replace(replacements) = &changed.change else { continue };
+            for line in replacements.iter().flat_map(|replacement| lines(&replacement.old)) {
+                unseen.extend(self.0.get(line).map(|source| (Finder::new(line), *source, &changed.path)));
+            }
+        }
         while !unseen.is_empty()
             && let Some(text) = view.next()
         {
-            unseen.retain(|(line, _)| line.find(text.as_bytes()).is_none());
+            unseen.retain(|(line, ..)| line.find(text.as_bytes()).is_none());
         }
+        let path = unseen.first()?.2;
         let mut sources: Vec<&str> = Vec::new();
-        for (_, source) in unseen {
+        for (_, source, _) in unseen {
             if !sources.iter().any(|known| std::ptr::eq(*known, source)) {
                 sources.push(source);
             }
         }
-        (!sources.is_empty()).then(|| sources.join("\n"))
+        Some(Reread { path, text: sources.join("\n") })
     }
 }
 
 /// The texts in a message that can show a line of a file.
 pub fn in_sight(content: &Content) -> Vec<&str> {
-    texts(content, true, &WRITTEN)
+    let mut texts = Vec::new();
+    for block in &content.0 {
+        match block {
+            Block::Text { text, .. } => texts.push(text.as_str()),
+            Block::Call(call) => strings(call.arguments(), &mut texts),
+            _ => {}
+        }
+    }
+    texts
 }
 
 fn lines(text: &str) -> impl Iterator<Item = &str> {
     text.lines().map(str::trim).filter(|line| line.len() >= TELLING_BYTES)
 }
 
-/// The arguments of these `names`, at any depth, and the text blocks if they are wanted.
-fn texts<'a>(content: &'a Content, with_text: bool, names: &[&str]) -> Vec<&'a str> {
-    let mut found = Vec::new();
-    for block in &content.0 {
-        match block {
-            Block::Text { text, .. } if with_text => found.push(text.as_str()),
-            Block::Call(call) => arguments(call.arguments(), names, &mut found),
-            _ => {}
-        }
-    }
-    found
-}
-
-fn arguments<'a>(value: &'a Value, names: &[&str], found: &mut Vec<&'a str>) {
+fn strings<'a>(value: &'a Value, found: &mut Vec<&'a str>) {
     match value {
-        Value::Array(items) => items.iter().for_each(|item| arguments(item, names, found)),
-        Value::Object(fields) => {
-            for (name, field) in fields {
-                match field.as_str() {
-                    Some(text) if names.contains(&name.as_str()) => found.push(text),
-                    _ => arguments(field, names, found),
-                }
-            }
-        }
+        Value::String(text) => found.push(text),
+        Value::Array(items) => items.iter().for_each(|item| strings(item, found)),
+        Value::Object(fields) => fields.values().for_each(|field| strings(field, found)),
         _ => {}
     }
 }

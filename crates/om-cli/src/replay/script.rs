@@ -2,6 +2,7 @@
 
 use om_compact::Meter;
 use om_engine::{Body, Branch, Entry, EntryId, Message, Role, Timestamp, Tokens};
+use om_session::tools::FileChange;
 use om_text::gist;
 use om_tokens::Calibration;
 
@@ -25,11 +26,14 @@ pub struct Step<'a> {
     /// For a reply: when its request went out.
     pub sent_at: Timestamp,
     pub message: &'a Message,
+    /// For a reply: what its calls changed, or tried to.
+    pub changes: Vec<&'a FileChange>,
 }
 
 impl Script {
-    pub fn new(entries: Vec<Entry>) -> Self {
-        let recording: Branch = entries.into_iter().collect();
+    pub fn new(entries: Vec<Entry>, cwd: &str) -> Self {
+        let mut recording: Branch = entries.into_iter().collect();
+        recording.cwd = cwd.into();
         let first = recording.replies().iter().find_map(|&pos| {
             let prompt = recording.shown(pos)?.reply()?.usage.prompt();
             (prompt > Tokens::ZERO).then_some((pos, prompt))
@@ -50,7 +54,8 @@ impl Script {
 
     /// Compactions, edits and records are left out, whoever made them. So is what never reached the model.
     pub fn steps(&self) -> impl Iterator<Item = Step<'_>> {
-        let (mut clock, mut reply_failed) = (Timestamp::MIN, false);
+        let mut clock = Timestamp::MIN;
+        let mut reply_failed = false;
         (0..self.recording.len()).filter_map(move |pos| {
             let Entry { id, at, body: Body::Message(message), .. } = self.recording.entry(pos) else {
                 return None;
@@ -58,18 +63,28 @@ impl Script {
             let before = if clock == Timestamp::MIN { *at } else { clock };
             clock = before.max(*at);
             let mut sent_at = before;
+            let mut changes = Vec::new();
             match &message.role {
                 Role::Assistant(reply) => {
                     reply_failed = reply.stop.is_failure();
                     sent_at = reply.sent_at.unwrap_or(before).clamp(before, clock);
+                    let next_reply = self.recording.replies().get(self.recording.turn_of(pos));
+                    let results =
+                        self.recording.activities(pos..next_reply.copied().unwrap_or(self.recording.len()));
+                    changes.extend(results.flat_map(|(_, activity)| &activity.changes));
                 }
                 Role::ToolResult(_) if reply_failed => return None,
                 // The engine adds its own hidden messages again if it needs them.
                 Role::Injected { kind } if kind.starts_with("om.") => return None,
                 _ => {}
             }
-            self.recording.shown(pos).map(|_| Step { id, at: clock, sent_at, message })
+            self.recording.shown(pos).map(|_| Step { id, at: clock, sent_at, message, changes })
         })
+    }
+
+    /// The folder that the agent worked in.
+    pub fn cwd(&self) -> &str {
+        &self.recording.cwd
     }
 
     /// The start of the first prompt.

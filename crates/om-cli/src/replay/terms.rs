@@ -1,12 +1,10 @@
 //! What every session of one replay is played under, and the words for it.
 
 use jiff::SignedDuration;
-use om_engine::{Engine, HOST_SUMMARY, ModelInfo, Prices, Session, Tokens};
+use om_engine::{HOST_SUMMARY, HostRule, ModelInfo, Prices, Session};
 use serde_json::{Value, json};
 
-use super::host::HostRule;
 use super::settings::Chosen;
-use super::standin::{NOTE_BYTES, SOURCES_PER_NOTE};
 use crate::args::ReplayArgs;
 
 pub struct Terms {
@@ -39,13 +37,6 @@ impl Terms {
         session
     }
 
-    /// What Throughline adds to the system prompt and the tools.
-    pub fn our_overhead(&self) -> Tokens {
-        let (tool, hint) = (Engine::recall_tool(), &self.chosen.settings.pcn.system_hint);
-        let hint = if hint.enabled { &*hint.text } else { "" };
-        om_tokens::count(&format!("{} {} {} {hint}", tool.name, tool.description, tool.parameters))
-    }
-
     /// The assumptions, each with its subject.
     pub fn assumptions(&self) -> Vec<(&'static str, String)> {
         let model = format!(
@@ -57,9 +48,7 @@ impl Terms {
         let workers = match self.session().engine.workers_paused() {
             Some(pause) => format!("Off ({pause})."),
             None => format!(
-                "Their real requests, answered with filler ({NOTE_BYTES} bytes for each {SOURCES_PER_NOTE} \
-                 entries, no \
-                 reasoning), at {}.",
+                "Their real requests, answered at once with filler of a real size and no reasoning, at {}.",
                 self.worker_prices.map_or("the same prices".into(), describe),
             ),
         };
@@ -70,11 +59,13 @@ impl Terms {
             )
         });
         let changed = &self.chosen.changed;
-        let settings = match changed.is_empty() {
-            true => "The defaults.".into(),
-            false => format!("The defaults, but for {}.", changed.join(", ")),
+        let settings = if changed.is_empty() {
+            "The defaults.".into()
+        } else {
+            format!("The defaults, but for {}.", changed.join(", "))
         };
-        let agent = "Replies as recorded, and reads a file again to edit lines that it can no longer see.";
+        let agent = "Does not react: it replies as recorded, whatever was cut. It reads a file again only to edit \
+                     lines that it can no longer see.";
         vec![
             ("Model", model),
             ("Settings", settings),

@@ -70,7 +70,7 @@ fn workers_are_paid_for_at_their_own_prices() {
     let sandbox = Sandbox::new();
     let session = sandbox.session("s").task(12);
     let helpers = |args: &[&str]| {
-        let args = [&["--set", "observeAfterTokens=5000"], args].concat();
+        let args = [&["--set", "observeAfterTokens=5000", "--set", "forkObserver=false"], args].concat();
         number(&replay(&sandbox, &session, &args)["totals"]["throughline"]["helpers"])
     };
     assert!(helpers(&[]) > 0.0);

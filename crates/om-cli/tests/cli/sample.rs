@@ -14,7 +14,7 @@ fn with_no_file_the_sample_is_replayed() {
 
     let report = sandbox.json(&["replay"]);
     let (totals, summary) = (&report["totals"], report["sessions"][0]["lastSummary"].as_str().unwrap());
-    assert!(number(&totals["requests"]) > 200.0 && number(&totals["throughline"]["compactions"]) >= 3.0);
+    assert!(number(&totals["requests"]) > 200.0 && number(&totals["throughline"]["compactions"]) >= 2.0);
     assert!(summary.contains("Never edit anything under migrations/, and never push"));
     assert!(
         summary.contains("of filler, where a model would write]") && !summary.contains("stands in for what")

@@ -1,5 +1,6 @@
-use om_compact::{Measure, Meter};
-use om_session::{Body, Branch, Compaction, Edit, Message, Reply, Role, Stop, Timestamp, Usage};
+use jiff::SignedDuration;
+use om_compact::{Cache, Measure, Meter};
+use om_session::{Body, Branch, Compaction, Edit, Message, Receipt, Reply, Role, Stop, Timestamp, Usage};
 use om_tokens::Tokens;
 
 use crate::{branch_of, words};
@@ -108,6 +109,96 @@ fn new_tools_raise_the_overhead_and_not_the_ratio() {
 fn absurd_usage_does_not_overflow() {
     let mut session = Session::of(3, 1.0);
     let most = Tokens(u64::MAX);
-    session.add(Body::assistant("Next.", Usage { input: most, cache_read: most, ..Usage::default() }));
+    let absurd = || {
+        Body::assistant("Next.", Usage { input: most, output: most, cache_read: most, ..Usage::default() })
+    };
+    session.add(absurd());
+    session.add(absurd());
     assert!(session.measure().context > Tokens(u64::MAX / 2));
+}
+
+#[test]
+fn row_80_one_false_report_is_passed_over_and_two_are_believed() {
+    for turns in [0, 10] {
+        let mut session = Session::of(turns, 1.0);
+        let report = |session: &mut Session| {
+            session.add(Body::assistant("Next.", Usage { input: Tokens(900_000), ..Usage::default() }));
+        };
+        let before = session.measure().context;
+        report(&mut session);
+        assert!(session.measure().context - before < Tokens(20));
+        session.turn();
+        session.assert_near(0.0);
+        report(&mut session);
+        report(&mut session);
+        assert!(session.measure().context >= Tokens(900_000));
+    }
+}
+
+/// Each reply reasons in secret. `carried` gives how many of the latest replies' reasoning a request holds.
+fn with_hidden_reasoning(
+    ratio: f64,
+    carried: impl Fn(usize) -> usize,
+) -> (Session, impl Fn(&Session) -> Tokens) {
+    let truth = move |session: &Session| {
+        let replies: Vec<_> = session.branch.view().filter_map(|item| item.reply()).collect();
+        let held = replies.iter().rev().take(carried(replies.len()));
+        session.truth() + held.map(|reply| reply.usage.output).sum()
+    };
+    let mut session = Session::of(0, ratio);
+    for turn in 0..30 {
+        let usage =
+            Usage { input: truth(&session), output: Tokens(2_000 + turn % 3 * 1_000), ..Usage::default() };
+        session.add(Body::assistant("Next.", usage));
+        session.add(Body::user(words(600 + turn % 4 * 400)));
+    }
+    (session, truth)
+}
+
+#[test]
+fn row_80_hidden_reasoning_belongs_to_its_reply_if_the_provider_carries_it() {
+    let providers: [fn(usize) -> usize; 2] = [|all| all, |_| 0];
+    for (carried, ratio) in providers.into_iter().flat_map(|carried| [(carried, 1.0), (carried, 1.3)]) {
+        let (mut session, truth) = with_hidden_reasoning(ratio, carried);
+        let assert_follows = |session: &Session| {
+            let Measure { context, overhead, .. } = session.measure();
+            assert!(context.0.abs_diff(truth(session).0) < 700, "{context:?} is really {:?}", truth(session));
+            assert!(overhead.0.abs_diff(OVERHEAD.0) < 700, "{overhead:?}");
+        };
+        assert_follows(&session);
+        let first_kept = Some(session.branch.entry(session.branch.len() - 8).id.clone());
+        session.add(Body::Compaction(Compaction {
+            summary: words(700),
+            first_kept,
+            ..Compaction::default()
+        }));
+        assert_follows(&session);
+    }
+}
+
+fn cached_reply(provider: &str) -> Body {
+    let usage = Usage { cache_write: Tokens(9_000), ..Usage::default() };
+    let reply = Reply { provider: provider.into(), model: "m".into(), usage, ..Reply::default() };
+    Body::Message(Message { role: Role::Assistant(reply), content: "Done.".into() })
+}
+
+#[test]
+fn row_82_one_model_id_at_another_provider_has_a_cold_cache() {
+    let branch = branch_of([cached_reply("first"), Body::ModelChange]);
+    let cache = |provider| Cache::at(&branch, provider, "m", None, Timestamp::UNIX_EPOCH);
+    assert_eq!([cache("first"), cache("second")], [Cache::Warm, Cache::Cold]);
+}
+
+#[test]
+fn row_82_what_was_cached_for_an_hour_outlasts_the_declared_lifetime() {
+    let cache = |split: &str| {
+        let mut branch = branch_of([cached_reply("first")]);
+        let line =
+            format!(r#"{{"message":{{"usage":{{"cacheWrite":9000,{split}"cost":{{"total":0.05}}}}}}}}"#);
+        branch.attach_receipt(&branch.entry(0).id.clone(), Receipt::find(&line).unwrap());
+        let later = Timestamp::UNIX_EPOCH + SignedDuration::from_mins(20);
+        Cache::at(&branch, "first", "m", Some(SignedDuration::from_mins(5)), later)
+    };
+    let caches = ["", r#""cacheWrite1h":9000,"#, r#""cttl":{"ephemeral1h":9000},"#].map(cache);
+    assert_eq!(caches, [Cache::Cold, Cache::Warm, Cache::Warm]);
 }

@@ -78,7 +78,7 @@ impl Engine {
 
     fn is_warm(&self, kept: &KeptRequest, now: Timestamp) -> bool {
         let lifetime = self.model.cache_lifetime;
-        Cache::at(self.branch(), &self.model.id, lifetime, now) == Cache::Warm
+        Cache::at(self.branch(), &self.model.provider, &self.model.id, lifetime, now) == Cache::Warm
             && (lifetime.is_some() || now.duration_since(kept.sent_at) <= UNDECLARED_LIFETIME)
     }
 }

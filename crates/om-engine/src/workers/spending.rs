@@ -34,12 +34,14 @@ pub(crate) struct Cap {
 const USUAL_PRICES: Prices = Prices { input: 1.0, output: 5.0, cache_read: 0.1, cache_write: 1.25 };
 
 impl Spending {
-    /// Counts the new entries. The agent's replies cost `prices`.
+    /// Counts the new entries. The agent's replies cost what the host says, or else `prices`.
     pub(crate) fn advance(&mut self, branch: &Branch, prices: &Prices) {
         for pos in self.counted..branch.len() {
             match &branch.entry(pos).body {
                 Body::Message(Message { role: Role::Assistant(reply), .. }) => {
-                    self.agent.add(&reply.usage, prices.of(&reply.usage));
+                    let billed =
+                        branch.receipt(pos).map(|receipt| receipt.dollars).filter(|dollars| *dollars > 0.0);
+                    self.agent.add(&reply.usage, billed.unwrap_or_else(|| prices.of(&reply.usage)));
                 }
                 Body::Spend(spend) if spend.kind.starts_with(WORKER_SPEND) => {
                     self.workers.add(&spend.usage, spend.dollars)

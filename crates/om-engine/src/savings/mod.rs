@@ -1,0 +1,78 @@
+//! What Throughline saved, against an estimate of the same session without it.
+//!
+//! Each request is priced both ways, so the result can be a loss. `account` does the sums, against the
+//! [`BareHost`](crate::BareHost).
+
+mod account;
+mod kind;
+mod totals;
+
+use om_session::{EntryId, Prices, Receipt, Tariff};
+use om_tokens::Tokens;
+
+pub(crate) use account::Account;
+use account::{BYTES_PER_TOKEN, Terms};
+pub use kind::SavingKind;
+pub use totals::{Saving, Savings};
+
+use crate::{Engine, HostRule};
+
+/// How far back a receipt is looked for. Hosts give one with every reply or with none.
+const RECEIPTS_READ: usize = 8;
+
+impl Engine {
+    /// What this branch has saved: at what the host says each request cost, or else at the current
+    /// model's prices.
+    pub fn savings(&mut self) -> &Savings {
+        let rule = HostRule::new(&self.host, self.window());
+        let terms = Terms {
+            tariff: Tariff::new(self.model.prices, &self.price_tiers),
+            // Where the host never compacts, the person would have had to, at the end of the window.
+            rule: HostRule { limit: rule.limit.or(Some(self.window())), ..rule },
+            cache_lifetime: self.model.cache_lifetime,
+            own_overhead: self.own_overhead(),
+        };
+        let derived = &mut self.derived;
+        derived.progress.advance(&derived.branch);
+        // A restarted engine knows only the current terms, and must come to the same figures.
+        derived.account.take_if(|account| account.terms != terms);
+        let account = derived.account.get_or_insert_with(|| Account::new(terms));
+        account.advance(&derived.branch, derived.progress.refetches());
+        &account.savings
+    }
+
+    /// About how much Throughline adds to every request: the `recall` tool and the hint that explains it.
+    /// It is not counted, since that would load the tokenizer before the first prompt.
+    pub fn own_overhead(&self) -> Tokens {
+        static TOOL_BYTES: std::sync::LazyLock<usize> = std::sync::LazyLock::new(|| {
+            let tool = Engine::recall_tool();
+            tool.name.len() + tool.description.len() + tool.parameters.to_string().len()
+        });
+        let hint = &self.settings.pcn.system_hint;
+        let hint_bytes = if hint.enabled { hint.text.len() } else { 0 };
+        Tokens(((*TOOL_BYTES + hint_bytes) / BYTES_PER_TOKEN) as u64)
+    }
+
+    /// Notes what the host says that a reply cost. Call it just after [`append`](Self::append)ing that reply.
+    pub fn attach_receipt(&mut self, reply: &EntryId, receipt: Receipt) {
+        self.derived.branch.attach_receipt(reply, receipt);
+    }
+
+    /// The prices that the agent's next request will pay, if it is about as large as its last.
+    pub fn prices(&self) -> Prices {
+        let branch = self.branch();
+        let mut tariff = Tariff::new(self.model.prices, &self.price_tiers);
+        let mut size = Tokens::ZERO;
+        for &pos in &branch.replies()[branch.replies().len().saturating_sub(RECEIPTS_READ)..] {
+            let Some(reply) = branch.shown(pos).and_then(|item| item.reply()) else { continue };
+            size = if branch.view_before(branch.len()).0 < Some(pos) {
+                reply.usage.prompt()
+            } else {
+                Tokens::ZERO
+            };
+            let is_this_model = reply.is_from(&self.model.provider, &self.model.id);
+            branch.receipt(pos).filter(|_| is_this_model).inspect(|receipt| tariff.learn(receipt));
+        }
+        tariff.at(size)
+    }
+}
