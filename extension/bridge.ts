@@ -1,4 +1,5 @@
 // Sends events to the addon with the session's new entries, and carries out the actions that come back.
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Api, Model } from "@earendil-works/pi-ai";
 import type { ExtensionContext, SessionBeforeCompactEvent } from "@earendil-works/pi-coding-agent";
 import type { Native } from "./addon.ts";
@@ -7,6 +8,11 @@ import type { Fork, Host } from "./host.ts";
 import type { Action, Event, HostModel, ModelCall, ModelRef, Reply, Start } from "./protocol.ts";
 
 type Opened = Pick<Start, "trusted" | "subagent" | "neighbours">;
+
+/** As long as a worker's request may take. */
+const ASK_TIMEOUT_MS = 300_000;
+/** How long a closing session waits for an answer. omp allows a handler two seconds. */
+const CLOSING_GRACE_MS = 1_500;
 
 export class Bridge {
   /** Settles when the host has finished a compaction that we asked for. */
@@ -20,6 +26,7 @@ export class Bridge {
   #workerModels: ModelRef[] = [];
   #session: Start | undefined;
   #fork: Fork | undefined;
+  #asking: { answered: Promise<void>; abort: AbortController } | undefined;
 
   constructor(host: Host, native: Native) {
     this.#host = host;
@@ -52,6 +59,7 @@ export class Bridge {
     const ids = { sessionId: sessionManager.getSessionId(), sessionFile: sessionManager.getSessionFile() };
     this.#session = { ...opened, ...ids, cwd, mode, hasUi };
     this.#sent = this.#fork = undefined;
+    this.#asking?.abort.abort();
     this.#workerModels = this.send(ctx, { start: this.#session })?.workerModels ?? [];
     this.refresh(ctx);
   }
@@ -87,6 +95,14 @@ export class Bridge {
     const messages = history.length ? history : prefix;
     if (answer.anchors) messages.push({ role: "user", content: answer.anchors, timestamp: Date.now() });
     return {};
+  }
+
+  /** Gives the request of an `ask` a moment to end, and then cancels it. */
+  async finishAsking(): Promise<void> {
+    const deadline = sleep(CLOSING_GRACE_MS, "late", { ref: false });
+    // An answer can start the request for a prompt that came meanwhile.
+    while (this.#asking && !(await Promise.race([this.#asking.answered, deadline])));
+    this.#asking?.abort.abort();
   }
 
   /** Runs `work`, and gives what it throws to the doctor in place of the host. */
@@ -133,6 +149,8 @@ export class Bridge {
         return;
       case "runJob":
         return this.#runJob(ctx, action);
+      case "ask":
+        return this.#ask(ctx, action);
       case "compact":
         this.compacting = this.#then(ctx, this.#host.compact(ctx), "compactionEnded");
         return void this.compacting.then(() => (this.compacting = undefined));
@@ -167,6 +185,26 @@ export class Bridge {
     void this.#then(ctx, job, "jobEnded").then(() => abort.abort());
   }
 
+  #ask(ctx: ExtensionContext, { model: ref, request }: Extract<Action, { type: "ask" }>): void {
+    const abort = new AbortController();
+    const signal = AbortSignal.any([abort.signal, AbortSignal.timeout(ASK_TIMEOUT_MS)]);
+    const complete = async (): Promise<object> => {
+      const model = ctx.modelRegistry.find(ref.provider, ref.id) ?? ctx.model!;
+      return this.#host.complete(ctx, model, request, {
+        maxTokens: request.maxTokens,
+        signal,
+        cacheRetention: "none",
+      });
+    };
+    const answered = complete()
+      .catch((error) => ({ role: "assistant", stopReason: "error", errorMessage: `${error}` }))
+      .then((message) => {
+        if (this.#asking?.abort === abort) this.#asking = undefined;
+        if (!abort.signal.aborted) this.send(ctx, { answered: message });
+      });
+    this.#asking = { answered, abort };
+  }
+
   /** Sends `event` when `work` settles. An unhandled rejection would kill the host. */
   async #then(ctx: ExtensionContext, work: Promise<unknown>, event: Event & string): Promise<void> {
     await work.catch((error) => this.#fault(`before ${event}`, error));
@@ -175,7 +213,7 @@ export class Bridge {
 }
 
 /** A model's record may hold headers with keys. */
-function withoutKeys(model: Model<Api>): HostModel {
+export function withoutKeys(model: Model<Api>): HostModel {
   const { provider, id, api, baseUrl, contextWindow, maxTokens, cost, promptCache } = model;
   return { provider, id, api, baseUrl, contextWindow, maxTokens, cost, promptCache };
 }

@@ -17,6 +17,7 @@ export type Action =
   | { type: "append"; entry: SessionBoundaryDraft & { tokensBefore: number } }
   | { type: "spend"; entry: { kind: string; usage: Usage }; model: ModelRef }
   | { type: "runJob"; model: ModelRef; thinking: ThinkingLevel | null }
+  | { type: "ask"; model: ModelRef; request: Context & { maxTokens: number } }
   | { type: "compact" }
   | { type: "overlay"; settings: Record<string, object> }
   | { type: "rewrite"; id: string; change: Change }
@@ -119,6 +120,8 @@ export type Event =
   | { compacted: { fromExtension: boolean } }
   | "compactionEnded"
   | "jobEnded"
+  | { answered: object }
+  | { unpriced: Array<HostModel> }
   | "sync"
   | { command: { name: string; args: string } }
   | { complete: { name: string; prefix: string } }
@@ -170,7 +173,14 @@ export type Neighbours = {
   listed: unknown[];
 };
 
-export type Recalled = { text: string; isError: boolean };
+export type Recalled = {
+  text: string;
+  isError: boolean;
+  /**
+   * To send after the text: the block at this index of this entry's content.
+   */
+  images: { entry: string; block: number }[];
+};
 
 export type Reply = {
   actions: Array<Action>;

@@ -1,8 +1,8 @@
 // Throughline's entry point in Pi and oh-my-pi. It only forwards: the logic is in the Rust addon.
-import type { ExtensionAPI, ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { KeyId } from "@earendil-works/pi-tui";
 import { loadAddon } from "./addon.ts";
-import type { Description } from "./protocol.ts";
+import { recallTool } from "./recall.ts";
 
 export default async function throughline(pi: ExtensionAPI): Promise<void> {
   const loaded = loadAddon();
@@ -11,6 +11,8 @@ export default async function throughline(pi: ExtensionAPI): Promise<void> {
   const isOmp = "pi" in pi;
   // Each file imports what the other host lacks.
   const { connect } = await (isOmp ? import("./omp.ts") : import("./pi.ts"));
+  // Before the host's own listener, which closes the session.
+  pi.on("session_shutdown", () => bridge.finishAsking());
   const bridge = connect(pi as never, loaded.addon);
   const described = bridge.send(undefined, "describe")?.description;
   if (!described) return explain(pi, "Throughline is off: its addon failed as it started. Install it again.");
@@ -34,19 +36,10 @@ export default async function throughline(pi: ExtensionAPI): Promise<void> {
     pi.registerShortcut(described.shortcut as KeyId, { description: "Throughline's dashboard", handler });
   }
 
+  const registerTool = (): void => pi.registerTool(recallTool(bridge, described.tool));
   // Pi refuses to start if two extensions declare one tool while they load.
-  if (isOmp) registerTool(described.tool);
-  else pi.on("session_start", () => registerTool(described.tool));
-
-  function registerTool(recall: Description["tool"]): void {
-    const execute: ToolDefinition["execute"] = async (_id, query, _signal, _onUpdate, ctx) => {
-      const found = bridge.send(ctx, { recall: query })?.recalled;
-      if (!found || found.isError) throw new Error(found?.text ?? "recall failed");
-      return { content: [{ type: "text", text: found.text }], details: {} };
-    };
-    const tool = { ...recall, label: recall.name, loadMode: "essential", execute };
-    pi.registerTool(tool as ToolDefinition);
-  }
+  if (isOmp) registerTool();
+  else pi.on("session_start", registerTool);
 }
 
 /** With no addon, the host still starts, and `/throughline` and `/pcn` say why. */

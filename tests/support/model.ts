@@ -12,7 +12,7 @@ import { isFork, standIn, WORKER_TOOLS } from "./standin.ts";
 export type Api = "openai-completions" | "anthropic-messages";
 
 /** Who asks. `fork` is the forked observer, `summary` the host's summariser, and `warm` Pi keeping its cache alive. */
-export type Asker = "agent" | keyof typeof WORKER_TOOLS | "fork" | "summary" | "warm";
+export type Asker = "agent" | keyof typeof WORKER_TOOLS | "fork" | "rules" | "summary" | "warm";
 
 /** A request as it arrived. `system`, `tools` and `messages` are in Anthropic's shape on both APIs. */
 export interface Received extends Request {
@@ -167,6 +167,7 @@ function askerOf(request: Request, raw: Record<string, unknown>): Asker {
   const { tools = [] } = request;
   const worker = Object.entries(WORKER_TOOLS).find(([, name]) => tools.some((tool) => tool.name === name));
   if (worker) return worker[0] as Asker;
+  if (tools.some((tool) => tool.name === "record_rules")) return "rules";
   if ((raw.max_tokens ?? raw.max_completion_tokens) === 1) return "warm";
   // omp's handoff keeps the agent's tools, for the cache, and forbids their use.
   const forbidden = JSON.stringify(raw.tool_choice ?? "").includes('"none"');

@@ -4,6 +4,7 @@ use om_engine::{Answer, Body, Compaction, Job, JobModel, Notice};
 
 use crate::driver::Driver;
 use crate::protocol::{Action, CompactionAnswer, CompactionResult, ModelRef, Reply};
+use crate::transport::encode;
 
 /// An id that no entry has: the hosts then keep nothing.
 const KEEP_NOTHING: &str = "none";
@@ -20,6 +21,9 @@ pub(crate) fn carry_out(
     for action in actions {
         match action {
             om_app::Action::Engine(action) => of_engine.push(action),
+            om_app::Action::Ask(model, request) => {
+                of_app.push(Action::Ask { model: model_ref(&model), request: encode(&request) })
+            }
             om_app::Action::Notify(notice) => of_app.push(notify(notice, false)),
             om_app::Action::Show(notice) => of_app.push(notify(notice, true)),
             om_app::Action::Status(text) => of_app.push(Action::Status { text }),

@@ -20,6 +20,7 @@ use crate::pi::Pi;
 use crate::protocol::{
     CommandInfo, CompactionAnswer, Completion, Description, Event, ModelRef, Recalled, Reply, Start,
 };
+use crate::transport::decode;
 use crate::{HostCompaction, HostKind, PendingJob, rivals};
 
 /// Throughline in Pi or oh-my-pi, for one session at a time.
@@ -76,7 +77,7 @@ impl Extension {
         let event = parse(event).unwrap_or_else(Event::Fault);
         let at_boundary = matches!(event, Event::TurnEnd(_) | Event::Overflow);
         if let Event::Start(start) = &event {
-            self.start(start);
+            self.start(start, now);
         }
         if self.app.is_active() {
             self.read(entries, from_root);
@@ -89,7 +90,7 @@ impl Extension {
         reply
     }
 
-    fn start(&mut self, start: &Start) {
+    fn start(&mut self, start: &Start, now: Timestamp) {
         // A job of the last session is cancelled with its engine, and its outcome goes nowhere.
         (self.done, self.outcomes) = mpsc::channel();
         let rivals = start.neighbours.rivals();
@@ -105,6 +106,12 @@ impl Extension {
             other_memory: rivals.iter().any(|rival| rival == rivals::MEMORY),
             rivals,
         });
+        if let Some(home) = std::env::home_dir() {
+            let store = self
+                .host
+                .session_store(&self.app.places().agent_dir, start.session_file.as_ref().map(AsRef::as_ref));
+            self.app.open_project(&home, store, now);
+        }
         self.driver = driver(self.host, has_terminal);
         self.driver.declare(&mut self.app.engine.host);
     }
@@ -146,7 +153,7 @@ impl Extension {
             }
             Event::Working => {
                 app.handle(om_engine::Event::Working, now);
-                reply.hint = app.hint().map(String::from);
+                reply.hint = app.hint();
             }
             Event::RequestKept if self.driver.forker(&self.api).is_some() => {
                 app.handle(om_engine::Event::RequestKept, now);
@@ -186,11 +193,15 @@ impl Extension {
                     app.handle(om_engine::Event::JobEnded(Box::new(outcome)), now);
                 }
             }
+            Event::Answered(message) => {
+                app.answered(decode(message.as_str()).map_err(|error| error.to_string()))
+            }
+            Event::Unpriced(models) => models.iter().for_each(|model| app.note_model(&model.info())),
             Event::Sync => app.handle(om_engine::Event::Stored, now),
             Event::Recall(query) => {
-                reply.recalled = Some(match app.engine.recall(&query) {
-                    Ok(text) => Recalled { text, is_error: false },
-                    Err(error) => Recalled { text: error.to_string(), is_error: true },
+                reply.recalled = Some(match app.recall(&query) {
+                    Ok(page) => Recalled { text: page.text, images: page.images, is_error: false },
+                    Err(error) => Recalled { text: error.to_string(), images: Vec::new(), is_error: true },
                 });
             }
             Event::Render { width, height, palette } => {

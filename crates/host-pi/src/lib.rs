@@ -25,6 +25,7 @@ mod omp;
 mod pi;
 mod protocol;
 mod rivals;
+mod sessions;
 mod transport;
 
 pub use extension::Extension;
@@ -34,4 +35,5 @@ pub use jiff::Timestamp;
 pub use om_app::silence_panics;
 pub use omp::with_originals;
 pub use protocol::typescript;
+pub use sessions::host_file;
 pub use transport::{PendingJob, Transport};

@@ -66,7 +66,7 @@ impl<T: Transport> Model for Registry<T> {
     }
 }
 
-fn encode(request: &Request) -> Value {
+pub(crate) fn encode(request: &Request) -> Value {
     let messages = request.messages.iter().map(|turn| match turn {
         Turn::User(text) => {
             json!({"role": "user", "content": [{"type": "text", "text": text}], "timestamp": 0})
@@ -88,7 +88,7 @@ fn encode(request: &Request) -> Value {
     })
 }
 
-fn decode(json: &str) -> Result<Response, ModelError> {
+pub(crate) fn decode(json: &str) -> Result<Response, ModelError> {
     let native = serde_json::from_str::<Json>(json).ok();
     let Some(Message { role: Role::Assistant(reply), content }) = native.as_ref().and_then(Json::read) else {
         return Err(ModelError::new("the host's reply could not be read"));

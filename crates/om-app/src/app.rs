@@ -9,6 +9,7 @@ use serde_json::Value;
 use crate::analytics::Analytics;
 use crate::faults::Faults;
 use crate::outbox::Outbox;
+use crate::project::ProjectState;
 use crate::{Action, HostFiles, Places, SessionInfo, debug_log};
 
 /// What the doctor calls a rival that shows itself only by compacting.
@@ -25,6 +26,7 @@ pub struct App {
     pub(crate) analytics: Analytics,
     /// What is wrong with the host's or the workers' models, as they are set now.
     pub(crate) model_warnings: Vec<String>,
+    pub(crate) project: ProjectState,
     pub(crate) faults: Faults,
     pub(crate) outbox: Outbox,
     pub(crate) is_open: bool,
@@ -41,6 +43,7 @@ impl App {
             loaded,
             analytics: Analytics::default(),
             model_warnings: Vec::new(),
+            project: ProjectState::default(),
             faults: Faults::default(),
             outbox: Outbox::default(),
             is_open: false,
@@ -60,6 +63,7 @@ impl App {
         host.cwd = session.project.to_string_lossy().into();
         host.time_zone = TimeZone::system();
         self.session = session;
+        self.project = ProjectState::default();
         self.is_open = true;
         self.read_markers();
         om_engine::preload();
@@ -78,6 +82,7 @@ impl App {
     /// Ends the session, and frees its memory: a host cannot see how much we hold.
     pub fn close(&mut self, now: Timestamp) {
         self.is_open = false;
+        self.project = ProjectState::default();
         self.report(now);
         self.analytics.close();
         self.engine.clear();
@@ -97,6 +102,7 @@ impl App {
     pub fn leave_branch(&mut self) {
         self.engine.clear();
         self.analytics.skip_history();
+        self.project.leave_branch();
     }
 
     /// Takes the next entries of the branch, as they were stored.
@@ -122,6 +128,7 @@ impl App {
     /// What the host should do now. Call it after each event or command.
     pub fn take_actions(&mut self, now: Timestamp) -> Vec<Action> {
         if self.is_active() {
+            self.follow_project();
             self.report(now);
             for notice in self.engine.take_notices() {
                 self.outbox.notify(notice);
@@ -131,9 +138,10 @@ impl App {
     }
 
     /// The text that the system prompt should hold, the same in every request.
-    pub fn hint(&self) -> Option<&str> {
+    pub fn hint(&mut self) -> Option<String> {
         let hint = &self.engine.settings().pcn.system_hint;
-        (hint.enabled && self.engine.host.shaping).then_some(&hint.text)
+        let hint = (hint.enabled && self.engine.host.shaping).then(|| hint.text.clone());
+        hint.into_iter().chain(self.project_memory()).reduce(|hint, memory| format!("{hint}\n\n{memory}"))
     }
 
     /// Says that the latest compaction came from an extension. If it is not ours, the doctor names a rival.

@@ -16,6 +16,7 @@ impl App {
 
     /// Takes the agent's model, and those of the [configured ones](Self::configured_models) that the host knows.
     pub fn set_models(&mut self, agent: ModelInfo, known: Vec<ModelInfo>) {
+        self.note_model(&agent);
         self.engine.model = agent;
         self.model_warnings.clear();
         self.engine.worker_models = known;

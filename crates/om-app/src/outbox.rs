@@ -1,6 +1,6 @@
 //! What waits for the host to carry it out.
 
-use om_engine::{Level, Notice};
+use om_engine::{JobModel, Level, Notice, Request};
 use om_text::printable;
 
 /// Something for the host to do, in the order given.
@@ -8,6 +8,8 @@ use om_text::printable;
 pub enum Action {
     /// What the engine asks for.
     Engine(om_engine::Action),
+    /// Send this to the model beside the agent's work, and tell [`App::answered`](crate::App::answered).
+    Ask(JobModel, Request),
     /// Tell the person, if there is an interface to do it in.
     Notify(Notice),
     /// A command's answer, which must be seen even without an interface.

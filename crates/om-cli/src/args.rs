@@ -28,7 +28,7 @@ const EXAMPLES: &str = "\
 Examples:
   throughline replay                         A built-in sample session
   throughline replay ~/.pi/agent/sessions    What your own sessions would have cost
-  throughline recall connection refused      Search this project's latest session
+  throughline recall connection refused      Search this project's sessions
 
 Exit codes: 0 done, 1 failed or found a problem, 2 bad usage, 3 some files were skipped";
 
@@ -57,7 +57,7 @@ pub enum Host {
 pub enum Command {
     /// Show what recorded sessions would cost with and without Throughline
     Replay(ReplayArgs),
-    /// Print a session's pins, reflections and observations
+    /// Print a session's pins, reflections and observations, and the project's memory
     Memory {
         /// A session's file or id, or a folder for its latest [default: the project's latest]
         #[arg(value_name = "SESSION")]
@@ -66,7 +66,7 @@ pub enum Command {
         #[arg(long)]
         full: bool,
     },
-    /// Bring back original text by id or handle, or search a session
+    /// Bring back original text by id or handle, or search the project's sessions
     Recall {
         /// An id, a handle, a range ID..ID, or words to search for
         #[arg(required = true, value_name = "ID|WORDS")]
@@ -85,8 +85,8 @@ pub enum Command {
     Stats,
     /// Check the settings, the analytics store and a session
     Doctor {
-        /// A session file [default: the project's latest]
-        #[arg(value_name = "FILE")]
+        /// A session's file or id, or a folder for its latest [default: the project's latest]
+        #[arg(value_name = "SESSION")]
         session: Option<PathBuf>,
         /// List the settings that are at their defaults too
         #[arg(long)]

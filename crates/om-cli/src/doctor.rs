@@ -9,18 +9,24 @@ use om_engine::{Engine, ModelInfo};
 use serde_json::{Map, Value, json};
 
 use crate::args::Place;
-use crate::locate::Located;
+use crate::locate::{self, Located};
 use crate::terminal::{paragraph, row, section, table};
 use crate::{Exit, Output, read};
 
 pub fn run(session: Option<&Path>, all: bool, place: &Place, json: bool) -> Result<Output> {
-    let Located { places, sessions, latest } = Located::find(place)?;
+    let located = Located::find(place)?;
+    let Located { places, sessions, latest, .. } = &located;
     let loaded = places.load_settings();
     let mut engine = Engine::new(loaded.settings.clone(), ModelInfo::default());
-    let path = session.or(latest.as_deref());
+    let given =
+        session.map(|session| locate::session(Some(session), place).unwrap_or_else(|_| session.into()));
+    let path = given.as_deref().or(latest.as_deref());
     let unread = path.map(|path| load(path, &mut engine)).unwrap_or_default();
 
-    let Checkup { mut facts, problems } = Checkup::of(&places, &loaded, &engine, None);
+    let mut checkup = Checkup::of(places, &loaded, &engine, None);
+    let (history, memory) = located.project(path);
+    checkup.add_project(history.as_ref(), memory.as_ref());
+    let Checkup { mut facts, problems } = checkup;
     let none = || format!("none in {}", sessions.display());
     facts.push(("Session", path.map_or_else(none, |path| path.display().to_string())));
     let problems: Vec<_> = problems.into_iter().map(|(_, problem)| problem).chain(unread).collect();

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
-use host_pi::HostKind;
+use host_pi::{HostKind, host_file};
 use om_app::Places;
-use om_settings::{MAX_FILE_BYTES, Source};
-use serde_json::Value;
+use om_project::{History, LIMITS, Memory, Project};
+use om_session::Header;
 use walkdir::WalkDir;
 
 use crate::args::{Host, Place};
@@ -30,6 +30,7 @@ const NEEDS_TRUST: [&str; 8] = [
 
 /// One host's view of one project.
 pub struct Located {
+    host: HostKind,
     pub places: Places,
     /// The folder that holds its sessions.
     pub sessions: PathBuf,
@@ -60,16 +61,30 @@ impl Located {
     }
 
     fn of(host: HostKind, agent_dir: Option<PathBuf>, project: &Path) -> Self {
-        let (agent_dir, sessions, trusted) = match host {
-            HostKind::Pi => pi(agent_dir, project),
-            HostKind::Omp => omp(agent_dir),
-        };
+        let agent_dir = agent_dir.unwrap_or_else(|| host.agent_dir());
+        let sessions = host.sessions_dir(&agent_dir, Some(project));
+        let trusted = host == HostKind::Omp || pi_trusts(&agent_dir, project);
         let latest = latest_session(&sessions, project);
         Self {
+            host,
             places: Places { host: host.files(), agent_dir, project: project.into(), trusted },
             sessions,
             latest,
         }
+    }
+
+    /// The earlier sessions and the memory of the project that `session` ran in, or else of this one.
+    /// A part that is switched off is absent.
+    pub fn project(&self, session: Option<&Path>) -> (Option<History>, Option<Memory>) {
+        let Some(home) = env::home_dir() else { return (None, None) };
+        // A pipe can be read only once.
+        let session = session.filter(|path| path.is_file());
+        let Header { id, cwd } = session.and_then(read::header).unwrap_or_default();
+        let project = Project::at(if cwd.is_empty() { &self.places.project } else { cwd.as_ref() }, &home);
+        let settings = self.places.load_settings().settings.memory;
+        let store = self.host.session_store(&self.places.agent_dir, session);
+        let memory = settings.project_memory.then(|| Memory::of(&project));
+        (settings.search_earlier_sessions.then(|| History::new(project, store, &id, LIMITS)), memory)
     }
 
     /// How likely this host is meant. One variable moves both hosts' folders, so they can tie on time.
@@ -85,7 +100,7 @@ impl Located {
 pub fn session(given: Option<&Path>, place: &Place) -> Result<PathBuf> {
     match given {
         None => {
-            let Located { places, sessions, latest } = Located::find(place)?;
+            let Located { places, sessions, latest, .. } = Located::find(place)?;
             latest.with_context(|| {
                 format!(
                     "no session of {} in {}; name a session file, or give --project or --host",
@@ -120,36 +135,11 @@ fn session_with_id(id: &str, place: &Place) -> Result<PathBuf> {
         .with_context(|| format!("{id}: no such file or folder, and no session has this id"))
 }
 
-/// The agent folder, the sessions' folder, and whether the project's settings apply.
-type Folders = (PathBuf, PathBuf, bool);
-
-fn pi(given: Option<PathBuf>, project: &Path) -> Folders {
-    let agent = given.or_else(|| variable("PI_CODING_AGENT_DIR")).unwrap_or_else(|| home().join(".pi/agent"));
-    let global = document(&agent.join("settings.json"));
-    let local = document(&project.join(".pi/settings.json"));
-    let setting = || local["sessionDir"].as_str().or(global["sessionDir"].as_str());
-    let sessions = variable("PI_CODING_AGENT_SESSION_DIR")
-        .or_else(|| Some(project.join(om_app::with_home(setting()?.as_ref()))))
-        .unwrap_or_else(|| agent.join("sessions"));
-
-    let decisions = document(&agent.join("trust.json"));
+fn pi_trusts(agent_dir: &Path, project: &Path) -> bool {
+    let decisions = host_file(&agent_dir.join("trust.json"));
     let decided = project.ancestors().find_map(|folder| decisions[folder.to_str()?].as_bool());
     let asks = NEEDS_TRUST.iter().any(|name| project.join(".pi").join(name).exists());
-    (agent, sessions, decided.unwrap_or(!asks || global["defaultProjectTrust"] == "always"))
-}
-
-fn omp(given: Option<PathBuf>) -> Folders {
-    let profile = env::var("OMP_PROFILE").or_else(|_| env::var("PI_PROFILE")).unwrap_or_default();
-    let profile = Some(profile.trim()).filter(|name| !["", "default"].contains(name));
-    let in_profile = |root: PathBuf| profile.map_or(root.clone(), |name| root.join("profiles").join(name));
-    let usual =
-        in_profile(home().join(variable("PI_CONFIG_DIR").unwrap_or_else(|| ".omp".into()))).join("agent");
-    let moved = variable("PI_CODING_AGENT_DIR").filter(|_| profile.is_none());
-    let agent = given.or(moved).unwrap_or_else(|| usual.clone());
-    let migrated = variable("XDG_DATA_HOME").map(|data| in_profile(data.join("omp")));
-    let data = migrated.filter(|data| cfg!(unix) && agent == usual && data.exists());
-    let sessions = data.unwrap_or_else(|| agent.clone()).join("sessions");
-    (agent, sessions, true)
+    decided.unwrap_or(!asks || host_file(&agent_dir.join("settings.json"))["defaultProjectTrust"] == "always")
 }
 
 /// Reads headers, newest first, since the hosts' names for a project's folder differ and can collide.
@@ -174,21 +164,6 @@ pub fn is_session_name(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("jsonl")) && path.is_file()
 }
 
-/// What a host's own file holds; null if it cannot be read, which the settings' problems say.
-fn document(path: &Path) -> Value {
-    let small = path.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_FILE_BYTES as u64);
-    let text = small.then(|| std::fs::read_to_string(path).ok()).flatten().unwrap_or_default();
-    Source { name: path.display().to_string(), text }.document().unwrap_or_default()
-}
-
 fn modified(path: &Path) -> Option<SystemTime> {
     path.metadata().ok()?.modified().ok()
-}
-
-fn variable(name: &str) -> Option<PathBuf> {
-    env::var_os(name).filter(|value| !value.is_empty()).map(|value| om_app::with_home(value.as_ref()))
-}
-
-fn home() -> PathBuf {
-    env::home_dir().unwrap_or_default()
 }

@@ -1,35 +1,48 @@
 //! `throughline memory` and `throughline recall`.
 
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Result, bail};
-use om_engine::{Engine, ModelInfo, Settings, Tokens};
-use om_recall::{Found, Query, Reader, Recall, RecallError, page_size};
+use om_engine::{Engine, ModelInfo, Settings};
+use om_project::{Asker, Item};
+use om_recall::{Found, Query, Reader, Recall, RecallError};
 use om_text::printable;
 use serde_json::json;
 
 use crate::args::Place;
-use crate::{Output, locate, read};
+use crate::locate::{self, Located};
+use crate::{Output, read};
 
 pub fn show(session: Option<&Path>, full: bool, place: &Place, json: bool) -> Result<Output> {
-    let (path, engine) = open(session, place)?;
+    let path = locate::session(session, place);
+    let (_, project) = Located::find(place)?.project(path.as_deref().ok());
+    // A new worktree has no session yet, and has the project's memory.
+    let has_items = project.as_ref().is_some_and(|memory| memory.path().exists());
+    let path = if session.is_none() && has_items { path.ok() } else { Some(path?) };
+    let engine = open(path.as_deref())?;
     let ledger = engine.ledger();
     let memory = if full { ledger.full(engine.branch()) } else { ledger.visible() };
     if json {
         let pins: Vec<_> = ledger.pins().map(|pin| json!({"id": pin.id, "content": pin.text})).collect();
+        let items = project.map(|memory| memory.items()).transpose()?.unwrap_or_default();
+        let item = |item: &Item| json!({"id": item.id(), "content": item.text, "stated": item.stated, "source": item.source});
         return Output::json(&json!({
-            "file": path.to_string_lossy(),
+            "file": path.as_deref().map(Path::to_string_lossy),
             "pins": pins,
             "reflections": memory.reflections,
             "observations": memory.observations,
+            "project": items.iter().map(item).collect::<Vec<_>>(),
         }));
     }
-    let mut text = printable(&engine.memory_text(full)).into_owned();
+    let mut text = engine.memory_text(full);
     if !full && memory != ledger.full(engine.branch()) {
         text.push_str("\n\nThe workers have changed the memory since; --full shows it as it stands.");
     }
-    Ok(Output::text(text))
+    if let Some(project) = project.filter(|_| has_items) {
+        text += &format!("\n\n{}", om_app::memory_text(&project));
+    }
+    Ok(Output::text(printable(&text).into()))
 }
 
 pub fn recall(
@@ -41,30 +54,44 @@ pub fn recall(
     json: bool,
 ) -> Result<Output> {
     om_tokens::preload();
-    let (path, engine) = open(session, place)?;
+    let path = locate::session(session, place);
+    let (history, _) = Located::find(place)?.project(path.as_deref().ok());
+    // A new worktree has no session yet, and has the project's earlier ones.
+    let has_earlier = || history.as_ref().is_some_and(|history| history.status().sessions > 0);
+    let path = if path.is_err() && session.is_none() && has_earlier() { None } else { Some(path?) };
+    let engine = open(path.as_deref())?;
+
     let query = Query { id: within.map(Into::into), query: Some(wanted.into()), page: Some(page.get()) };
     let reader = Reader { sees_nothing: true, ..Reader::default() };
-    let found = match Recall::default().find(engine.branch(), engine.ledger(), &query, reader) {
+    let mut recall = Recall::default();
+    let found = match history {
+        Some(mut history) => {
+            let asker = Asker { reader, is_hosted: false, is_patient: true };
+            history.find(&mut recall, (engine.branch(), engine.ledger()), &query, asker)
+        }
+        None => recall.find(engine.branch(), engine.ledger(), &query, reader),
+    };
+    let found = match found {
         Err(RecallError::NothingAsked) => bail!("give an id, or words to search for"),
+        Ok(found) if found.is_nothing() => bail!("nothing matches {wanted:?}"),
         found => found?,
     };
-    if found.is_nothing() {
-        bail!("nothing in {} matches {wanted:?}", path.display());
-    }
-    let text = found.page(query.page, page_size(Tokens(u64::MAX)))?.text;
+    let text = found.page(query.page, engine.recall_page_size())?.text;
     if !json {
         return Ok(Output::text(printable(&text).into()));
     }
-    let mut answer = json!({"file": path.to_string_lossy(), "page": page, "text": text});
+    let mut answer = json!({"file": path.as_deref().map(Path::to_string_lossy), "page": page, "text": text});
     if let Found::Search(search) = found {
         answer["hits"] = json!(search.hits.listed);
+        answer["earlierHits"] = json!(search.earlier.listed);
     }
     Output::json(&answer)
 }
 
-fn open(session: Option<&Path>, place: &Place) -> Result<(PathBuf, Engine)> {
-    let path = locate::session(session, place)?;
+fn open(session: Option<&Path>) -> Result<Engine> {
     let mut engine = Engine::new(Settings::default(), ModelInfo::default());
-    engine.append(read::session(&path)?.branch);
-    Ok((path, engine))
+    if let Some(path) = session {
+        engine.append(read::session(path)?.branch);
+    }
+    Ok(engine)
 }

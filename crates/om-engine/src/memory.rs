@@ -3,7 +3,7 @@
 use om_agents::Tool;
 use om_compact::pin_budget;
 use om_ledger::MemoryId;
-use om_recall::{MIN_PAGE_SIZE, Query, RecallError, TOOL_DESCRIPTION, TOOL_NAME, tool_parameters};
+use om_recall::{Query, RecallError, TOOL_DESCRIPTION, TOOL_NAME, page_size, tool_parameters};
 use om_session::Body;
 use om_session::Timestamp;
 use om_text::{mask_secrets, one_line};
@@ -12,9 +12,6 @@ use om_tokens::{Tokens, count};
 use crate::Engine;
 use crate::engine::Derived;
 
-/// A page of `recall`, unless the window is small.
-const PAGE: Tokens = Tokens(4_000);
-const PAGE_SHARE: f64 = 0.08;
 /// A pin's id in the summary, or the pins' heading.
 const PIN_LABEL: Tokens = Tokens(16);
 
@@ -39,9 +36,14 @@ impl Engine {
 
     /// One page of what `query` asks for.
     pub fn recall(&mut self, query: &Query) -> Result<String, RecallError> {
-        let page = PAGE.min(self.window().times(PAGE_SHARE)).max(MIN_PAGE_SIZE);
+        let page = self.recall_page_size();
         let Derived { branch, ledger, recall, .. } = &mut self.derived;
         recall.answer(branch, ledger, query, page)
+    }
+
+    /// The most text that one answer of `recall` should hold on the agent's model.
+    pub fn recall_page_size(&self) -> Tokens {
+        page_size(self.window())
     }
 
     /// For the person to read: the memory that the latest summary shows, or the `full` fold. With ids.

@@ -1,4 +1,6 @@
-use om_ledger::{Ledger, MemoryId, Observation, Reflection, Standing};
+use std::borrow::Cow;
+
+use om_ledger::{Ledger, MemoryId, Observation, Reflection, Retracted, Standing};
 use om_session::{Block, Body, Branch, Compaction, Item, Pos, Role};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -17,6 +19,7 @@ pub(crate) struct Archive<'a> {
     last_retraction: Pos,
     /// The host's summariser reads forgotten messages too.
     first_forgotten: Pos,
+    retracted: Retracted,
 }
 
 impl<'a> Archive<'a> {
@@ -33,6 +36,7 @@ impl<'a> Archive<'a> {
             branch,
             ledger,
             id_prefix,
+            retracted: Retracted::on(branch, ledger),
             last_retraction,
             first_forgotten: first_forgotten.unwrap_or(branch.len()),
         }
@@ -47,7 +51,9 @@ impl<'a> Archive<'a> {
     pub(crate) fn entry(&self, pos: Pos) -> Result<Vec<Piece<'a>>, RecallError> {
         let entry = self.branch.entry(pos);
         match &entry.body {
-            Body::Message(_) => self.message(pos).map(pieces),
+            Body::Message(_) => {
+                Ok(pieces(self.message(pos)?).into_iter().map(|piece| self.scrubbed(pos, piece)).collect())
+            }
             Body::Compaction(_) if pos < self.last_retraction || pos > self.first_forgotten => {
                 Err(RecallError::Outdated)
             }
@@ -71,7 +77,20 @@ impl<'a> Archive<'a> {
     pub(crate) fn call_of(&self, pos: Pos) -> Option<Piece<'a>> {
         let call = self.branch.call_of(pos)?;
         let reply = self.message(self.branch.replies()[self.branch.turn_of(pos) - 1]).ok()?;
-        Some(Piece::new(reply.id.as_str(), PieceKind::Call(reply, call), call.text()))
+        Some(
+            self.scrubbed(
+                reply.pos,
+                Piece::new(reply.id.as_str(), PieceKind::Call(reply, call), call.text()),
+            ),
+        )
+    }
+
+    /// `piece` of the entry at `pos`, without what it repeats of a forgotten text.
+    fn scrubbed(&self, pos: Pos, mut piece: Piece<'a>) -> Piece<'a> {
+        if let Cow::Owned(text) = self.retracted.scrub(pos, &piece.text) {
+            piece.text = text.into();
+        }
+        piece
     }
 
     /// The result of a call in the reply at `pos`.
@@ -103,7 +122,8 @@ impl<'a> Archive<'a> {
             .observation(id)
             .map(observation)
             .or_else(|| ledger.reflection(id).map(reflection))
-            .or_else(pin))
+            .or_else(pin)
+            .map(|piece| self.scrubbed(0, piece)))
     }
 
     /// What a search reads of these entries. Our own summaries and answers would only repeat other hits.

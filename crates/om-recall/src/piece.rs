@@ -1,6 +1,6 @@
 use std::borrow::Cow;
 
-use om_ledger::{Observation, Reflection, Standing};
+use om_ledger::{Observation, RETRACTED, Reflection, Standing};
 use om_session::{Item, Role, ToolCall};
 use om_text::{gist, one_line};
 
@@ -107,6 +107,8 @@ impl<'a> Piece<'a> {
             }
             _ => None,
         };
+        // The call's own arguments still hold what was scrubbed from the text.
+        let subject = subject.filter(|_| !self.text.contains(RETRACTED));
         gist(subject.unwrap_or(&self.text), max_bytes)
     }
 }

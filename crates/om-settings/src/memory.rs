@@ -50,6 +50,10 @@ pub struct Memory {
     pub workers: Option<bool>,
     /// Whether to compact and observe at the cadence that costs least.
     pub thrift: bool,
+    /// Whether the person's rules are kept for later sessions, and those sessions are told.
+    pub project_memory: bool,
+    /// Whether `recall` reaches the project's earlier sessions.
+    pub search_earlier_sessions: bool,
 }
 
 /// The default of `observeAfterTokens`.
@@ -99,6 +103,8 @@ impl Memory {
             debug_log: keys.get("debugLog", flag, false),
             workers: keys.optional("workers", flag, "automatic"),
             thrift: keys.get("thrift", flag, true),
+            project_memory: keys.get("projectMemory", flag, true),
+            search_earlier_sessions: keys.get("searchEarlierSessions", flag, true),
         };
         keys.name_unknown(v2_advice);
         memory

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use om_app::Palette;
-use om_engine::{EntryId, Message, Query};
+use om_engine::{EntryId, Json, Message, Query};
 use serde::Deserialize;
 use ts_rs::TS;
 
-use crate::environment::Environment;
+use crate::environment::{Environment, HostModel};
 use crate::rivals::Neighbours;
 
 /// A hook, or another reason to call.
@@ -48,6 +48,10 @@ pub(crate) enum Event {
     /// A compaction that we asked for is over, one way or another.
     CompactionEnded,
     JobEnded,
+    /// The model's message for an `ask`. A request that threw is reported as a message that failed.
+    Answered(#[ts(type = "object")] Json),
+    /// The models in the host's registry that declare no price. Sent before the first `recall`.
+    Unpriced(Vec<HostModel>),
     /// Only the new entries.
     Sync,
     Command {

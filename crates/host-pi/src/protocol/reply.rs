@@ -1,6 +1,7 @@
 //! What the shim is sent.
 
 use om_engine::{Body, Content, EntryId, Json, Level, Message, Role, Timestamp, Tokens};
+use om_recall::ImageRef;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ts_rs::TS;
@@ -64,6 +65,12 @@ pub(crate) enum Action {
         model: ModelRef,
         #[ts(type = "ThinkingLevel | null")]
         thinking: Option<String>,
+    },
+    /// Send one request beside the agent's work, and report with `answered`.
+    Ask {
+        model: ModelRef,
+        #[ts(type = "Context & { maxTokens: number }")]
+        request: Value,
     },
     /// Have the host start a compaction, and wait for it.
     Compact,
@@ -131,6 +138,9 @@ pub(crate) struct Completion {
 pub(crate) struct Recalled {
     pub(crate) text: String,
     pub(crate) is_error: bool,
+    /// To send after the text: the block at this index of this entry's content.
+    #[ts(type = "{ entry: string; block: number }[]")]
+    pub(crate) images: Vec<ImageRef>,
 }
 
 /// What the host should do about the compaction that it is about to make.

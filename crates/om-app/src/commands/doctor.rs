@@ -15,8 +15,9 @@ pub(super) fn report(app: &mut App, now: Timestamp) -> String {
     let status = app.engine.status(now);
     let overview = overview(app);
     let engine = &app.engine;
-    let Checkup { mut facts, mut problems } =
-        Checkup::of(&app.places, &app.loaded, engine, app.analytics.recorder.as_ref());
+    let mut checkup = Checkup::of(&app.places, &app.loaded, engine, app.analytics.recorder.as_ref());
+    app.check_project(&mut checkup);
+    let Checkup { mut facts, mut problems } = checkup;
 
     let rival = |name| ("Rival", format!("{name} is loaded too, and does part of the same job"));
     problems.extend(app.session.rivals.iter().map(rival));

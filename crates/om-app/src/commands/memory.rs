@@ -1,14 +1,14 @@
-//! `/om:status`, `/om:view`, `/om:recall`, `/om:pin` and `/om:forget`.
+//! `/om:status`, `/om:view`, `/om:pin` and `/om:forget`.
 
 use std::collections::HashSet;
 
 use jiff::Timestamp;
 use om_display::{counted, dollars};
-use om_engine::{Engine, Projection, Query, Savings, Tokens};
+use om_engine::{Engine, Projection, Savings, Tokens};
 use om_text::printable;
 
 use crate::words::{self, list_or_none, table, usage};
-use crate::{Action, App};
+use crate::{Action, App, project};
 
 pub(super) const VIEW_ARGUMENTS: &[&str] = &["full"];
 
@@ -113,18 +113,6 @@ pub(super) fn view(app: &mut App, args: &str, _: Timestamp) -> Result<String, St
     Ok(text)
 }
 
-pub(super) fn recall(app: &mut App, args: &str, _: Timestamp) -> Result<String, String> {
-    let paged =
-        args.rsplit_once(" --page ").and_then(|(wanted, page)| Some((wanted, page.trim().parse().ok()?)));
-    let wanted = paged.map_or(args, |(wanted, _)| wanted);
-    if wanted.is_empty() {
-        return Err("Usage: /om:recall <search or id> [--page N]".into());
-    }
-    // An id that is none is taken for a search.
-    let query = Query { id: Some(wanted.into()), page: paged.map(|(_, page)| page), ..Query::default() };
-    app.engine.recall(&query).map_err(|error| error.to_string())
-}
-
 pub(super) fn pin(app: &mut App, args: &str, now: Timestamp) -> Result<String, String> {
     if args.is_empty() {
         return Err("Usage: /om:pin <text>".into());
@@ -143,6 +131,9 @@ pub(super) fn pin(app: &mut App, args: &str, now: Timestamp) -> Result<String, S
 pub(super) fn forget(app: &mut App, args: &str, _: Timestamp) -> Result<String, String> {
     if args.is_empty() {
         return Err("Usage: /om:forget <id>".into());
+    }
+    if let Some(answer) = project::commands::forget(app, args) {
+        return answer;
     }
     let entry = app.engine.forget(args).map_err(|error| format!("Not forgotten: {error}."))?;
     app.store(entry);

@@ -10,7 +10,7 @@ mod throughline;
 use jiff::Timestamp;
 use om_engine::Notice;
 
-use crate::App;
+use crate::{App, project};
 
 /// A slash command.
 pub struct Command {
@@ -45,9 +45,9 @@ const ALL: &[Command] = &[
     },
     Command {
         name: "om:recall",
-        description: "Search what left the context, or show it by id",
+        description: "Search this session and earlier ones, or show an id",
         arguments: &[],
-        run: memory::recall,
+        run: project::commands::recall,
     },
     Command {
         name: "om:pin",

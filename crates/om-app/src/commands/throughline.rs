@@ -3,8 +3,8 @@
 use jiff::Timestamp;
 
 use super::{autocompact, doctor, memory, pcn};
-use crate::App;
 use crate::words::table;
+use crate::{App, project};
 
 struct Subcommand {
     name: &'static str,
@@ -16,14 +16,20 @@ struct Subcommand {
 
 const SUBCOMMANDS: &[Subcommand] = &[
     Subcommand { name: "status", arguments: "", help: "What is going on", run: memory::status },
-    Subcommand { name: "memory", arguments: "[full]", help: "What is remembered", run: memory::view },
+    Subcommand { name: "memory", arguments: "[full]", help: "What is remembered", run: list_memory },
     Subcommand {
         name: "recall",
         arguments: "WORDS|ID",
-        help: "Find what left the context",
-        run: memory::recall,
+        help: "Search every session",
+        run: project::commands::recall,
     },
     Subcommand { name: "pin", arguments: "TEXT", help: "Keep it for this session", run: memory::pin },
+    Subcommand {
+        name: "remember",
+        arguments: "TEXT",
+        help: "Keep it for later sessions",
+        run: project::commands::remember,
+    },
     Subcommand { name: "forget", arguments: "ID", help: "Take it out of memory", run: memory::forget },
     Subcommand { name: "compact", arguments: "[on|off]", help: "Compact now, or switch it", run: compact },
     Subcommand {
@@ -41,6 +47,7 @@ pub(super) const ARGUMENTS: &[&str] = &[
     "memory full",
     "recall",
     "pin",
+    "remember",
     "forget",
     "compact",
     "compact on",
@@ -58,6 +65,11 @@ pub(super) fn run(app: &mut App, arguments: &str, now: Timestamp) -> Result<Stri
         None if name.is_empty() => pcn::open_dashboard(app).or_else(|_| memory::status(app, "", now)),
         None => Err(help()),
     }
+}
+
+/// The project's memory comes last, since the end of a long message is what stays on the screen.
+fn list_memory(app: &mut App, arguments: &str, now: Timestamp) -> Result<String, String> {
+    Ok(format!("{}\n\n{}", memory::view(app, arguments, now)?, project::commands::list(app)))
 }
 
 fn compact(app: &mut App, arguments: &str, now: Timestamp) -> Result<String, String> {

@@ -118,6 +118,27 @@ fn row_86_a_session_is_named_by_its_id_or_a_folder() {
 }
 
 #[test]
+fn recall_and_memory_reach_the_whole_project_in_both_hosts() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".git/HEAD", "");
+    sandbox.write("src/lib.rs", "");
+    let yesterday = sandbox.session("yesterday").add(Body::user("The cause was a zeppelin"));
+    age(&sandbox.write("../.omp/agent/sessions/-project/1.jsonl", yesterday.text()), 1_000);
+    sandbox.write(PI_SESSION, sandbox.session("today").wait(9_000).task(1).text());
+    let project = om_project::Project::at(&sandbox.path(""), sandbox.0.path());
+    om_project::Memory::of(&project).remember("Use pnpm", Timestamp::UNIX_EPOCH).unwrap();
+    for folder in [".", "src"] {
+        let hit = sandbox.json(&["recall", "zeppelin", "-C", folder])["earlierHits"][0].take();
+        assert!(hit["description"].as_str().unwrap().starts_with("2027-01-15"), "{hit}");
+        assert!(
+            sandbox.run(&["recall", hit["id"].as_str().unwrap(), "-C", folder]).out.contains("a zeppelin")
+        );
+        assert!(sandbox.run(&["memory", "-C", folder]).out.contains("] Use pnpm (1970-01-01)"));
+    }
+    assert_eq!(sandbox.json(&["doctor"])["found"]["earlier sessions"], "1, of which 0 are indexed");
+}
+
+#[test]
 fn on_omp_the_original_of_a_shaped_result_is_read() {
     let sandbox = Sandbox::new();
     let change =

@@ -33,6 +33,21 @@ impl Engine {
         self.switched_off().or_else(|| self.startable(Worker::Observer).err())
     }
 
+    /// Whether the settings and the kind of session allow any request of ours.
+    pub fn workers_are_on(&self) -> bool {
+        self.switched_off().is_none()
+    }
+
+    /// The model for one small request beside the workers' jobs: the observer's first, if it may be asked now.
+    /// Only a cap that the person set applies, since the default one would hold it back in any short session.
+    pub fn side_model(&self) -> Option<&ModelInfo> {
+        let memory = &self.settings.memory;
+        let model = self.candidates(Worker::Observer)[0].info;
+        let cap = Cap { dollars: memory.workers_max_dollars, share: memory.workers_max_share };
+        let is_held = self.must_give_way(&model.provider) || self.workers.spending.has_reached(cap, model);
+        (self.workers_are_on() && !is_held).then_some(model)
+    }
+
     /// What is wrong with the models that the settings name for the workers.
     pub fn worker_model_warnings(&self) -> Vec<String> {
         self.settings.memory.models.warnings(&self.model.provider, |model| self.look_up(model).is_some())

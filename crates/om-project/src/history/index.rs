@@ -56,6 +56,7 @@ impl IndexError {
 /// What the index holds of one session.
 pub(super) struct Indexed {
     pub(super) slot: i64,
+    pub(super) path: PathBuf,
     pub(super) version: String,
     pub(super) documents: i64,
     pub(super) models: Vec<String>,
@@ -109,7 +110,7 @@ impl Index {
     pub(super) fn sessions(&self) -> Result<HashMap<String, Indexed>, IndexError> {
         let lines = |text: String| text.lines().map(String::from).collect();
         let mut select =
-            self.db.prepare("SELECT key, slot, version, documents, models, retracted FROM sessions")?;
+            self.db.prepare("SELECT key, slot, version, documents, models, retracted, path FROM sessions")?;
         let rows = select.query_map([], |row| {
             let indexed = Indexed {
                 slot: row.get(1)?,
@@ -117,6 +118,7 @@ impl Index {
                 documents: row.get(3)?,
                 models: lines(row.get(4)?),
                 retracted: lines(row.get(5)?),
+                path: row.get::<_, String>(6)?.into(),
             };
             Ok((row.get(0)?, indexed))
         })?;
@@ -163,8 +165,16 @@ impl Index {
         let models = session.models().join("\n");
         let retracted = retracted_origins(branch, ledger).join("\n");
         transaction.execute(
-            "INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?)",
-            params![slot, stored.key, stored.version(), documents, models, retracted],
+            "INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?)",
+            params![
+                slot,
+                stored.key,
+                stored.path.to_string_lossy(),
+                stored.version(),
+                documents,
+                models,
+                retracted
+            ],
         )?;
         Ok(transaction.commit()?)
     }

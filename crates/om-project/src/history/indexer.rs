@@ -8,7 +8,7 @@ use std::thread::{self, JoinHandle};
 use foldhash::HashSet;
 
 use super::index::{Index, IndexError};
-use super::sessions::{Sessions, Stored};
+use super::sessions::{Listing, Sessions};
 use crate::private;
 
 /// What a search and the background thread share.
@@ -55,8 +55,8 @@ impl Indexer {
         let project = &self.sessions.project;
         project.note_worktree()?;
         let path = Index::path(project);
-        let sessions = self.sessions.list().sessions;
-        if !path.exists() && sessions.iter().all(|session| session.key == self.current) {
+        let listing = self.sessions.list();
+        if !path.exists() && listing.sessions.iter().all(|session| session.key == self.current) {
             return Ok(());
         }
         // The system releases the lock when its holder is killed.
@@ -69,7 +69,7 @@ impl Indexer {
         if self.is_damaged.swap(false, Ordering::Relaxed) || !path.exists() {
             Index::delete(&path)?;
         }
-        let write = || self.write(&mut Index::open_to_write(&path)?, &sessions);
+        let write = || self.write(&mut Index::open_to_write(&path)?, &listing);
         match write() {
             Err(error) if error.is_damage() => {
                 Index::delete(&path)?;
@@ -80,12 +80,14 @@ impl Indexer {
     }
 
     /// Newest first, so that what is likeliest to be wanted is there soonest.
-    fn write(&self, index: &mut Index, sessions: &[Stored]) -> Result<(), IndexError> {
+    fn write(&self, index: &mut Index, Listing { sessions, left_out }: &Listing) -> Result<(), IndexError> {
         let indexed = index.sessions()?;
-        let listed: HashSet<&String> = sessions.iter().map(|session| &session.key).collect();
-        for key in indexed.keys().filter(|key| !listed.contains(key)) {
+        // A session that is merely not listed may be in a folder that only the other host is told of.
+        let left_out: HashSet<&String> = left_out.iter().map(|session| &session.key).collect();
+        for (key, _) in indexed.iter().filter(|(key, known)| left_out.contains(key) || !known.path.exists()) {
             index.remove(key)?;
         }
+        let indexed = index.sessions()?;
         for stored in sessions.iter().take_while(|_| !self.should_stop.load(Ordering::Relaxed)) {
             let is_fresh = indexed.get(&stored.key).is_some_and(|known| known.version == stored.version());
             if is_fresh || stored.key == self.current {

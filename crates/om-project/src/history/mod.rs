@@ -170,7 +170,7 @@ impl History {
     fn earlier(&self) -> (Vec<Stored>, usize) {
         let mut listing = self.indexer.sessions.list();
         listing.sessions.retain(|stored| stored.key != self.indexer.current);
-        (listing.sessions, listing.left_out)
+        (listing.sessions, listing.left_out.len())
     }
 
     fn gather<'a>(&'a self, query: Option<(&'a str, &'a Terms)>, asker: Asker) -> Gather<'a> {

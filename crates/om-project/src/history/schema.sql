@@ -2,6 +2,7 @@
 CREATE TABLE IF NOT EXISTS sessions (
   slot INTEGER PRIMARY KEY,
   key TEXT NOT NULL UNIQUE,
+  path TEXT NOT NULL,
   version TEXT NOT NULL,
   documents INTEGER NOT NULL,
   -- One to a line: the models that replied, and the origins of what was hidden or forgotten.

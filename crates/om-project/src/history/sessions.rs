@@ -10,14 +10,14 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use foldhash::{HashMap, HashSet};
 use om_ledger::Ledger;
 use om_session::{Body, Branch, Entry, Header, Message, Role, SessionFile, Timestamp, short_hash};
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use crate::project::{Project, model_name};
 
 /// Where hosts keep their sessions, and how they are read.
 #[derive(Clone, Debug)]
 pub struct SessionStore {
-    /// Each holds session files, or a folder of them for each project. Deeper files are subagents'.
+    /// Each holds session files, or a folder of them for each project.
     pub folders: Vec<PathBuf>,
     /// Turns a branch as a host stored it into what happened.
     pub restore: fn(Vec<Entry>) -> Vec<Entry>,
@@ -78,7 +78,7 @@ impl Stored {
 pub(super) struct Listing {
     /// Those within the limits, newest first.
     pub(super) sessions: Vec<Stored>,
-    pub(super) left_out: usize,
+    pub(super) left_out: Vec<Stored>,
 }
 
 /// A session's latest branch, and its fold.
@@ -117,9 +117,8 @@ impl Sessions {
     /// Goes by each file's header, since the hosts' names for a project's folder differ and can collide.
     pub(super) fn list(&self) -> Listing {
         let mut folders = HashMap::default();
-        let entries =
-            self.store.folders.iter().flat_map(|folder| WalkDir::new(folder).max_depth(2)).flatten();
-        let paths = entries.map(walkdir::DirEntry::into_path);
+        let entries = self.store.folders.iter().flat_map(|folder| files_in(folder)).flatten();
+        let paths = entries.map(DirEntry::into_path);
         let stored =
             paths.filter(|path| path.extension().is_some_and(|it| it == "jsonl")).filter_map(|path| {
                 let key = self.key_of(&path, &mut folders)?;
@@ -137,15 +136,17 @@ impl Sessions {
         let mut seen = HashSet::default();
         sessions.retain(|session| seen.insert(session.key.clone()));
 
-        let all = sessions.len();
-        sessions.retain(|session| session.bytes <= self.limits.file_bytes);
-        sessions.truncate(self.limits.sessions);
+        let Limits { sessions: most, bytes: most_bytes, file_bytes } = self.limits;
+        let (mut sessions, mut left_out): (Vec<_>, Vec<_>) =
+            sessions.into_iter().partition(|session| session.bytes <= file_bytes);
         let mut bytes = 0;
-        sessions.retain(|session| {
+        let fits = |session: &&Stored| {
             bytes += session.bytes;
-            bytes <= self.limits.bytes
-        });
-        Listing { left_out: all - sessions.len(), sessions }
+            bytes <= most_bytes
+        };
+        let kept = sessions.iter().take(most).take_while(fits).count();
+        left_out.extend(sessions.drain(kept..));
+        Listing { sessions, left_out }
     }
 
     /// `folders` remembers which working folders are this project's.
@@ -176,6 +177,14 @@ impl Sessions {
         ledger.advance(&branch);
         Ok(Opened { branch, ledger })
     }
+}
+
+fn files_in(folder: &Path) -> impl Iterator<Item = walkdir::Result<DirEntry>> {
+    // A folder beside a session file of the same name holds that session's subagents.
+    let holds_subagents = |entry: &DirEntry| {
+        entry.depth() > 0 && entry.file_type().is_dir() && entry.path().with_added_extension("jsonl").exists()
+    };
+    WalkDir::new(folder).max_depth(2).into_iter().filter_entry(move |entry| !holds_subagents(entry))
 }
 
 fn header(path: &Path) -> Option<Header> {

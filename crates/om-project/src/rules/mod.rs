@@ -132,12 +132,22 @@ impl RuleFinder {
         saved
     }
 
-    /// The request that is due, if none is under way. `to_local` says that a local model would answer it.
-    pub fn next_request(&mut self, to_local: bool) -> Option<Request> {
+    /// Whether a prompt waits that should be read at once, whatever that costs.
+    pub fn is_urgent(&self) -> bool {
+        self.is_urgent
+    }
+
+    /// Whether [`next_request`](Self::next_request) may have one. Cheap enough to ask after every event.
+    pub fn is_due(&self) -> bool {
         let is_affordable = self.own_cost + self.last_cost <= self.agent_cost * SHARE_OF_AGENT;
         // Looking at a session spends nothing, so the conversation must have moved.
         let may_ask = self.asked.is_none() && self.failures < MOST_FAILURES && !self.seen.is_empty();
-        if !may_ask || !(self.is_urgent || is_affordable) {
+        may_ask && !self.unread.is_empty() && (self.is_urgent || is_affordable)
+    }
+
+    /// The request that is due, if none is under way. `to_local` says that a local model would answer it.
+    pub fn next_request(&mut self, to_local: bool) -> Option<Request> {
+        if !self.is_due() {
             return None;
         }
         // The person chose the workers' model for this session, but not for an earlier one.

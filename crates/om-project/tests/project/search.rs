@@ -161,6 +161,14 @@ fn what_a_fork_forgot_is_not_found_in_its_parent() {
 }
 
 #[test]
+fn a_subagents_session_is_not_searched() {
+    let home = Home::new();
+    let helper = home.store("helper", [Body::user("needle")]);
+    fs::rename(home.store("all", []), home.path("sessions/all.jsonl")).unwrap();
+    assert!(helper.exists() && search(&mut home.history(), "needle").contains("Nothing matches"));
+}
+
+#[test]
 fn no_key_is_found_or_indexed() {
     let home = Home::new();
     let key = format!("ghp_{}", "zx9qw3lm1".repeat(4));

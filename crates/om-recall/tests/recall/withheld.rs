@@ -114,3 +114,15 @@ fn row_23_recalled_text_cannot_forge_a_label() {
         assert!(!page.contains('\u{2028}'));
     }
 }
+
+#[test]
+fn row_73_a_forgotten_text_is_gone_from_where_it_was_repeated() {
+    let mut session = Session::default();
+    let id = session.add(Body::user("feed the walrus"));
+    session.add(Body::reply("I will feed the walrus today"));
+    session.run("echo feed the walrus", "feed the walrus");
+    session.add(forget(&id));
+    session.cut();
+    let answers = by_every_route(&mut session, "walrus", &[]);
+    assert!(!answers.contains("walrus") && answers.contains("I will [retracted] today"), "{answers}");
+}

@@ -1,0 +1,87 @@
+//! Where Pi and oh-my-pi keep their sessions, worked out as each of them does.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use om_app::{read_settings, with_home};
+use om_project::SessionStore;
+use om_settings::Source;
+use serde_json::Value;
+
+use crate::{HostKind, with_originals};
+
+impl HostKind {
+    /// Its global folder, unless it is told of another on its command line.
+    pub fn agent_dir(self) -> PathBuf {
+        let moved = variable("PI_CODING_AGENT_DIR").filter(|_| self == Self::Pi || omp_profile().is_none());
+        moved.unwrap_or_else(|| self.usual_agent_dir())
+    }
+
+    fn usual_agent_dir(self) -> PathBuf {
+        let home = env::home_dir().unwrap_or_default();
+        match self {
+            Self::Pi => home.join(".pi/agent"),
+            Self::Omp => {
+                in_omp_profile(home.join(variable("PI_CONFIG_DIR").unwrap_or_else(|| ".omp".into())))
+                    .join("agent")
+            }
+        }
+    }
+
+    /// The folder of its sessions. With a `project`, that project's own settings count.
+    pub fn sessions_dir(self, agent_dir: &Path, project: Option<&Path>) -> PathBuf {
+        let chosen = match self {
+            Self::Pi => variable("PI_CODING_AGENT_SESSION_DIR").or_else(|| {
+                let files = project.map(|project| project.join(".pi")).into_iter().chain([agent_dir.into()]);
+                let mut settings = files.map(|folder| host_file(&folder.join("settings.json")));
+                let folder =
+                    settings.find_map(|file| Some(with_home(file["sessionDir"].as_str()?.as_ref())))?;
+                Some(project.unwrap_or("".as_ref()).join(folder))
+            }),
+            Self::Omp => variable("XDG_DATA_HOME")
+                .map(|data| in_omp_profile(data.join("omp")))
+                .filter(|data| cfg!(unix) && agent_dir == self.usual_agent_dir() && data.exists())
+                .map(|data| data.join("sessions")),
+        };
+        chosen.unwrap_or_else(|| agent_dir.join("sessions"))
+    }
+
+    /// The sessions of both hosts, for this one with its `agent_dir` and the `session_file` that it has open.
+    /// A project's own settings add no folder, or a cloned one could supply its own history.
+    pub fn session_store(self, agent_dir: &Path, session_file: Option<&Path>) -> SessionStore {
+        let other = if self == Self::Pi { Self::Omp } else { Self::Pi };
+        let mut folders = vec![
+            self.sessions_dir(agent_dir, None),
+            other.sessions_dir(&other.agent_dir(), None),
+            // One variable moves both hosts' folders, but may have been set for only one.
+            other.sessions_dir(&other.usual_agent_dir(), None),
+        ];
+        let beside = session_file.and_then(Path::parent).filter(|parent| !parent.starts_with(&folders[0]));
+        folders.extend(beside.map(Path::to_owned));
+        folders.sort();
+        folders.dedup();
+        SessionStore { folders, restore: with_originals }
+    }
+}
+
+/// What one of a host's own JSON files holds; null if it cannot be read.
+pub fn host_file(path: &Path) -> Value {
+    let text = read_settings(path).unwrap_or_default();
+    Source { name: path.display().to_string(), text }.document().unwrap_or_default()
+}
+
+fn omp_profile() -> Option<String> {
+    let profile = env::var("OMP_PROFILE").or_else(|_| env::var("PI_PROFILE")).ok()?;
+    Some(profile.trim().to_owned()).filter(|name| !["", "default"].contains(&name.as_str()))
+}
+
+fn in_omp_profile(root: PathBuf) -> PathBuf {
+    match omp_profile() {
+        Some(name) => root.join("profiles").join(name),
+        None => root,
+    }
+}
+
+fn variable(name: &str) -> Option<PathBuf> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(|value| with_home(value.as_ref()))
+}

@@ -1,0 +1,81 @@
+//! The commands that reach beyond the session.
+
+use jiff::Timestamp;
+use om_engine::Query;
+use om_project::{Asker, Memory, MemoryError};
+use om_recall::Reader;
+use om_text::gist;
+
+use crate::App;
+
+const SWITCHED_OFF: &str = "Project memory is off (projectMemory: false).";
+/// How much of an item an answer repeats.
+const ECHO_BYTES: usize = 100;
+
+/// `/throughline recall` and `/om:recall`.
+pub(crate) fn recall(app: &mut App, arguments: &str, _: Timestamp) -> Result<String, String> {
+    let paged = arguments
+        .rsplit_once(" --page ")
+        .and_then(|(wanted, page)| Some((wanted, page.trim().parse().ok()?)));
+    let wanted = paged.map_or(arguments, |(wanted, _)| wanted);
+    if wanted.is_empty() {
+        return Err("Usage: /throughline recall WORDS|ID [--page N]".into());
+    }
+    let query = Query { id: None, query: Some(wanted.into()), page: paged.map(|(_, page)| page) };
+    let asker = Asker { reader: Reader { sees_nothing: true, ..Reader::default() }, ..Asker::default() };
+    app.recall_for(&query, asker).map(|page| page.text).map_err(|error| error.to_string())
+}
+
+/// `/throughline remember`.
+pub(crate) fn remember(app: &mut App, text: &str, now: Timestamp) -> Result<String, String> {
+    let memory = app.project.memory.as_ref().ok_or(SWITCHED_OFF)?;
+    if text.is_empty() {
+        return Err("Usage: /throughline remember TEXT".into());
+    }
+    let item = memory.remember(text, now).map_err(|error| format!("Not remembered: {error}."))?;
+    Ok(format!(
+        "Remembered. Every new session of this project is told. To undo it: /throughline forget {}",
+        item.id()
+    ))
+}
+
+/// Removes the item of project memory with this id. `None` if there is no such item.
+pub(crate) fn forget(app: &App, id: &str) -> Option<Result<String, String>> {
+    let memory = app.project.memory.as_ref().filter(|memory| memory.items().is_ok())?;
+    match memory.remove(id) {
+        Ok(item) => Some(Ok(format!(
+            "Removed {:?} from project memory. A session that was already told keeps it.",
+            gist(&item.text, ECHO_BYTES)
+        ))),
+        Err(MemoryError::Unknown(_)) => None,
+        Err(error) => Some(Err(format!("Not removed: {error}."))),
+    }
+}
+
+/// The project's part of `/throughline memory`.
+pub(crate) fn list(app: &App) -> String {
+    app.project.memory.as_ref().map_or_else(|| SWITCHED_OFF.into(), memory_text)
+}
+
+/// For the person to read: each item with its id, its date and its source, and where the file is.
+pub fn memory_text(memory: &Memory) -> String {
+    let items = match memory.items() {
+        Ok(items) if items.is_empty() => {
+            return "Project memory is empty. /throughline remember TEXT adds to it.".into();
+        }
+        Ok(items) => items,
+        Err(error) => return format!("Project memory cannot be read. {error}"),
+    };
+    let mut text = String::from("Project memory, for every new session");
+    for item in items {
+        let notes = [
+            item.stated.map(|at| at.strftime("%F").to_string()),
+            item.source.as_ref().map(|source| format!("said in {source}")),
+            item.is_local.then(|| "local models only".into()),
+        ];
+        let notes: Vec<String> = notes.into_iter().flatten().collect();
+        let notes = if notes.is_empty() { String::new() } else { format!(" ({})", notes.join(", ")) };
+        text += &format!("\n[{}] {}{notes}", item.id(), om_text::masked(&item.text));
+    }
+    format!("{text}\nRemove one with /throughline forget ID, or edit {}", memory.path().display())
+}

@@ -1,0 +1,119 @@
+//! What outlives the session: `recall` over earlier sessions, and project memory.
+
+pub(crate) mod commands;
+mod findings;
+mod rules;
+
+use std::path::Path;
+
+use jiff::Timestamp;
+use om_display::counted;
+use om_engine::{ModelInfo, Notice, Query, RecallError};
+use om_project::{Asker, Briefing, History, LIMITS, Memory, Project, RuleFinder, SessionStore};
+use om_recall::{Page, Reader, Recall};
+
+pub use self::commands::memory_text;
+use self::rules::Rules;
+use crate::App;
+
+/// The open session's project. A part that is switched off is absent.
+#[derive(Default)]
+pub(crate) struct ProjectState {
+    project: Option<Project>,
+    history: Option<History>,
+    memory: Option<Memory>,
+    rules: Rules,
+    recall: Recall,
+    /// The provider and id of the model that was last noted as local.
+    noted_local: (String, String),
+}
+
+impl ProjectState {
+    pub(crate) fn leave_branch(&mut self) {
+        self.recall = Recall::default();
+        self.rules.leave_branch();
+    }
+}
+
+impl App {
+    /// Connects the session that was just opened to its project, and starts to index in the background.
+    /// `home` is the person's home folder. Without this call, nothing outlives the session.
+    pub fn open_project(&mut self, home: &Path, store: SessionStore, now: Timestamp) {
+        let session = &self.session;
+        let settings = &self.engine.settings().memory;
+        let project = Project::at(&session.project, home);
+        let mut history = settings
+            .search_earlier_sessions
+            .then(|| History::new(project.clone(), store, &session.id, LIMITS));
+        if let Some(history) = history.as_mut().filter(|_| !session.subagent) {
+            history.index_in_background();
+        }
+        // A subagent's prompts are its parent's words, and the parent has been told the project's memory.
+        let memory = (settings.project_memory && !session.subagent).then(|| Memory::of(&project));
+        // A session that is not stored should leave nothing behind.
+        let file = session.file.as_ref().filter(|_| memory.is_some());
+        let rules = Rules::new(file.map(|file| RuleFinder::new(&project, &session.id, file.into(), now)));
+        self.project =
+            ProjectState { project: Some(project), history, memory, rules, ..ProjectState::default() };
+    }
+
+    /// The answer to the agent's call of `recall`. The host sends the page's images after its text.
+    pub fn recall(&mut self, query: &Query) -> Result<Page, RecallError> {
+        let reader = Reader { takes_images: true, ..Reader::default() };
+        self.recall_for(query, Asker { reader, is_hosted: !self.engine.model.is_free(), is_patient: false })
+    }
+
+    fn recall_for(&mut self, query: &Query, asker: Asker) -> Result<Page, RecallError> {
+        let ProjectState { history, recall, .. } = &mut self.project;
+        let engine = &self.engine;
+        let found = match history {
+            Some(history) => history.find(recall, (engine.branch(), engine.ledger()), query, asker),
+            None => recall.find(engine.branch(), engine.ledger(), query, asker.reader),
+        };
+        found?.page(query.page, engine.recall_page_size())
+    }
+
+    /// Takes note of a model that the host knows. If it is local, its sessions are kept from hosted ones.
+    pub fn note_model(&mut self, model: &ModelInfo) {
+        let ProjectState { project: Some(project), noted_local, .. } = &mut self.project else { return };
+        if !model.is_free() || (&noted_local.0, &noted_local.1) == (&model.provider, &model.id) {
+            return;
+        }
+        *noted_local = (model.provider.clone(), model.id.clone());
+        if let Err(error) = project.note_local_model(&model.provider, &model.id) {
+            self.outbox.warn_once(&format!("it could not note that {} is a local model: {error}", model.id));
+        }
+    }
+
+    /// What the system prompt should hold of the project's memory, the same in every request. Before a
+    /// session's first request, it is read from the file and stored on the branch.
+    pub(crate) fn project_memory(&mut self) -> Option<String> {
+        let memory = self.project.memory.as_ref()?;
+        let branch = self.engine.branch();
+        let stored = Briefing::on(branch);
+        if stored.is_some() || !branch.replies().is_empty() {
+            return stored.map(|briefing| briefing.text);
+        }
+        let warn = |error| self.outbox.warn_once(&format!("the project's memory cannot be read. {error}"));
+        let mut items = memory.items().map_err(warn).ok()?;
+        items.retain(|item| !item.is_local || self.engine.model.is_free());
+        let briefing = Briefing::of(&items)?;
+        let told = counted(briefing.items as u64, "item");
+        let rest = if briefing.left_out > 0 {
+            format!(" ({} more did not fit)", briefing.left_out)
+        } else {
+            String::new()
+        };
+        self.outbox.notify(Notice::info(format!(
+            "Throughline: the agent was given {told} of project memory{rest}. See /throughline memory."
+        )));
+        self.store(briefing.record());
+        Some(briefing.text)
+    }
+
+    /// Follows the branch after each event.
+    pub(crate) fn follow_project(&mut self) {
+        self.read_prompts();
+        self.drop_forgotten_rules();
+    }
+}

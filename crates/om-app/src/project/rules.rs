@@ -1,0 +1,102 @@
+//! Has the person's prompts read for standing rules, and tells them what was kept.
+
+use om_engine::{JobModel, Notice, Pos, Prices, Response, Spend};
+use om_project::{RuleChange, RuleFinder, session_key};
+use om_text::gist;
+
+use crate::{Action, App};
+
+/// The kind of a request's [`Spend`]. It counts among the workers'.
+const SPEND: &str = "om.rules";
+/// How much of a rule a notice repeats.
+const NOTICE_BYTES: usize = 100;
+
+#[derive(Default)]
+pub(super) struct Rules {
+    finder: Option<RuleFinder>,
+    /// The model of the request that is under way, and its prices.
+    asked: Option<(JobModel, Prices)>,
+    /// Why the latest request failed, for the doctor.
+    pub(super) last_error: Option<String>,
+    /// The latest retraction that the memory has followed.
+    last_forgetting: Option<Pos>,
+}
+
+impl Rules {
+    pub(super) fn new(finder: Option<RuleFinder>) -> Self {
+        Self { finder, ..Self::default() }
+    }
+
+    pub(super) fn leave_branch(&mut self) {
+        self.finder.iter_mut().for_each(RuleFinder::leave_branch);
+        self.last_forgetting = None;
+    }
+}
+
+impl App {
+    pub(super) fn read_prompts(&mut self) {
+        let engine = &self.engine;
+        let rules = &mut self.project.rules;
+        let Some(finder) = rules.finder.as_mut().filter(|_| engine.workers_are_on()) else { return };
+        if let Err(error) = finder.advance(engine.branch(), engine.ledger(), engine.model.is_free()) {
+            self.faults.note(&format!("a prompt could not be kept for the project's memory: {error}"));
+        }
+        let Some(model) = finder.is_due().then(|| engine.side_model()).flatten() else { return };
+        // On the agent's own local server a request can evict its cache, which takes minutes to refill.
+        if model.is_free() && model.provider == engine.model.provider && !finder.is_urgent() {
+            return;
+        }
+        let Some(request) = finder.next_request(model.is_free()) else { return };
+        let target = JobModel { provider: model.provider.clone(), id: model.id.clone(), thinking: None };
+        rules.asked = Some((target.clone(), model.prices));
+        self.outbox.push(Action::Ask(target, request));
+    }
+
+    /// Takes the model's answer to [`Action::Ask`], or why there is none.
+    pub fn answered(&mut self, answer: Result<Response, String>) {
+        let Rules { finder: Some(finder), asked, .. } = &mut self.project.rules else { return };
+        let Some((model, prices)) = asked.take() else { return };
+        let changes = finder.finish(answer.as_ref().ok());
+        self.project.rules.last_error = answer.as_ref().err().map(|error| gist(error, 300));
+        if let Ok(Response { usage, .. }) = answer {
+            let spend = Spend { kind: SPEND.into(), usage, dollars: prices.of(&usage) };
+            self.outbox.push(Action::Engine(om_engine::Action::Spend(spend, model)));
+        }
+        match changes {
+            Ok(changes) if changes.is_empty() => {}
+            Ok(changes) => {
+                let told: Vec<String> = changes.iter().map(describe).collect();
+                self.outbox.notify(Notice::info(format!(
+                    "Throughline: {}. See /throughline memory.",
+                    told.join("; ")
+                )));
+            }
+            Err(error) => self.outbox.warn_once(&format!("a rule could not be kept. {error}")),
+        }
+    }
+
+    /// A rule goes with the prompt that it was found in.
+    pub(super) fn drop_forgotten_rules(&mut self) {
+        let ledger = self.engine.ledger();
+        let seen = std::mem::replace(&mut self.project.rules.last_forgetting, ledger.last_forgetting());
+        let Some(memory) = self.project.memory.as_ref().filter(|_| seen < ledger.last_forgetting()) else {
+            return;
+        };
+        let prefix = format!("{}/", session_key(&self.session.id));
+        let is_forgotten =
+            |source: &str| source.strip_prefix(&prefix).is_some_and(|id| ledger.is_forgotten(id));
+        if let Err(error) = memory.remove_where(|item| item.source.as_deref().is_some_and(is_forgotten)) {
+            self.outbox.warn_once(&format!("a forgotten rule could not be removed. {error}"));
+        }
+    }
+}
+
+fn describe(RuleChange { added, removed }: &RuleChange) -> String {
+    let removed: Vec<String> =
+        removed.iter().map(|item| format!("{:?}", gist(&item.text, NOTICE_BYTES))).collect();
+    match added.as_ref().map(|item| gist(&item.text, NOTICE_BYTES)) {
+        None => format!("later sessions are no longer told {}", removed.join(" or ")),
+        Some(text) if removed.is_empty() => format!("later sessions are told {text:?}"),
+        Some(text) => format!("later sessions are told {text:?} in place of {}", removed.join(" and ")),
+    }
+}
