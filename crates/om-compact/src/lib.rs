@@ -53,7 +53,7 @@ pub use recap::recap;
 pub use room::{Demands, Room};
 pub use situation::{Experience, OptionalCut, Situation};
 pub use summary::{Brief, Disk, Summary, anchors, memory_text, pin_budget, preload, summarize};
-pub use thrift::can_observe_on_a_guess;
+pub use thrift::{can_observe_ahead_of_a_limit, can_observe_ahead_of_a_pause};
 pub use triggers::Triggers;
 pub use usage::is_false_report;
 pub use view::View;

@@ -19,10 +19,15 @@ const HOSTS_TAIL: Tokens = Tokens(20_000);
 const ONE_RESULT: Tokens = Tokens(16_000);
 /// The summary's share of the room.
 const SUMMARY_SHARE: f64 = 0.35;
+/// Its share of what is left beside a large work in hand, once the agent has shown that it needs all that
+/// and may need more.
+const CROWDED_SUMMARY_SHARE: f64 = 0.15;
 /// The running task's share of the window, beside the summary's.
 const TASK_SHARE: f64 = 0.6;
 /// A summary smaller than this cannot hold the task.
 const LEAST_SUMMARY: Tokens = Tokens(2_000);
+/// Pi caps a reply at 4,096 tokens short of the window, so a request must leave this much for any reply.
+const LEAST_REPLY: Tokens = Tokens(4_600);
 /// Less than this holds no summary at all.
 const LEAST_ROOM: Tokens = Tokens(500);
 /// A limit that the system prompt alone nearly fills cannot be met, so this share of it counts as room.
@@ -39,7 +44,7 @@ const EXCERPTS_SHARE: f64 = 0.6;
 ///
 /// On a 200k window with the default threshold and a system prompt of 5k, a conversation may reach 145k.
 /// The summary may take 51k of that. A forced cut keeps at least 8k, twelve turns up to 29k, and the work in
-/// hand up to 72k. The latest turn stays whole up to 177k.
+/// hand up to 72k. The latest turn stays whole up to 183k.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Room {
     /// The most that the summary may take.
@@ -53,7 +58,12 @@ pub struct Room {
     least_kept: Tokens,
     /// The most that may stay only to make up `least_kept`.
     most_kept: Tokens,
+    /// What the window holds of one turn and a summary, if the reply's reserve gives way.
+    largest_turn: Tokens,
+    /// The most of the work in hand that a forced cut keeps, and that a requested one does.
     most_in_hand: Tokens,
+    most_in_hand_on_request: Tokens,
+    needs_its_work: bool,
 }
 
 /// What must fit the window beside the summary and the tail, and what is wanted of the tail.
@@ -95,11 +105,27 @@ impl Room {
         let usual = ours(TAIL_TOKENS).min(under_limits.times(of_limits)).min(window.times(of_window));
         let least_kept = keep.unwrap_or(usual).min(most_kept.times(of_most));
 
-        let could_stay = if triggers.are_defaults { window } else { under_limits };
-        let could_stay = (could_stay - least_summary(window)).times(FULL);
-        let usual_in_hand = under_limits.times(WORK_IN_HAND_SHARE).max(HOSTS_TAIL.min(could_stay));
-        let most_in_hand = if needs_its_work { could_stay } else { usual_in_hand };
-        Self { summary, task, window, under_limits, least_kept, most_kept, most_in_hand }
+        let fits = (exactly_under(usable) - task).max(window);
+        let largest_turn = (exactly_under(triggers.window - LEAST_REPLY) - task).clamp(window, fits);
+        let could_stay = if triggers.are_defaults { fits } else { under_limits } - least_summary(window);
+        let as_in_the_host = HOSTS_TAIL.min(could_stay);
+        let (most_in_hand, most_in_hand_on_request) = if needs_its_work {
+            (could_stay, could_stay)
+        } else {
+            (under_limits.times(WORK_IN_HAND_SHARE).max(as_in_the_host), as_in_the_host)
+        };
+        Self {
+            summary,
+            task,
+            window,
+            under_limits,
+            least_kept,
+            most_kept,
+            largest_turn,
+            most_in_hand,
+            most_in_hand_on_request,
+            needs_its_work,
+        }
     }
 
     /// The cut that keeps only the tail in tokens.
@@ -122,25 +148,31 @@ impl Room {
         self.shortest_with(view, work_in_hand, self.most_in_hand).or_earlier(turns)
     }
 
-    /// The cut for when the host asks: it keeps a work in hand no larger than the host's own cut would.
+    /// The cut for when the host asks: it keeps as much of the work in hand as the host's own cut would, or
+    /// all of it for an agent that has shown that it needs it.
     pub fn requested_cut(&self, view: &View, work_in_hand: Cut) -> Cut {
-        self.shortest_with(view, work_in_hand, self.most_in_hand.min(HOSTS_TAIL))
+        self.shortest_with(view, work_in_hand, self.most_in_hand_on_request)
+    }
+
+    /// The cut that the host's own compaction would make, as far as it fits.
+    pub fn hosts_cut(&self, view: &View) -> Cut {
+        Cut::keeping(view, HOSTS_TAIL, self.largest_turn - least_summary(self.window))
     }
 
     /// The shortest cut, widened to the work in hand if that is within `most`, and to results that the model
     /// has not seen yet if they fit the window.
     fn shortest_with(&self, view: &View, work_in_hand: Cut, most: Tokens) -> Cut {
         let unanswered = Cut::keeping_from(view, view.unanswered());
-        [(work_in_hand, most), (unanswered, self.largest_turn())]
+        [(work_in_hand, work_in_hand.kept() <= most), (unanswered, self.fits(view, unanswered.kept()))]
             .into_iter()
-            .filter_map(|(cut, most)| (cut.kept() <= most).then_some(cut))
+            .filter_map(|(cut, stays)| stays.then_some(cut))
             .fold(self.shortest_cut(view), Cut::or_earlier)
     }
 
     /// Tokens that a compaction would free: the messages before `cut` and any excess in the current summary,
     /// less those of the running task among them, `task_cut`, which the new summary repeats.
     pub fn removable(&self, view: &View, cut: Cut, task_cut: Tokens) -> Tokens {
-        let excess = view.summary() - self.summary - self.task;
+        let excess = view.summary() - self.summary_beside(cut) - self.task;
         (view.message_tokens() - cut.kept()) + excess - task_cut.min(self.task)
     }
 
@@ -154,7 +186,7 @@ impl Room {
         let sizes: Vec<_> = results.iter().map(|result| result.tokens).collect();
         let rest = whole - sizes.iter().copied().sum();
         let target = (self.window - self.summary).times(FULL);
-        if whole <= self.largest_turn() || rest >= target {
+        if self.fits(view, whole) || rest >= target {
             return Vec::new();
         }
         let most = fair_share(sizes, (target - rest).times(EXCERPTS_SHARE));
@@ -163,7 +195,8 @@ impl Room {
 
     /// The most that the summary may take beside the messages that `cut` keeps.
     pub fn summary_beside(&self, cut: Cut) -> Tokens {
-        let beside = (self.window - cut.kept()).times(FULL);
+        let is_crowded = self.needs_its_work && cut.kept() > self.window.times(WORK_IN_HAND_SHARE);
+        let beside = (self.window - cut.kept()).times(if is_crowded { CROWDED_SUMMARY_SHARE } else { FULL });
         self.summary.min(beside.max(least_summary(self.window)))
     }
 
@@ -173,8 +206,10 @@ impl Room {
         self.summary_beside(cut).min((view.summary() + freed.times(0.5)).max(LEAST_SUMMARY))
     }
 
-    fn largest_turn(&self) -> Tokens {
-        self.window - least_summary(self.window)
+    /// Whether the latest `turn` fits the window beside all that came before it, or a summary of that.
+    fn fits(&self, view: &View, turn: Tokens) -> bool {
+        let before = view.summary() + view.message_tokens() - turn;
+        turn + before.min(least_summary(self.window)) <= self.largest_turn
     }
 }
 

@@ -35,9 +35,11 @@ pub struct Situation {
 pub struct OptionalCut {
     /// What it would free.
     pub removable: Tokens,
-    /// The reads of files among that.
-    pub reads: Tokens,
-    /// The same reads, each weighed by the chance that the agent is still using its file.
+    /// The reads among that which the agent might fetch again, on a gloomy estimate.
+    pub at_risk: Tokens,
+    /// The requests that it would take to fetch those.
+    pub requests_at_risk: usize,
+    /// The reads among it, each weighed by the chance that the agent is still using its file.
     pub in_use: Tokens,
     /// The observer runs before it, which is part of its price.
     pub is_observed: bool,

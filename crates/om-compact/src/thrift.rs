@@ -6,7 +6,7 @@
 //! much as a compaction. The context grew from nothing to `freed` over the cycle, so on average half of
 //! that was carried.
 //!
-//! That holds on average, but the session may end at once, or the agent may need every file again. So a
+//! That holds on average, but the session may end at once, or the agent may need its files again. So a
 //! compaction also waits until that worst case is small beside what the session has cost so far.
 
 use om_session::{Prices, Usage};
@@ -30,9 +30,11 @@ const IN_USE_WEIGHT: f64 = 6.0;
 /// The usual length of the observer's answer.
 const OBSERVER_OUTPUT: Tokens = Tokens(1_500);
 /// The most that one compaction may lose, as a share of the session's bill so far.
-const MOST_AT_RISK: f64 = 0.1;
-/// The same for observing ahead of a pause that may never come.
-const MOST_ON_A_GUESS: f64 = 0.05;
+const MOST_AT_RISK: f64 = 0.15;
+/// The same for observing ahead of a limit that the session may never reach.
+const MOST_AHEAD_OF_A_LIMIT: f64 = 0.1;
+/// The same for observing ahead of a pause that may never come. It may happen after every run.
+const MOST_AHEAD_OF_A_PAUSE: f64 = 0.05;
 
 /// Whether the optional cut is expected to lower the bill.
 pub(crate) fn pays(prices: &Prices, situation: &Situation) -> Result<(), Hold> {
@@ -57,23 +59,30 @@ pub(crate) fn pays(prices: &Prices, situation: &Situation) -> Result<(), Hold> {
     }
 }
 
-/// Whether the session can afford the worst case: the agent spends a request on fetching every file that
-/// was cut, and the session ends there.
+/// Whether the session can afford the worst case: the agent fetches the files that are at risk as
+/// slowly as it first did, and the session ends there.
 pub(crate) fn is_affordable(prices: &Prices, situation: &Situation) -> bool {
     let Situation { measure, optional: cut, cache, .. } = situation;
-    let extra_request = carry(prices, *cache, measure.context - cut.removable);
+    let mean_request = measure.context - cut.removable + cut.at_risk.times(0.5);
+    let extra_requests = carry(prices, *cache, mean_request) * cut.requests_at_risk as f64;
     let loss = if *cache == Cache::Cold {
         // Without the cut, all that it frees would have been written now.
-        observing(prices, situation) + extra_request + prices.send(cut.reads) - prices.send(cut.removable)
+        observing(prices, situation) + extra_requests + prices.send(cut.at_risk) - prices.send(cut.removable)
     } else {
-        fixed_cost(prices, situation) + extra_request + prices.send(cut.reads)
+        fixed_cost(prices, situation) + extra_requests + prices.send(cut.at_risk)
     };
     loss <= MOST_AT_RISK * bill(prices, situation)
 }
 
-/// Whether the session can afford to run the observer for a compaction that may not happen.
-pub fn can_observe_on_a_guess(prices: &Prices, situation: &Situation) -> bool {
-    observing(prices, situation) <= MOST_ON_A_GUESS * bill(prices, situation)
+/// Whether the session can afford to run the observer for a pause that may not come.
+pub fn can_observe_ahead_of_a_pause(prices: &Prices, situation: &Situation) -> bool {
+    observing(prices, situation) <= MOST_AHEAD_OF_A_PAUSE * bill(prices, situation)
+}
+
+/// Whether it can afford that for a limit that it may end short of. One that has been compacted goes on.
+pub fn can_observe_ahead_of_a_limit(prices: &Prices, situation: &Situation) -> bool {
+    situation.summary > Tokens::ZERO
+        || observing(prices, situation) <= MOST_AHEAD_OF_A_LIMIT * bill(prices, situation)
 }
 
 /// Dollars for the agent's input so far. Its output is the same with us or without.

@@ -154,8 +154,11 @@ impl Engine {
         let triggers = self.triggers_for(due, view);
         let outlook = self.outlook(&triggers, view, Some(due.incoming), now);
         let room = outlook.room;
-        let mut cut = outlook.cut(&triggers, view, due.reason);
-        if room.removable(view, cut, Tokens::ZERO) == Tokens::ZERO {
+        let mut cut = self.cut_for(due.reason, &triggers, view, &outlook);
+        // A host that asks in the middle of a run gets no shorter a tail than its own cut would leave.
+        let is_hosts_check =
+            due.reason == Reason::Requested && self.derived.progress.work_in_hand().is_some();
+        if room.removable(view, cut, Tokens::ZERO) == Tokens::ZERO && !is_hosts_check {
             if triggers.is_optional(due.reason) {
                 return None;
             }

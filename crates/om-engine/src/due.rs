@@ -2,8 +2,8 @@
 
 use jiff::SignedDuration;
 use om_compact::{
-    Cache, Decision, OptionalCut, Reason, Situation, Triggers, View, can_observe_on_a_guess, decide,
-    next_limit,
+    Cache, Decision, OptionalCut, Reason, Situation, Triggers, View, can_observe_ahead_of_a_limit,
+    can_observe_ahead_of_a_pause, decide, next_limit,
 };
 use om_session::{Block, Content, FRAMING, Message, Timestamp};
 use om_tokens::Tokens;
@@ -69,10 +69,10 @@ impl Engine {
             return true;
         }
         // The person may be away until the cache is gone, and then the observer would cost ten times as much.
-        let can_guess = |prices| can_observe_on_a_guess(&prices, &outlook.situation);
+        let can_afford = |prices| can_observe_ahead_of_a_pause(&prices, &outlook.situation);
         has_answered
             && outlook.situation.cache == Cache::Warm
-            && triggers.thrift.is_some_and(can_guess)
+            && triggers.thrift.is_some_and(can_afford)
             && self.outlook(&triggers, &view, incoming, now + LONG_PAUSE).waits_for_observer(&triggers)
     }
 
@@ -82,7 +82,9 @@ impl Engine {
         let growth = outlook.situation.measure.calibration.to_provider(view.growth_per_turn(RECENT_TURNS));
         let notice = growth.times(TURNS_OF_NOTICE).min(limit.at.times(MOST_NOTICE));
         let unobserved = view.tokens_from(self.ledger().observed_to()) - outlook.forced.kept();
-        limit.distance() <= notice && unobserved > limit.at.times(WORTH_OBSERVING)
+        limit.distance() <= notice
+            && unobserved > limit.at.times(WORTH_OBSERVING)
+            && triggers.thrift.is_none_or(|prices| can_observe_ahead_of_a_limit(&prices, &outlook.situation))
     }
 
     /// `incoming` is the size of a prompt by our count, and is present only between runs.

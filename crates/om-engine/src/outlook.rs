@@ -9,6 +9,9 @@ use om_tokens::Tokens;
 use crate::Engine;
 use crate::engine::Derived;
 
+/// Messages are worth keeping through a compaction if this share of them is files that are still in use.
+const MUCH_IN_USE: f64 = 0.4;
+
 /// A view, with the compactions that could be made of it.
 #[derive(Clone, Copy)]
 pub(crate) struct Outlook {
@@ -29,16 +32,6 @@ impl Outlook {
         let is_due = |situation: &Situation| matches!(decide(triggers, situation), Decision::Compact(_));
         self.once_observed.as_ref().is_some_and(is_due) && !is_due(&self.situation)
     }
-
-    /// Where a compaction for `reason` cuts.
-    pub(crate) fn cut(&self, triggers: &Triggers, view: &View, reason: Reason) -> Cut {
-        match reason {
-            Reason::Manual => self.room.shortest_cut(view),
-            Reason::Requested => self.room.requested_cut(view, self.work_in_hand),
-            _ if triggers.is_optional(reason) => self.optional,
-            _ => self.forced,
-        }
-    }
 }
 
 impl Engine {
@@ -54,6 +47,26 @@ impl Engine {
     pub(crate) fn room(&mut self) -> Room {
         let view = self.view(&[]);
         self.room_for(&self.triggers(), &view, Tokens::ZERO)
+    }
+
+    /// Where a compaction for `reason` cuts.
+    pub(crate) fn cut_for(&self, reason: Reason, triggers: &Triggers, view: &View, outlook: &Outlook) -> Cut {
+        match reason {
+            Reason::Manual => outlook.room.shortest_cut(view),
+            Reason::Requested => self.requested_cut(view, outlook),
+            _ if triggers.is_optional(reason) => outlook.optional,
+            _ => outlook.forced,
+        }
+    }
+
+    /// The host's own cut keeps more than ours. In the middle of a run it stands if the agent is using that.
+    fn requested_cut(&self, view: &View, outlook: &Outlook) -> Cut {
+        let Derived { branch, progress, .. } = &self.derived;
+        let ours = outlook.room.requested_cut(view, outlook.work_in_hand);
+        let hosts = outlook.room.hosts_cut(view).or_earlier(ours);
+        let in_use = |cut: Cut| progress.reads_before(branch, cut.first_kept()).in_use;
+        let is_using_it = in_use(ours) - in_use(hosts) > (hosts.kept() - ours.kept()).times(MUCH_IN_USE);
+        if is_using_it && progress.work_in_hand().is_some() { hosts } else { ours }
     }
 
     /// Sizes up a [`view`](Self::view). `incoming` is the size of a prompt by our count, and is present only
@@ -91,7 +104,8 @@ impl Engine {
             let reads = progress.reads_before(branch, cut.first_kept());
             OptionalCut {
                 removable: removable(cut),
-                reads: theirs(reads.all),
+                at_risk: theirs(reads.at_risk),
+                requests_at_risk: reads.turns_to_gather.max(1),
                 in_use: theirs(reads.in_use),
                 is_observed,
                 narrowed_by,

@@ -11,6 +11,8 @@ use om_tokens::Tokens;
 
 /// The chance that the agent still needs a file halves in this many turns since it last touched it.
 const HALF_LIFE: f64 = 5.0;
+/// The share of files read along the way that is taken to be needed again.
+const NEEDED_AGAIN: f64 = 1.0 / 3.0;
 /// How many reads of one file are remembered, so that a result takes a bounded time.
 const READS_OF_A_FILE: usize = 64;
 /// A shorter output is a status, such as "Done.", that comes again without being wanted again.
@@ -19,9 +21,12 @@ const LEAST_OUTPUT_BYTES: usize = 1_000;
 /// The reads that a cut would take out of view, by our count.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct ReadsCut {
-    /// All that no later read has replaced.
-    pub all: Tokens,
-    /// The same, each weighed by the chance that the agent is still using its file.
+    /// What the agent might fetch again, on a gloomy estimate. Files that it gathered before acting on any
+    /// may all be needed together, so the largest such set counts in full, and the rest in part.
+    pub at_risk: Tokens,
+    /// The turns that it took to gather that set.
+    pub turns_to_gather: usize,
+    /// All of them, each weighed by the chance that the agent is still using its file.
     pub in_use: Tokens,
 }
 
@@ -33,6 +38,8 @@ pub(super) struct Fetches {
     file_by_path: HashMap<FilePath, usize>,
     /// Where each output that is not the text of a named file last stood, by its hash.
     outputs: HashMap<u64, Pos>,
+    /// Where the agent changed the project or answered, which ends a set of reads that were gathered together.
+    acted_at: Vec<Pos>,
 }
 
 /// What one result came to.
@@ -114,17 +121,34 @@ impl Fetches {
         fetch
     }
 
+    pub(super) fn note_action(&mut self, pos: Pos) {
+        self.acted_at.push(pos);
+    }
+
     pub(super) fn reads_before(&self, branch: &Branch, cut: Pos) -> ReadsCut {
         let index = |pos| self.reads.partition_point(|read| read.result < pos);
         let in_view = self.reads.get(index(branch.view_start())..index(cut)).unwrap_or_default();
-        let mut total = ReadsCut::default();
-        for read in in_view.iter().filter(|read| !read.is_replaced) {
-            let tokens = branch.shown_tokens(read.result).times(read.share);
-            let idle = branch.replies().len() - branch.turn_of(self.files[read.file].last_touch);
-            total.all += tokens;
-            total.in_use += tokens.times(0.5_f64.powf(idle as f64 / HALF_LIFE));
+        let set_of = |read: &Read| self.acted_at.partition_point(|&pos| pos < read.result);
+        let mut all = Tokens::ZERO;
+        let mut largest_set = Tokens::ZERO;
+        let mut turns_to_gather = 0;
+        let mut in_use = Tokens::ZERO;
+        for set in in_view.chunk_by(|one, next| set_of(one) == set_of(next)) {
+            let before_set = all;
+            for read in set.iter().filter(|read| !read.is_replaced) {
+                let tokens = branch.shown_tokens(read.result).times(read.share);
+                let idle = branch.replies().len() - branch.turn_of(self.files[read.file].last_touch);
+                all += tokens;
+                in_use += tokens.times(0.5_f64.powf(idle as f64 / HALF_LIFE));
+            }
+            if all - before_set > largest_set {
+                largest_set = all - before_set;
+                turns_to_gather = set
+                    .chunk_by(|one, next| branch.turn_of(one.result) == branch.turn_of(next.result))
+                    .count();
+            }
         }
-        total
+        ReadsCut { at_risk: largest_set + (all - largest_set).times(NEEDED_AGAIN), turns_to_gather, in_use }
     }
 
     /// The file at `path`, which the result at `pos` read or changed.

@@ -3,7 +3,7 @@
 mod fetches;
 mod run;
 
-use om_session::{Body, Branch, Pos, Role, Usage};
+use om_session::{Body, Branch, Message, Pos, Role, Usage};
 use om_tokens::Tokens;
 
 pub use fetches::ReadsCut;
@@ -73,18 +73,7 @@ impl Progress {
                         refetched: Tokens::ZERO,
                     });
                 }
-                Body::Message(message) => {
-                    self.run.note_message(pos, message);
-                    match &message.role {
-                        Role::Assistant(reply) => self.note_usage(reply.usage),
-                        Role::ToolResult(outcome) => {
-                            let fetch = self.fetches.note_result(branch, pos, outcome, &message.content);
-                            self.run.note_result(fetch.has_read, fetch.has_changed_the_project);
-                            self.note_refetch(pos, fetch.refetched);
-                        }
-                        _ => {}
-                    }
-                }
+                Body::Message(message) => self.note_message(branch, pos, message),
                 _ => {}
             }
         }
@@ -118,6 +107,27 @@ impl Progress {
     /// The reads that a cut at `cut` would take out of view.
     pub fn reads_before(&self, branch: &Branch, cut: Pos) -> ReadsCut {
         self.fetches.reads_before(branch, cut)
+    }
+
+    fn note_message(&mut self, branch: &Branch, pos: Pos, message: &Message) {
+        self.run.note_message(pos, message);
+        match &message.role {
+            Role::Assistant(reply) => {
+                self.note_usage(reply.usage);
+                if self.run.work_in_hand().is_none() {
+                    self.fetches.note_action(pos);
+                }
+            }
+            Role::ToolResult(outcome) => {
+                let fetch = self.fetches.note_result(branch, pos, outcome, &message.content);
+                if fetch.has_changed_the_project {
+                    self.fetches.note_action(pos);
+                }
+                self.run.note_result(fetch.has_read, fetch.has_changed_the_project);
+                self.note_refetch(pos, fetch.refetched);
+            }
+            _ => {}
+        }
     }
 
     fn note_usage(&mut self, usage: Usage) {

@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 pub use promises::{accounts_for, same_state};
 pub use provider::Provider;
 pub use pump::{Pending, Route};
-pub use stand_in::{Conduct, run};
+pub use stand_in::{Conduct, run, run_with_filler};
 
 pub const PRICES: Prices = Prices { input: 3.0, output: 15.0, cache_read: 0.3, cache_write: 3.75 };
 
@@ -143,8 +143,10 @@ impl Rig {
         let parent = self.stored.last().map(|tip| tip.id.clone());
         self.provider.note(&body, &self.engine);
         let entry = Entry { id: id.clone(), parent, at: self.now, body };
-        self.stored.push(Entry::from_json(&serde_json::to_string(&entry).unwrap()).unwrap());
-        self.engine.append([entry]);
+        let read_back = Entry::from_json(&serde_json::to_string(&entry).unwrap()).unwrap();
+        self.stored.push(read_back.clone());
+        // Dollars may differ in their last digit once they have been JSON.
+        self.engine.append([if matches!(entry.body, Body::Spend(_)) { read_back } else { entry }]);
         id
     }
 

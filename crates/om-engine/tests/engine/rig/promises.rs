@@ -49,7 +49,12 @@ pub fn same_state(live: &mut Engine, restarted: &mut Engine, now: Timestamp) {
         (status.context, status.measured, status.cache, status.next, status.workers_paused)
     };
     assert_eq!(readings(live), readings(restarted));
-    assert_eq!(live.savings(), restarted.savings());
+    let savings = live.savings();
+    let derived_again = restarted.savings();
+    for (event, again) in savings.events.iter().zip(&derived_again.events) {
+        assert_eq!(event, again);
+    }
+    assert_eq!(savings, derived_again);
     assert_eq!(live.ledger().full(live.branch()), restarted.ledger().full(restarted.branch()));
     assert_eq!(live.ledger().visible(), restarted.ledger().visible());
     let sent = |engine| Engine::branch(engine).view().map(|item| (item.role, item.content));

@@ -11,6 +11,8 @@ pub struct Provider {
     pub lifetime: Option<SignedDuration>,
     pub reports_usage: bool,
     pub last_use: Timestamp,
+    /// The size of the last request, which a fork reads from the cache.
+    pub last_request: Tokens,
     /// Something has happened that may change what was sent before.
     pub rewritten: bool,
     /// The last request: for each part, the entry that holds its bytes.
@@ -26,6 +28,7 @@ impl Default for Provider {
             lifetime: Some(SignedDuration::from_mins(5)),
             reports_usage: true,
             last_use: Timestamp::UNIX_EPOCH,
+            last_request: Tokens::ZERO,
             rewritten: false,
             sent: Vec::new(),
             model: String::new(),
@@ -44,7 +47,10 @@ impl Provider {
 
     pub fn serve(&mut self, engine: &Engine, now: Timestamp) -> Usage {
         let branch = engine.branch();
-        let (mut parts, mut whole, mut shared) = (Vec::new(), Tokens::ZERO, (0, Tokens::ZERO));
+        let mut parts = Vec::new();
+        let mut whole = Tokens::ZERO;
+        // How many parts, and how many tokens, it shares with the last request.
+        let mut shared = (0, Tokens::ZERO);
         for (index, pos) in request(branch).enumerate() {
             parts.push(branch.entry(pos).id.clone());
             whole += branch.stored_tokens(pos);
@@ -56,7 +62,11 @@ impl Provider {
         let warm = self.model == engine.model.id && self.lifetime >= Some(now.duration_since(self.last_use));
         let cache_read = if warm { self.count(shared.1) } else { Tokens::ZERO };
         let rest = self.count(whole) - cache_read;
-        (self.sent, self.model, self.last_use, self.rewritten) = (parts, engine.model.id.clone(), now, false);
+        self.sent = parts;
+        self.model.clone_from(&engine.model.id);
+        self.last_use = now;
+        self.last_request = self.count(whole);
+        self.rewritten = false;
         match self.lifetime {
             _ if !self.reports_usage => Usage::default(),
             Some(_) => Usage { cache_read, cache_write: rest, ..Usage::default() },

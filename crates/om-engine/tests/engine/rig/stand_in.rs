@@ -1,8 +1,8 @@
 use std::sync::Mutex;
 
 use om_engine::{
-    Block, Content, Job, Json, Model, ModelError, Outcome, Request, Response, Stop, Tokens, ToolCall, Turn,
-    Usage,
+    Block, Content, Fork, Job, Json, Model, ModelError, Outcome, Request, Response, StandIn, Stop, Tokens,
+    ToolCall, Turn, Usage, Writing,
 };
 use serde_json::{Value, json};
 
@@ -30,39 +30,49 @@ impl Conduct {
 
 /// Runs `job` at once, whatever time it takes. Also returns all that the model was shown.
 pub fn run(job: Job, conduct: Conduct) -> (Outcome, String) {
-    let model = StandIn { conduct, shown: Mutex::default() };
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
-    (runtime.block_on(job.run(&model)), model.shown.into_inner().unwrap())
+    let model = Behaving { conduct, shown: Mutex::default() };
+    (block_on(job, &model), model.shown.into_inner().unwrap())
 }
 
-struct StandIn {
+/// Runs `job` on a model whose answers cost what real ones do. A fork reads `cached` from the cache.
+pub fn run_with_filler(job: Job, cached: Tokens) -> Outcome {
+    block_on(job, &StandIn { cached, ..StandIn::default() })
+}
+
+fn block_on(job: Job, model: &impl Model) -> Outcome {
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
+    runtime.block_on(job.run(model))
+}
+
+struct Behaving {
     conduct: Conduct,
     shown: Mutex<String>,
 }
 
-#[async_trait::async_trait]
-impl Model for StandIn {
-    async fn complete(&self, request: Request) -> Result<Response, ModelError> {
-        let Turn::User(material) = &request.messages[0] else { panic!("a request opens with its material") };
+impl Behaving {
+    /// The answer to `material`, as `answer` words the arguments for `tool`.
+    async fn respond(
+        &self,
+        tool: &str,
+        material: &str,
+        answer: impl Fn(Value) -> (Content, Stop),
+    ) -> Result<Response, ModelError> {
         self.shown.lock().unwrap().push_str(material);
-        let tool = &request.tools[0].name;
-        let call =
-            |arguments: Value| Content(vec![Block::Call(ToolCall::new("w", tool, Json::of(&arguments)))]);
+        let start = |_: &str, text: &str| Vec::from_iter(text.split_whitespace().take(14)).join(" ");
+        let records = |material| {
+            StandIn { writes: Writing::Echo(start), ..StandIn::default() }.arguments(tool, material)
+        };
         let (content, stop) = match self.conduct {
-            Conduct::Good => (call(records(tool, material)), Stop::ToolUse),
-            Conduct::Nothing => (call(records(tool, "")), Stop::ToolUse),
-            Conduct::CutOff => (call(records(tool, material)), Stop::Length),
+            Conduct::Good => answer(records(material)),
+            Conduct::Nothing => answer(records("")),
+            Conduct::CutOff => (answer(records(material)).0, Stop::Length),
             Conduct::Unavailable => return Err(ModelError::new("503 Service Unavailable")),
             Conduct::OutOfQuota => return Err(ModelError::new("429 You have hit your usage limit")),
             Conduct::Hangs => std::future::pending().await,
             Conduct::Prose => ("Sure! Here is a summary.".into(), Stop::Stop),
-            Conduct::InventsIds => {
-                (call(records(tool, "\n[Source entry id: nowhere]\nx\n[0123456789ab] 2026-")), Stop::ToolUse)
-            }
-            Conduct::WrongShape => {
-                (call(json!({"observations": 7, "reflections": [[]], "ids": {}})), Stop::ToolUse)
-            }
+            Conduct::InventsIds => answer(records("\n[Source entry id: nowhere]\nx\n[0123456789ab] 2026-")),
+            Conduct::WrongShape => answer(json!({"observations": 7, "reflections": [[]], "ids": {}})),
         };
         let usage =
             Usage { input: Tokens(material.len() as u64 / 4), output: Tokens(100), ..Usage::default() };
@@ -70,22 +80,19 @@ impl Model for StandIn {
     }
 }
 
-fn records(tool: &str, material: &str) -> Value {
-    let sources = material.split("\n[Source entry id: ").skip(1).filter_map(|source| source.split_once(']'));
-    let memories = material.lines().filter_map(|line| line.strip_prefix('[')?.split_once("] 2026-"));
-    match tool {
-        "record_observations" => {
-            let observe = |(id, text): (&str, &str)| {
-                let start: Vec<_> = text.split_whitespace().take(14).collect();
-                json!({"content": format!("Saw {}", start.join(" ")), "relevance": "medium", "sourceEntryIds": [id]})
-            };
-            json!({"observations": Value::from_iter(sources.map(observe))})
-        }
-        "record_reflections" => {
-            let reflect =
-                |(id, text)| json!({"content": format!("Learnt {text}"), "supportingObservationIds": [id]});
-            json!({"reflections": Value::from_iter(memories.map(reflect))})
-        }
-        _ => json!({"ids": Value::from_iter(memories.map(|(id, _)| id))}),
+#[async_trait::async_trait]
+impl Model for Behaving {
+    async fn complete(&self, request: Request) -> Result<Response, ModelError> {
+        let Turn::User(material) = &request.messages[0] else { panic!("a request opens with its material") };
+        let tool = &request.tools[0].name;
+        let call = |arguments| Block::Call(ToolCall::new("w", tool, Json::of(&arguments)));
+        self.respond(tool, material, |arguments| (Content(vec![call(arguments)]), Stop::ToolUse)).await
+    }
+
+    async fn fork(&self, fork: Fork) -> Result<Response, ModelError> {
+        let as_text = |arguments: Value| (arguments.to_string().into(), Stop::Stop);
+        let mut response = self.respond("record_observations", &fork.prompt, as_text).await?;
+        response.usage.cache_read = response.usage.input.times(10.0);
+        Ok(response)
     }
 }

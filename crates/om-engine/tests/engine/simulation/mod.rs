@@ -1,6 +1,7 @@
 //! Random sessions, on a clock that the test owns. `THROUGHLINE_SIM_STEPS` sets how many steps to take.
 
 mod audit;
+mod reacting;
 mod steps;
 mod world;
 
@@ -19,6 +20,10 @@ use world::World;
 
 const DEFAULT_STEPS: u32 = 1_500;
 const MEAN_STEPS: u32 = 40;
+
+fn steps_wanted() -> u32 {
+    std::env::var("THROUGHLINE_SIM_STEPS").map_or(DEFAULT_STEPS, |steps| steps.parse().unwrap())
+}
 
 /// Plays `cases` sessions, and returns how often each thing happened.
 fn play(cases: u32, sessions: impl Strategy<Value = (Setup, Vec<Step>)>) -> BTreeMap<String, usize> {
@@ -67,7 +72,6 @@ impl Setup {
 
 #[test]
 fn the_promises_hold_whatever_happens_in_whatever_order() {
-    let wanted = std::env::var("THROUGHLINE_SIM_STEPS").map_or(DEFAULT_STEPS, |steps| steps.parse().unwrap());
     let setup = (route(), steps::window(), any::<bool>(), 0..6_000_u64, select(vec![1.0, 1.0, 0.8, 1.3]))
         .prop_map(|(route, window, priced, overhead, ratio)| Setup {
             route,
@@ -78,7 +82,7 @@ fn the_promises_hold_whatever_happens_in_whatever_order() {
             recalls_all: false,
         });
     let lengths = 1..MEAN_STEPS as usize * 2;
-    let seen = play(wanted.div_ceil(MEAN_STEPS), (setup, vec(steps::anything(), lengths)));
+    let seen = play(steps_wanted().div_ceil(MEAN_STEPS), (setup, vec(steps::anything(), lengths)));
     for event in ["compaction", "edit", "records", "failed job", "overflow", "fit", "recall"] {
         assert!(seen.contains_key(event), "no {event} happened");
     }

@@ -1,0 +1,117 @@
+//! Never worse than the bare host: each agent works with Throughline and without, and the two are compared.
+
+mod agent;
+mod session;
+
+use om_engine::Tokens;
+use om_settings::THRESHOLD_TOKENS;
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::strategy::ValueTree;
+use proptest::test_runner::TestRunner;
+
+use super::{route, steps_wanted};
+use crate::rig::Route;
+use agent::{Agent, Job};
+use session::{Score, play};
+
+/// The most that a session may cost, as a multiple of the bare host's bill.
+const MOST_BILL: f64 = 1.15;
+/// Of the steps that the simulation is asked for, one agent counts as this many.
+const STEPS_PER_AGENT: u32 = 125;
+const JOBS: [Job; 6] =
+    [Job::Read, Job::ReadWithNotes, Job::BuildThenRead, Job::Build, Job::Refactor, Job::ReviewThenFix];
+
+/// The scores with Throughline and without.
+fn compare(agent: Agent, window: u64, route: Route) -> (Score, Score) {
+    (play(agent, window, Some(route)).0, play(agent, window, None).0)
+}
+
+/// What is wrong with `ours`, if anything.
+fn fault(agent: Agent, ours: Score, bare: Score) -> Option<&'static str> {
+    let lost_at_most_a_pass = bare.peak > THRESHOLD_TOKENS && ours.fetches <= bare.fetches + agent.files;
+    if bare.finished && !ours.finished {
+        Some("it does not finish")
+    } else if bare.finished && ours.bill > MOST_BILL * bare.bill && !lost_at_most_a_pass {
+        Some("it costs too much")
+    } else {
+        None
+    }
+}
+
+/// An agent whose files fill up to nine tenths of the window, or 240k tokens, and that window.
+fn agents(job: Job) -> impl Strategy<Value = (Agent, u64)> {
+    let window = select(vec![32_000_u64, 64_000, 128_000, 200_000, 400_000, 1_000_000]);
+    // Many small steps, or few large ones.
+    let pace = prop_oneof![
+        (800..2_500_u64, 1..3_usize, 20..120_usize),
+        (3_000..6_000_u64, 4..12_usize, 4..20_usize)
+    ];
+    (window, 0.15..0.9, pace, any::<bool>()).prop_map(move |(window, share, pace, uses_the_shell)| {
+        let (file_tokens, batch, changes) = pace;
+        let files = ((window.min(266_000) as f64 * share) as u64 / file_tokens).max(4) as usize;
+        (Agent { job, files, file_tokens, batch, uses_the_shell, changes }, window)
+    })
+}
+
+#[test]
+fn an_agent_that_finishes_in_the_bare_host_finishes_with_us_at_about_its_bill_or_less() {
+    let mut runner = TestRunner::deterministic();
+    let mut faults = Vec::new();
+    let mut finished = 0;
+    for job in JOBS.into_iter().cycle().take(steps_wanted().div_ceil(STEPS_PER_AGENT) as usize) {
+        let ((agent, window), route) = (agents(job), route()).new_tree(&mut runner).unwrap().current();
+        let (ours, bare) = compare(agent, window, route);
+        let row = format!(
+            "{:.2}x on {window} by {route:?}: {agent:?}\n    {ours:?}\n    {bare:?}",
+            ours.bill / bare.bill
+        );
+        println!("{row}");
+        finished += usize::from(bare.finished);
+        faults.extend(fault(agent, ours, bare).map(|fault| format!("{fault}, {row}")));
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+    assert!(finished >= JOBS.len(), "too few agents finish in the bare host to show anything");
+}
+
+#[test]
+fn an_agent_that_takes_many_small_steps_pays_much_less() {
+    let builder = Agent {
+        job: Job::Build,
+        files: 50,
+        file_tokens: 1_500,
+        batch: 1,
+        uses_the_shell: false,
+        changes: 150,
+    };
+    let (ours, bare) = compare(builder, 200_000, Route::Pi);
+    assert!(ours.finished && ours.bill < 0.65 * bare.bill, "{ours:?} {bare:?}");
+}
+
+#[test]
+fn a_reviewer_that_takes_few_large_steps_keeps_its_files_for_the_fixes() {
+    let reviewer = Agent {
+        job: Job::ReviewThenFix,
+        files: 25,
+        file_tokens: 5_000,
+        batch: 5,
+        uses_the_shell: true,
+        changes: 12,
+    };
+    let (ours, bare) = compare(reviewer, 200_000, Route::Pi);
+    assert!(ours.requests == bare.requests && ours.bill <= 1.1 * bare.bill, "{ours:?} {bare:?}");
+}
+
+#[test]
+fn row_46_above_the_threshold_a_reader_loses_at_most_one_pass() {
+    let reader =
+        Agent { job: Job::Read, files: 50, file_tokens: 5_000, batch: 4, uses_the_shell: false, changes: 0 };
+    let (ours, mut rig) = play(reader, 1_000_000, Some(Route::Omp));
+    assert!(ours.finished && ours.compactions > 0 && ours.fetches <= 2 * reader.files, "{ours:?}");
+
+    // What it has learned is on the branch.
+    rig.engine = rig.restarted(rig.engine.settings().clone());
+    rig.prompt("Now read the tests too.");
+    rig.grow(100);
+    assert!(rig.request_size() > Tokens(250_000), "{}", rig.request_size());
+}
