@@ -98,7 +98,7 @@ pub struct ToolOutcome {
     /// The host has replaced its text with a notice.
     pub pruned: bool,
     /// What the tool recorded beside its text, such as answers or a todo list. It is sent to no model.
-    /// We do not keep it for the tools whose details only repeat their text.
+    /// We do not keep long details that only repeat the text.
     pub details: Option<Json>,
     /// Pi's record of the calls that the tool made to other tools.
     pub nested_calls: Option<Json>,

@@ -205,7 +205,9 @@ impl<'de> Deserialize<'de> for Message {
             }),
             "toolResult" => Role::ToolResult(ToolOutcome {
                 call_id: fields.tool_call_id.unwrap_or_default(),
-                details: fields.details.filter(|_| fields.tool_name.as_deref().is_some_and(needs_details)),
+                details: fields.details.filter(|details| {
+                    needs_details(fields.tool_name.as_deref().unwrap_or_default(), details.as_str())
+                }),
                 nested_calls: fields.nested_calls,
                 tool: fields.tool_name.unwrap_or_default(),
                 is_error: fields.is_error.unwrap_or_default(),

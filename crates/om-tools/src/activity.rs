@@ -36,7 +36,7 @@ pub struct Activity {
 /// The sorts of tool.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum ToolKind {
-    /// Shows a file, a folder or an address.
+    /// Shows a file or an address.
     Read,
     /// Writes or edits files.
     Edit,

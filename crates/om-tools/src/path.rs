@@ -15,8 +15,9 @@ pub struct FilePath {
 /// Where systems keep temporary files, and oh-my-pi its session's own.
 const TEMPORARY_FOLDERS: [&str; 7] =
     ["/tmp/", "/var/tmp/", "/var/folders/", "/private/tmp/", "/private/var/", "/dev/", "local://"];
-/// What an agent calls a folder, or a text file, that it keeps for itself at the top of a project.
-const SCRATCH_NAMES: [&str; 7] = ["tmp", "temp", "scratch", "scratchpad", "notes", "plan", "todo"];
+/// What an agent calls a folder, and a text file, that it keeps for itself at the top of a project.
+const SCRATCH_FOLDERS: [&str; 4] = ["tmp", "temp", "scratch", "scratchpad"];
+const SCRATCH_NOTES: [&str; 5] = ["notes", "plan", "todo", "scratch", "scratchpad"];
 
 impl FilePath {
     /// `path` as seen from the working folder `cwd`, which may be empty if it is not known.
@@ -75,8 +76,10 @@ impl FilePath {
                 || self.full.contains("/AppData/Local/Temp/");
         };
         let top = inside.split('/').next().unwrap_or_default().trim_start_matches('.').to_lowercase();
-        let stem = top.strip_suffix(".md").or(top.strip_suffix(".txt")).unwrap_or(&top);
-        SCRATCH_NAMES.contains(&stem)
+        match top.strip_suffix(".md").or(top.strip_suffix(".txt")) {
+            Some(stem) => SCRATCH_NOTES.contains(&stem),
+            None => SCRATCH_FOLDERS.contains(&&*top),
+        }
     }
 
     /// Whether `other` is this path, or lies below it.

@@ -111,11 +111,14 @@ impl fmt::Debug for Vocabulary {
     }
 }
 
-/// Whether the `details` of this tool's results are worth keeping. Those of the tools for files and
+/// Whether these `details` of a result of `tool` are worth keeping. The long ones of the tools for files and
 /// shells only repeat the result's text. `write` may stand for any tool.
-pub fn needs_details(tool: &str) -> bool {
+pub fn needs_details(tool: &str, details: &str) -> bool {
+    const SHORT_BYTES: usize = 1_024;
     let repeats = [ToolKind::Read, ToolKind::Edit, ToolKind::Shell, ToolKind::Search, ToolKind::Look];
-    tool.eq_ignore_ascii_case("write") || !repeats.contains(&kind_by_name(tool))
+    details.len() <= SHORT_BYTES
+        || tool.eq_ignore_ascii_case("write")
+        || !repeats.contains(&kind_by_name(tool))
 }
 
 fn describe_known(call: Call<'_>, project: &FilePath) -> Activity {
@@ -163,6 +166,8 @@ fn kind_of(call: Call<'_>) -> ToolKind {
     match kind_by_name(call.name) {
         // Anthropic's editor tool does several jobs, and has a `command` that is no shell line.
         ToolKind::Edit if call.arguments["command"] == "view" => ToolKind::Read,
+        // oh-my-pi's `read` also lists folders.
+        ToolKind::Read if call.details["isDirectory"] == true => ToolKind::Look,
         ToolKind::Other if call.details["todos"].is_array() => ToolKind::Todo,
         ToolKind::Other if asks && has_answers => ToolKind::Ask,
         ToolKind::Other if call.text(&["command", "cmd"]).is_some() => ToolKind::Shell,

@@ -59,7 +59,7 @@ fn row_50_paths_are_resolved_against_the_working_folder() {
 #[test]
 fn notes_and_temporary_files_are_scratch() {
     for (path, scratch) in
-        [("/tmp/x.py", true), ("NOTES.md", true), ("src/plan.rs", false), ("../lib/a.rs", false)]
+        [("/tmp/x.py", true), ("NOTES.md", true), ("todo/app.py", false), ("../lib/a.rs", false)]
     {
         assert_eq!(FilePath::new(path, CWD).is_scratch(), scratch, "{path}");
     }

@@ -4,7 +4,7 @@ use std::sync::Mutex;
 use jiff::SignedDuration;
 use om_agents::{
     Fork, Forking, Job, JobModel, LaneStatus, Model, ModelError, Options, Outcome, Plan, Report, Request,
-    Response, Scheduler, Turn,
+    Response, Scheduler, StandIn, Turn, Writing,
 };
 use om_ledger::{Ledger, MemoryId, Observation, Reflection, Relevance};
 use om_session::{Block, Body, Branch, Content, EntryId, Json, Prices, Stop, Timestamp, ToolCall, Usage};
@@ -214,17 +214,9 @@ impl Answer {
 }
 
 fn good_answer(request: &Request) -> Answer {
-    let memories = memory_ids(request);
-    match &*request.tools[0].name {
-        "record_observations" => {
-            observations(source_ids(request).iter().map(|id| note(&format!("Saw {id}"), [id])).collect())
-        }
-        "record_reflections" => {
-            let reflect = |id| json!({"content": format!("Learnt {id}"), "supportingObservationIds": [id]});
-            call("record_reflections", json!({"reflections": Value::from_iter(memories.iter().map(reflect))}))
-        }
-        _ => call("drop_observations", json!({"ids": memories})),
-    }
+    let stand_in = StandIn { writes: Writing::Echo(|id, _| id.to_owned()), ..StandIn::default() };
+    let tool = &request.tools[0].name;
+    call(tool, stand_in.arguments(tool, material(request)))
 }
 
 pub fn call(tool: &str, arguments: Value) -> Answer {

@@ -74,7 +74,9 @@ fn effect(stage: &Stage) -> Effect {
     let looks_unless = |writes: bool| if writes { Effect::Unknown } else { Effect::Looks };
     let has_any = |wanted: &[&str]| command.arguments.iter().any(|argument| wanted.contains(&&**argument));
     match &*command.program.to_lowercase() {
-        "" | "mkdir" | "chmod" | "kill" => Effect::Changes(Vec::new()),
+        "" | "mkdir" | "chmod" | "kill" | "pkill" | "disown" | "break" | "continue" => {
+            Effect::Changes(Vec::new())
+        }
         program if is_listed(LOOK_ONLY, program) => Effect::Looks,
         _ if matches!(&command.arguments[..], [only] if only == "--version" || only == "--help") => {
             Effect::Looks

@@ -11,7 +11,7 @@ const MAX_LINE_BYTES: usize = 128 * 1024;
 const MAX_TOKENS: usize = 4_000;
 /// The tokenizer recurses at each `$(`, `${` and `$[`, so their number bounds its depth.
 const MAX_EXPANSIONS: usize = 100;
-/// How deep compound commands may nest, and how many `!` may be open in one.
+/// How deep compound commands may nest, and how many prefixes such as `!` may be open in one.
 const MAX_DEPTH: usize = 8;
 /// The word parser may try each bracket after an expansion in several ways.
 const MAX_BRACKETS_IN_WORD: usize = 6;
@@ -67,7 +67,7 @@ fn expansions(text: &str) -> impl Iterator<Item = usize> {
 /// Errs towards yes: a keyword opens wherever a command could start, and closes only where one surely does.
 fn nests_too_deep(tokens: &[Token]) -> bool {
     let mut closers: Vec<&str> = Vec::new();
-    let mut negations = 0;
+    let mut prefixes = 0;
     let mut previous = ";";
     for token in tokens {
         let text = token.to_str();
@@ -82,15 +82,15 @@ fn nests_too_deep(tokens: &[Token]) -> bool {
             "if" if !is_argument => closers.push("fi"),
             "case" if !is_argument => closers.push("esac"),
             "do" => closers.push("done"),
-            "while" | "until" if !is_argument => negations += 1,
-            "!" | "coproc" | "function" => negations += 1,
+            "while" | "until" if !is_argument => prefixes += 1,
+            "!" | "coproc" | "function" => prefixes += 1,
             _ if closers.last() == Some(&text) && (after_separator || matches!(text, ")" | "]]")) => {
                 closers.pop();
-                negations = if closers.is_empty() { 0 } else { negations };
+                prefixes = if closers.is_empty() { 0 } else { prefixes };
             }
             _ => {}
         }
-        if closers.len() > MAX_DEPTH || negations > MAX_DEPTH {
+        if closers.len() > MAX_DEPTH || prefixes > MAX_DEPTH {
             return true;
         }
         previous = text;
