@@ -5,10 +5,13 @@ import {
   assertAppendOnly,
   assertFinished,
   call,
+  EAGER,
   emit,
   handleIn,
   onEachHost,
+  onHost,
   output,
+  reasons,
   storedKeptOut,
   toolResults,
   tuned,
@@ -104,6 +107,105 @@ onEachHost(
     assertFinished(box.model);
   },
 );
+
+onEachHost("row 67: a relapse is told in full, and only the latest output is pointed to", async (sandbox) => {
+  const box = await sandbox(QUIET);
+  const [down, up] = [output("down", 300).trim(), output("up", 300).trim()];
+  const poll = (text: string) => [emit(text, { input: { label: "pods" } }), emit("waited")];
+  box.model.script(...[down, down, up, up, down, down].flatMap(poll));
+  await box.print("Watch the pods");
+  const [relapse, repeat] = toolResults(box.model.latest)
+    .filter((result) => result !== "waited")
+    .slice(4);
+  assert.equal(relapse, down);
+  assert.match(repeat, /^\[Same output as the last time you made this call\]/);
+});
+
+onEachHost("rows 51 and 68–70: real commands keep what they were run for", async (sandbox) => {
+  const source = Array.from({ length: 900 }, (_, n) => (n % 15 === 7 ? `catch(${n})` : `step(${n})`));
+  const box = await sandbox({ ...QUIET, projectFiles: { "app.js": `${source.join("\n")}\n` } });
+  const commands = [
+    "cat -n app.js",
+    "grep -n -C4 catch app.js",
+    "seq -f '✓ deleted the rows of table %g' 30; echo OK",
+    String.raw`for n in $(seq 40); do printf '%s,31,7.50\r' $n; done`,
+  ];
+  box.model.script(...commands.map((command) => call("bash", { command })));
+  await box.print("Look around");
+  const [file, hits, report, rows] = toolResults(box.model.latest);
+  assert.equal(file.match(/\b(step|catch)\(/g).length, 900);
+  assert.equal(hits.match(/catch\(/g).length, 60);
+  assert.match(hits, /lines omitted/);
+  assert.equal(report.match(/deleted the rows/g).length, 30);
+  assert.equal(rows.match(/,31,7\.50/g).length, 40);
+});
+
+onEachHost(
+  "row 69: the person sees that a result was shortened, and how to read the rest",
+  async (sandbox) => {
+    const box = await sandbox(QUIET);
+    const terminal = await box.terminal({ cols: 110, rows: 50 });
+    await terminal.waitFor("kept out");
+    box.model.script(emit("short"), emit(output("build", 9000)), "All done.");
+    await terminal.submit("Build it");
+    const screen = await terminal.waitFor("All done.");
+    const news = screen.match(/shortened emit's result for the model by [\d.]+k tokens\. Original: .*/g);
+    assert.equal(news?.length, 1, screen);
+    assert.equal(handleIn(news[0]), handleIn(box.model.latest.lastText));
+    await terminal.submit(news[0].split("Original: ")[1].trim());
+    await terminal.waitFor(/build line 165:/);
+  },
+);
+
+// oh-my-pi discards such a reply itself, as it streams.
+onHost(
+  "pi",
+  "row 71: a looping sentence reaches neither the model, a worker nor the summary",
+  async (sandbox) => {
+    const box = await sandbox(tuned({ ...EAGER, forkObserver: false }));
+    const rpc = await box.rpc();
+    const sentence =
+      "Before I change the port I have to read the settings one more time, so I will open them and see what they say. ";
+    box.model.script(`Here is the plan. ${sentence.repeat(100)}`, work(8, 1000));
+    await rpc.prompt("Fix the port");
+    await rpc.prompt("Go on");
+    await rpc.rested();
+    await rpc.command("/autocompact now");
+    await rpc.prompt("And now?");
+    assert.ok(reasons(await rpc.session()).length);
+    assert.ok(box.model.from("observer").some(({ text }) => text.includes("Here is the plan")));
+    const copies = box.model.requests.map(({ text }) => text.split(sentence.trim()).length - 1);
+    assert.ok(Math.max(...copies) <= 2, String(copies));
+  },
+);
+
+onEachHost("row 72: a plain password is masked for workers, the summary and search", async (sandbox) => {
+  const box = await sandbox(tuned({ ...EAGER, forkObserver: false }));
+  const rpc = await box.rpc();
+  const command = "echo 'password: correctHorseBattery' # as in mysql -u app -pswordfish";
+  box.model.script({ ...call("bash", { command }), text: "I set DB_PASSWORD=swordfish." }, work(8, 1000));
+  await rpc.prompt("Set up the database");
+  await rpc.rested();
+  await rpc.command("/autocompact now");
+  box.model.script(call("recall", { query: "password mysql" }));
+  await rpc.prompt("Look back");
+  assert.match(box.model.latest.lastText, /password: \[masked\]/);
+  assert.ok(box.model.from("observer").some(({ text }) => text.includes("-p[masked]")));
+  const derived = [
+    box.model.latest.text,
+    ...box.model.from("observer", "reflector", "dropper").map(({ text }) => text),
+    JSON.stringify(
+      (await rpc.session()).entries.filter(
+        ({ type, customType }) => type === "compaction" || customType?.startsWith("om."),
+      ),
+    ),
+  ];
+  assert.doesNotMatch(derived.join("\n"), /correctHorseBattery|swordfish/);
+
+  box.model.script(call("recall", { id: box.session().messages("toolResult")[0].id }));
+  await rpc.prompt("Show the original");
+  assert.match(box.model.latest.lastText, /password: correctHorseBattery/);
+});
 
 onEachHost(
   "resume, fork and /tree count nothing twice, and Context Ninja's own state does no harm",

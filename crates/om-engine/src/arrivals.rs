@@ -5,7 +5,8 @@ use om_tokens::Tokens;
 use pcn_shaping::Arrival;
 
 use crate::state::OpenTurn;
-use crate::{Action, Delivery, Engine};
+use crate::turn::news_of_shaping;
+use crate::{Action, Delivery, Engine, Notice};
 
 impl Engine {
     pub(crate) fn on_arrival(&mut self, message: &Message, now: Timestamp) -> Vec<Action> {
@@ -36,6 +37,8 @@ impl Engine {
     fn shape_on_arrival(&mut self, result: &Message, outcome: &ToolOutcome, now: Timestamp) -> Vec<Action> {
         let call = self.turn.calls.iter().find(|call| call.id == outcome.call_id);
         let shaped = self.shape(Arrival { call, outcome, content: &result.content });
+        let news = shaped.as_ref().and_then(|shaped| news_of_shaping(&outcome.tool, shaped));
+        self.notices.extend(news.map(Notice::info));
         self.turn.results += shaped.as_ref().map_or(&result.content, |shaped| &shaped.content).tokens();
         if self.host.final_tool != Some(outcome.tool.as_str()) {
             self.forecast_compaction(now);

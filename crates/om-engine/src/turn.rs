@@ -1,10 +1,10 @@
 //! What happens after each reply and its tool results.
 
 use om_session::{Body, Content, EntryId, Message, Pos, Role, Timestamp};
-use pcn_shaping::{Arrival, RECOVERY_NOTICE, Shaped, repair};
+use pcn_shaping::{Arrival, Mark, RECOVERY_NOTICE, Shaped, repair};
 
-use crate::Engine;
 use crate::engine::Derived;
+use crate::{Engine, Notice};
 
 /// The kind of the record that shows recent messages again after a compaction. Its data is the text.
 pub const RECAP: &str = "om.recap";
@@ -29,12 +29,16 @@ impl Engine {
         if reply.content.calls().next().is_none() {
             return entries;
         }
+        let mut news = Vec::new();
         for result in branch.sources(reply.pos..branch.len()).filter(|result| untouched(result.pos)) {
             let Some(outcome) = result.outcome() else { continue };
             let arrival = Arrival { call: branch.call_of(result.pos), outcome, content: result.content };
-            entries
-                .extend(self.shape_at(arrival, result.pos).map(|shaped| shaped.into_edit(result.id.clone())));
+            let Some(shaped) = self.shape_at(arrival, result.pos) else { continue };
+            news.extend(news_of_shaping(&outcome.tool, &shaped));
+            entries.push(shaped.into_edit(result.id.clone()));
         }
+        // A host shows only the last of several notices in a row.
+        self.notices.extend((!news.is_empty()).then(|| Notice::info(news.join("\n"))));
         entries.extend(self.purges_due_now());
         self.compact_at_boundary(&mut entries, None, edited, now);
         entries.retain(|entry| !matches!(entry, Body::Edit(edit) if edited.contains(&edit.target)));
@@ -91,6 +95,19 @@ impl Engine {
         let Derived { shaper, branch, .. } = &self.derived;
         if self.host.shaping { shaper.purge_errors(branch, from) } else { Vec::new() }
     }
+}
+
+/// Tells the person that the model sees less of a result than the tool gave. Pi's screen shows the
+/// original, and oh-my-pi's folds away the marks of a cut.
+pub(crate) fn news_of_shaping(tool: &str, shaped: &Shaped) -> Option<String> {
+    const TOOL_BYTES: usize = 40;
+    let Mark { handle, credits } = &shaped.mark;
+    let handle = handle.as_ref().filter(|_| !credits.is_lossless())?;
+    Some(format!(
+        "Throughline shortened {}'s result for the model by {} tokens. Original: /om:recall {handle}",
+        om_text::one_line(tool, TOOL_BYTES),
+        credits.total()
+    ))
 }
 
 pub(crate) fn hidden(kind: &str, text: &str) -> Body {

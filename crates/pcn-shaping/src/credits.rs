@@ -60,7 +60,7 @@ impl Credits {
     }
 
     /// Whether the model still sees all that the result said.
-    pub(crate) fn is_lossless(&self) -> bool {
+    pub fn is_lossless(&self) -> bool {
         self.0.keys().all(|&strategy| strategy == Strategy::Cleanup)
     }
 }
