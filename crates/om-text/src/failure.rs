@@ -35,7 +35,7 @@ static VERDICT: Pattern = Pattern::new(
       (?:^|[\s(]) [1-9]\d*\x20 (?:(?:tests?|specs?|suites?|checks?)\x20)? (?:fail(?:ed|ing|ures?)? | errors?) (?:\s*$|[,;.:|)]|\x20[(|\d]|\x20(?:in|and|generated|found)\b)
     | \b(?:[Ff]ail(?:ed|ures) | Errors) [:=]\x20*[1-9] | ^(?:\#|ℹ)\x20fail\x20[1-9]
     | (?:^|[\s\[]) (?:FAIL(?:ED|URE)? | ERROR | FATAL | ERR!) (?:$|[\s\]:!])
-    | ^\s*(?:not\x20ok\b | \(fail\) | ✗ | ✘ | ✖\x20\D | ✕ | ×\x20 | ❌ | npm\x20error\x20 | Failed\x20to\x20)
+    | ^\s*(?:not\x20ok\b | \(fail\) | ✗ | ✘ | ✖\x20\D | ✕ | ×\x20 | ❌ | npm\x20error\x20 | Failed\x20(?:to|asserting)\x20 | Failure/Error: | ●\x20.*\x20›\x20)
     | ^\s*Traceback\x20\(most | ^make\S*\x20\*\*\* | ^Killed\b | \(core\x20dumped\) | level"?[=:]\x20?"?(?:error|fatal)\b
     | \b[Ee]xit(?:ed)?\x20(?:with\x20)?(?:exit\x20)?(?:code|status):?\x20-?[1-9]
     | \b(?:[Bb]uild|[Cc]ommand|[Cc]ompilation|[Tt]ests?)\x20(?:failed|timed\x20out)\b | ^Command\x20aborted

@@ -65,6 +65,10 @@ fn run_at(text: &str, floor: usize, probe: usize, period: usize, least_bytes: us
         return None;
     }
     let start = text.ceil_char_boundary(probe - (floor..probe).rev().take_while(repeats).count());
+    // A sentence reads better from its start than from the full stop before it.
+    let stop =
+        [". ", "。"].into_iter().find(|stop| period > SHORT_UNIT_BYTES && text[start..].starts_with(stop));
+    let start = start + stop.map_or(0, str::len);
     let unit = text.get(start..start + period)?;
     let whole_units = (probe + ahead + period).checked_sub(start)? / period;
     let range = start..start + whole_units * period;

@@ -15,6 +15,9 @@ test parses ... \x1b[31mFAILED\x1b[0m
 --- FAIL: TestRefresh (0.00s)
 Tests run: 5, Failures: 1, Errors: 0
 not ok 3 - adds
+  ● cart › adds
+     Failure/Error: expect(a).to eq(1)
+Failed asserting that 1 is 2.
   ✗ adds two numbers
 thread 'main' panicked at src/main.rs:2:5:
 panic: runtime error: index out of range [3]

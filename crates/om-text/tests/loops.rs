@@ -35,6 +35,12 @@ fn row_71_a_loop_is_folded_whatever_its_unit() {
 }
 
 #[test]
+fn a_folded_sentence_can_still_be_read() {
+    let reply = format!("So. {}", SENTENCE.repeat(20));
+    assert_eq!(without_loops(&reply), format!("So. [{SENTENCE:?} × 20]"));
+}
+
+#[test]
 fn row_71_what_only_looks_alike_is_no_loop() {
     for text in [
         SENTENCE.repeat(3),

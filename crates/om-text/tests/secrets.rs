@@ -212,9 +212,15 @@ fn frames(all: &str) -> Vec<String> {
 fn row_72_a_literal_is_masked_however_plain_it_looks() {
     let mut leaks = Vec::new();
     for frame in [frames(QUOTED), frames(BARE)].concat() {
-        for secret in
-            ["correctHorseBattery", "swordfish", "QWERTYUIOP", "90817263", "Tr0ub4dor!3", "sésame-ouvre"]
-        {
+        for secret in [
+            "correctHorseBattery",
+            "swordfish",
+            "Summer.Rain",
+            "QWERTYUIOP",
+            "90817263",
+            "Tr0ub4dor!3",
+            "sésame-ouvre",
+        ] {
             let masked = mask_secrets(&frame.replace('§', secret)).into_owned();
             // All of a header's cookies go together.
             if masked != frame.replace("dark; sid=", "").replace('§', "[masked]")

@@ -34,6 +34,8 @@ const NEIGHBOURS: usize = 2;
 /// A kind is routine from this many lines, and from one line in this many.
 const LEAST_ROUTINE_LINES: usize = 8;
 const ROUTINE_ONE_IN: usize = 40;
+/// Where tests failed, their reports are alike too, also those in which we know no failure line.
+const ROUTINE_ONE_IN_FAILED_TESTS: usize = 10;
 
 /// One test that began or passed. Their names differ too much for them to be found alike.
 static PASSED_TEST: Pattern = Pattern::new(
@@ -61,10 +63,13 @@ pub(crate) fn rank(lines: &[&str], purpose: &Purpose) -> Ranking {
     let is_test_run = is_test_run(lines);
     let passes: Vec<bool> =
         (0..lines.len()).map(|at| is_test_run && !fails[at] && PASSED_TEST.is_in(lines[at])).collect();
-    let mut ranks = by_rarity(&kinds, &passes);
+    let one_in =
+        if is_test_run && fails.contains(&true) { ROUTINE_ONE_IN_FAILED_TESTS } else { ROUTINE_ONE_IN };
+    let least_routine = LEAST_ROUTINE_LINES.max(lines.len() / one_in);
+    let mut ranks = by_rarity(&kinds, &passes, least_routine);
 
     let failures: Vec<usize> = (0..lines.len()).filter(|&at| fails[at]).collect();
-    let background = background(&kinds, &failures);
+    let background = background(&kinds, &failures, least_routine);
     let is_detail = |&at: &usize| !fails[at] && !passes[at] && !background.contains(&kinds[at]);
     let mut seen = HashSet::default();
     let (new, repeated): (Vec<usize>, Vec<usize>) = failures.iter().partition(|&&at| seen.insert(kinds[at]));
@@ -94,8 +99,8 @@ pub(crate) fn is_test_run(lines: &[&str]) -> bool {
     lines.iter().rev().any(|line| TEST_TALLY.is_in(line))
 }
 
-fn by_rarity(kinds: &[LineKind], passes: &[bool]) -> Vec<Rank> {
-    let routine = routine_kinds(kinds.iter().copied(), kinds.len());
+fn by_rarity(kinds: &[LineKind], passes: &[bool], least_routine: usize) -> Vec<Rank> {
+    let routine = routine_kinds(kinds.iter().copied(), least_routine);
     let mut ranks = vec![Rank::Routine; kinds.len()];
     let mut seen = HashSet::default();
     for at in (0..kinds.len()).filter(|&at| !passes[at]) {
@@ -111,20 +116,19 @@ fn by_rarity(kinds: &[LineKind], passes: &[bool]) -> Vec<Rank> {
 
 /// The kinds that are routine far from any failure too, and so are no part of one's report. A line
 /// with no words, such as a blank one or a bare value, can be part of anything.
-fn background(kinds: &[LineKind], failures: &[usize]) -> HashSet<LineKind> {
+fn background(kinds: &[LineKind], failures: &[usize], least_routine: usize) -> HashSet<LineKind> {
     let is_far = |&at: &usize| {
         let next = failures.partition_point(|&failure| failure + LINES_AFTER_FAILURE < at);
         failures.get(next).is_none_or(|&failure| failure > at + LINES_BEFORE_FAILURE)
     };
-    let mut background = routine_kinds((0..kinds.len()).filter(is_far).map(|at| kinds[at]), kinds.len());
+    let mut background = routine_kinds((0..kinds.len()).filter(is_far).map(|at| kinds[at]), least_routine);
     background.remove(&wordless());
     background
 }
 
-fn routine_kinds(kinds: impl Iterator<Item = LineKind>, of_lines: usize) -> HashSet<LineKind> {
+fn routine_kinds(kinds: impl Iterator<Item = LineKind>, least: usize) -> HashSet<LineKind> {
     let mut counts: HashMap<LineKind, usize> = HashMap::default();
     kinds.for_each(|kind| *counts.entry(kind).or_default() += 1);
-    let least = LEAST_ROUTINE_LINES.max(of_lines / ROUTINE_ONE_IN);
     counts.into_iter().filter(|&(_, count)| count >= least).map(|(kind, _)| kind).collect()
 }
 

@@ -108,6 +108,8 @@ impl Bare<'_> {
                 self.holds == Holds::Password && word.contains(char::is_numeric) || is_random(word)
             }
             Syntax::Joined if word.starts_with(':') => false,
+            // `Summer.Rain` could be a member, but only its surroundings can show that.
+            _ if is_plain_member(word) => !self.is_identifier_code(word, &ahead[word.len()..]),
             _ if self.is_expression(ahead, first) => false,
             _ if is_identifier(word) => !self.is_identifier_code(word, &ahead[word.len()..]),
             _ => true,
@@ -137,7 +139,7 @@ impl Bare<'_> {
     }
 
     fn is_expression(&self, ahead: &str, first: &str) -> bool {
-        // `Summer.Rain` is a password in the environment, where `settings.KEY,` is an argument.
+        // `my.secret` is a password in the environment, where `settings.KEY,` is an argument.
         let may_be_code = self.syntax != Syntax::Tight
             || first.contains(['(', '[', '{'])
             || first.ends_with([',', ')'])
@@ -198,6 +200,12 @@ fn is_identifier(word: &str) -> bool {
     let word = word.trim_start_matches(['$', '&', '*']);
     word.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
         && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}
+
+/// `a.b`, where neither part suggests a program's own object or a secret.
+fn is_plain_member(word: &str) -> bool {
+    let is_own = ["self.", "this.", "process.env."].iter().any(|object| word.starts_with(object));
+    word.contains('.') && word.split('.').all(is_identifier) && !is_own && !mentions_secret(word)
 }
 
 /// `src/app.yml:12:`, as a search prints it.

@@ -89,6 +89,7 @@ fn row_69_a_failure_keeps_its_whole_report() {
         ("  ✓ ¤ ¤ ¤ (3ms)", format!("  §) cart\n\n    Error: toEqual failed\n\n{stack}    Expected: 4§\n    Received: 3§\n"), "400 passed"),
         ("--- PASS: Test¤ (0.00s)", "    a_test.go:9: got 3§\n        want 4§\n--- FAIL: TestCart§ (0.00s)\n".into(), "FAIL a 0.1s"),
         ("test ¤ ... ok", "thread 'a§' panicked at a.rs:1:1:\nassertion failed\n  left: [\n    3§,\n]\n right: [\n    4§,\n]\n".into(), "400 passed"),
+        ("  ✓ ¤", "§) the cart\n  when it is full\n  and paid for\n    wanted the total 4§\n    but it was 3§\n".into(), "400 passing\n14 failing"),
         ("linking object 7 of ¤", "a.c:§:1: error: wrong type\n    § | f(x);\n      |   ^\nnote: expected int\n".into(), "Stop."),
     ] {
         let passing = |from: usize| -> String { (from..from + 200).map(|n| passed.replace('¤', &name(n)) + "\n").collect() };
