@@ -28,7 +28,7 @@ fn main() {
         criterion,
         "short_circuit",
         "test",
-        &(lines(150, "test parses::case_§ ... ok\n") + "150 passed"),
+        &(lines(150, "test parses::case_§ ... ok\n") + "test result: ok. 150 passed; 0 failed; 0 ignored"),
         1,
     );
     shaping(criterion, "code_filter", "cat long.rs", &source, 1);

@@ -6,9 +6,10 @@ const MOST_BYTES: usize = 2_000;
 /// It wraps, so that no line of it looks like one to shorten.
 const LINE_BYTES: usize = 400;
 
-/// A file's name at the start of a hit (`src/a.rs:12:`), alone on its line, or in a diff's header.
+/// A file's name in a hit or a diagnostic (`a.rs:12:`, `--> a.rs:12`, `a.ts(12,4):`), alone on its
+/// line, or in a diff's header.
 pub(crate) static FILE: Pattern = Pattern::new(
-    r"^(?:diff\x20--git\x20a/)? (?: (?:[A-Z]:)? [^\s:]*\.[[:alpha:]]\w* (?::|\x20b/|\s*$) | [^\s:]*/[^\s:]+ (?::\d|\s*$) )",
+    r"^(?:diff\x20--git\x20a/ | \x20+-->\x20)? (?: (?:[A-Z]:)? [^\s:]*\.[[:alpha:]]\w* (?::|\(\d+,\d+\):|\x20b/|\s*$) | [^\s:]*/[^\s:]+ (?::\d|\s*$) )",
 );
 
 /// Which files `lines` belong to, so that the agent knows where else to look. When they are too
@@ -43,7 +44,11 @@ pub(crate) fn omitted_files<'a>(lines: impl Iterator<Item = &'a str>) -> Option<
 
 fn file_of(line: &str) -> Option<&str> {
     let found = line.get(FILE.find(line.as_bytes())?.range())?;
-    let name = found.trim_start_matches("diff --git a/").trim_end_matches(" b/").trim_end();
+    let name =
+        found.trim_start_matches("diff --git a/").trim_end_matches(" b/").trim().trim_start_matches("--> ");
+    if let Some((name, _)) = name.rsplit_once('(').filter(|_| name.ends_with("):")) {
+        return Some(name);
+    }
     Some(name.rsplit_once(':').filter(|(drive, _)| drive.len() > 1).map_or(name, |(name, _)| name))
 }
 

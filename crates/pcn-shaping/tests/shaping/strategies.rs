@@ -135,6 +135,12 @@ fn omitted_hits_and_files_are_named() {
         ),
         "{shown}"
     );
+    for place in ["src/a.ts(§,4): error TS2322: wrong type", "warning: unused\n  --> src/a.ts:§:4\n   |"] {
+        assert!(
+            Session::new().run("check", &numbered(0..900, place)).contains("are in: src/a.ts ("),
+            "{place}"
+        );
+    }
     let files: String = (0..600).map(|n| format!("./pkg{}/file_{n}.go\n", n / 300)).collect();
     assert!(Session::new().run("find .", &files).contains("in: ./pkg0/ (200 files), ./pkg1/ (250 files)]"));
 }
