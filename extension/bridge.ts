@@ -7,7 +7,7 @@ import { openDashboard } from "./dashboard.ts";
 import type { Fork, Host } from "./host.ts";
 import type { Action, Event, HostModel, ModelCall, ModelRef, Reply, Start } from "./protocol.ts";
 
-type Opened = Pick<Start, "trusted" | "subagent" | "neighbours">;
+type Opened = Pick<Start, "trusted" | "subagent" | "neighbours" | "missing">;
 
 /** As long as a worker's request may take. */
 const ASK_TIMEOUT_MS = 300_000;
@@ -46,7 +46,7 @@ export class Bridge {
     } catch (error) {
       this.#sent = undefined;
       const name = typeof event === "string" ? event : Object.keys(event)[0];
-      if (name !== "fault") this.#fault(name, error);
+      if (name !== "fault") this.fault(name, error);
       return;
     }
     this.#pending.push(...reply.actions);
@@ -97,12 +97,13 @@ export class Bridge {
     return {};
   }
 
-  /** Gives the request of an `ask` a moment to end, and then cancels it. */
-  async finishAsking(): Promise<void> {
+  /** Gives the request of an `ask` a moment to end, and then closes the session. */
+  async close(ctx: ExtensionContext): Promise<void> {
     const deadline = sleep(CLOSING_GRACE_MS, "late", { ref: false });
     // An answer can start the request for a prompt that came meanwhile.
     while (this.#asking && !(await Promise.race([this.#asking.answered, deadline])));
     this.#asking?.abort.abort();
+    this.send(ctx, "shutdown");
   }
 
   /** Runs `work`, and gives what it throws to the doctor in place of the host. */
@@ -110,7 +111,7 @@ export class Bridge {
     try {
       work();
     } catch (error) {
-      this.#fault(place, error);
+      this.fault(place, error);
     }
   }
 
@@ -121,6 +122,7 @@ export class Bridge {
     for (let entry; id && id !== this.#sent && (entry = sessionManager.getEntry(id)); id = entry.parentId) {
       if (entries.has(id)) break;
       entries.set(id, JSON.stringify(entry));
+      this.#host.sending?.(entry);
     }
     const fromRoot = id !== this.#sent;
     this.#sent = leaf;
@@ -133,7 +135,8 @@ export class Bridge {
     if (actions.some(({ type }) => type === "append" || type === "spend")) this.send(ctx, "sync");
   }
 
-  #fault(place: string, error: unknown): void {
+  /** Gives an error to the doctor. */
+  fault(place: string, error: unknown): void {
     this.send(undefined, { fault: `${place}: ${error}` });
   }
 
@@ -207,7 +210,7 @@ export class Bridge {
 
   /** Sends `event` when `work` settles. An unhandled rejection would kill the host. */
   async #then(ctx: ExtensionContext, work: Promise<unknown>, event: Event & string): Promise<void> {
-    await work.catch((error) => this.#fault(`before ${event}`, error));
+    await work.catch((error) => this.fault(`before ${event}`, error));
     this.send(ctx, event);
   }
 }
@@ -215,5 +218,6 @@ export class Bridge {
 /** A model's record may hold headers with keys. */
 export function withoutKeys(model: Model<Api>): HostModel {
   const { provider, id, api, baseUrl, contextWindow, maxTokens, cost, promptCache } = model;
-  return { provider, id, api, baseUrl, contextWindow, maxTokens, cost, promptCache };
+  const sendsDropBlock = (model as Model<"anthropic-messages">).compat?.supportsMidConvoEffort;
+  return { provider, id, api, baseUrl, contextWindow, maxTokens, cost, promptCache, sendsDropBlock };
 }

@@ -1,6 +1,6 @@
 // What the bridge needs of Pi or oh-my-pi.
 import type { Api, Context, Model } from "@earendil-works/pi-ai";
-import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
 import type { Action, Change, Environment, ForkCall } from "./protocol.ts";
 
 export interface Host {
@@ -11,6 +11,8 @@ export interface Host {
   compact(ctx: ExtensionContext): Promise<unknown>;
   complete(ctx: ExtensionContext, model: Model<Api>, request: Context, options: object): Promise<object>;
   copy(text: string): Promise<unknown>;
+  /** Sees each stored entry as it goes to the addon. */
+  sending?(entry: SessionEntry): void;
 }
 
 /** Sends one of the agent's requests again, with one more message. */
@@ -19,4 +21,9 @@ export type Fork = (call: ForkCall, signal: AbortSignal) => Promise<object>;
 /** The content that `blocks` describe, with the blocks that they keep of `original`. */
 export function withKept<Block>(blocks: Change["content"], original: ArrayLike<Block>): Block[] {
   return blocks.map((block) => (block.type === "kept" ? original[block.index!] : (block as Block)));
+}
+
+/** Whether `owner` has all these methods. */
+export function has(owner: object | undefined, ...methods: string[]): boolean {
+  return !!owner && methods.every((name) => typeof Reflect.get(owner, name) === "function");
 }

@@ -10,23 +10,25 @@ import type {
 } from "@earendil-works/pi-coding-agent";
 import type { Addon } from "./addon.ts";
 import { Bridge } from "./bridge.ts";
-import { type Fork, withKept } from "./host.ts";
-import type { Action, Event } from "./protocol.ts";
+import { has, withKept } from "./host.ts";
+import { Requests } from "./pi-requests.ts";
+import type { Action, Event, Internal } from "./protocol.ts";
 
 export function connect(pi: ExtensionAPI, addon: Addon): Bridge {
+  const requests = new Requests(pi);
   const bridge = new Bridge(
     {
       settings: () => ({ compaction: pi.getSettings().compaction }),
       perform: (action, ctx) => perform(pi, action, ctx),
       compact: (ctx) => new Promise((onComplete, onError) => ctx.compact({ onComplete, onError })),
-      complete: (ctx, model, request, options) =>
-        ctx.modelRegistry.streamSimple(model, request, options).result(),
+      complete: (...call) => requests.complete(...call),
       copy: copyToClipboard,
     },
     new addon.Extension("pi", getAgentDir()),
   );
   followSession(pi, bridge);
   followTurns(pi, bridge);
+  followRequests(pi, bridge, requests);
   return bridge;
 }
 
@@ -39,9 +41,11 @@ function followSession(pi: ExtensionAPI, bridge: Bridge): void {
       sources: [...commands, ...pi.getAllTools()].map(({ sourceInfo }) => sourceInfo.path),
       listed: [...packages, ...extensions],
     };
-    bridge.start(ctx, { trusted: ctx.isProjectTrusted(), subagent: false, neighbours });
+    const appends = has(ctx.sessionManager, "appendCompaction", "appendContextEdit");
+    const missing: Internal[] = appends ? [] : ["directAppend"];
+    bridge.start(ctx, { trusted: ctx.isProjectTrusted(), subagent: false, neighbours, missing });
   });
-  pi.on("session_shutdown", (_event, ctx) => void bridge.send(ctx, "shutdown"));
+  pi.on("session_shutdown", (_event, ctx) => bridge.close(ctx));
   pi.on("session_tree", (_event, ctx) => void bridge.send(ctx, "compactionEnded"));
   pi.on("model_select", ({ model }, ctx) => bridge.refresh(ctx, model));
 
@@ -69,14 +73,6 @@ function followTurns(pi: ExtensionAPI, bridge: Bridge): void {
   });
   pi.on("agent_settled", (_event, ctx) => void bridge.send(ctx, "runEnd"));
 
-  // Pi's cache warming passes through the same hook, with a request that may answer only one token.
-  let isAgentsRequest = false;
-  pi.on("turn_start", () => void (isAgentsRequest = true));
-  pi.on("before_provider_request", ({ payload }, ctx) => {
-    if (isAgentsRequest) bridge.keepRequest(ctx, forkOf(pi, ctx, payload as Record<string, object[]>));
-    isAgentsRequest = false;
-  });
-
   // Any listener at a boundary makes Pi rebuild the context, which takes time and stops its cache
   // warming. So we listen only when the addon may have something to add.
   let stopAtTurnEnd: (() => void) | undefined;
@@ -95,32 +91,37 @@ function followTurns(pi: ExtensionAPI, bridge: Bridge): void {
     }
     if (message.role !== "assistant") return;
     stopAtSettle?.();
-    if (!isContextOverflow(message)) return;
+    const failure = isContextOverflow(message) ? "overflow" : message.stopReason === "error" && "failed";
+    if (!failure) return;
     stopAtSettle = pi.on("agent_before_settle", ({ entries }, ctx) => {
-      const drafts = draftsFor(ctx, "overflow");
+      const drafts = draftsFor(ctx, failure);
       return drafts.length ? { entries: [...entries, ...drafts], continue: true } : undefined;
     });
   });
 }
 
-function forkOf(pi: ExtensionAPI, ctx: ExtensionContext, payload: Record<string, object[]>): Fork {
-  const { model, modelRegistry, sessionManager } = ctx;
-  return ({ prompt, addition }, signal) => {
-    const { list, message } = addition!;
-    const level = pi.getThinkingLevel();
-    const request = { messages: [{ role: "user" as const, content: prompt, timestamp: Date.now() }] };
-    return modelRegistry
-      .streamSimple(model!, request, {
-        signal,
-        sessionId: sessionManager.getSessionId(),
-        reasoning: level === "off" ? undefined : level,
-        // The provider's thread and socket hold the agent's own place in the conversation.
-        disableContinuation: true,
-        transport: "sse",
-        onPayload: () => ({ ...payload, [list]: [...payload[list], message] }),
-      })
-      .result();
-  };
+function followRequests(pi: ExtensionAPI, bridge: Bridge, requests: Requests): void {
+  // The messages are a copy for this one request.
+  pi.on("context", ({ messages }, ctx) => {
+    const stale = bridge.send(ctx, "context")?.staleThinking ?? {};
+    if (!Object.keys(stale).length) return;
+    for (const reply of messages) {
+      if (reply.role === "assistant" && reply.timestamp <= stale[`${reply.provider}/${reply.model}`]) {
+        reply.content = reply.content.filter(({ type }) => type !== "thinking");
+      }
+    }
+  });
+
+  // Pi's cache warming passes through the same hook, with a request that may answer only one token.
+  let isAgentsRequest = false;
+  pi.on("turn_start", () => void (isAgentsRequest = true));
+  pi.on("before_provider_request", ({ payload }, ctx) => {
+    if (isAgentsRequest) bridge.keepRequest(ctx, requests.forkOf(ctx, payload as Record<string, unknown>));
+    isAgentsRequest = false;
+  });
+  pi.on("cache_warming_decision", (_event, ctx) =>
+    bridge.send(ctx, "warming")?.stopWarming ? { action: "stop" } : undefined,
+  );
 }
 
 function perform(pi: ExtensionAPI, action: Action, ctx: ExtensionContext): void {

@@ -31,6 +31,10 @@ export type Addition = {
    */
   list: string;
   message: object;
+  /**
+   * Messages of this role that end the request stay at its end.
+   */
+  lastRole: string | null;
 };
 
 export type Change = {
@@ -98,10 +102,13 @@ export type Event =
   | { environment: Environment }
   | { prompt: { text: string; images: number } }
   | "working"
+  | "context"
+  | "warming"
   | "requestKept"
   | { message: object }
   | { turnEnd: Array<Draft> }
   | "overflow"
+  | "failed"
   | "runEnd"
   | {
       beforeCompact: {
@@ -152,7 +159,25 @@ export type HostModel = {
    * The cache's lifetime in seconds, by retention.
    */
   promptCache?: object;
+  /**
+   * Pi asks its provider to drop thinking from before a change of the history.
+   */
+  sendsDropBlock?: boolean;
 };
+
+export type Internal =
+  | "directAppend"
+  | "session"
+  | "settings"
+  | "requestHook"
+  | "replyHook"
+  | "resultHook"
+  | "persistence"
+  | "rewrite"
+  | "stream"
+  | "usage"
+  | "extensionPaths"
+  | "masking";
 
 export type ModelCall = { complete: Context & { maxTokens: number } } | { fork: ForkCall };
 
@@ -193,9 +218,17 @@ export type Reply = {
    */
   workerModels: Array<ModelRef>;
   /**
-   * For `working`: what the system prompt should hold.
+   * For `prompt` and `working`: what the system prompt should hold.
    */
   hint: string | null;
+  /**
+   * For `context`: by `provider/id`, the time up to which its replies go without their thinking.
+   */
+  staleThinking: Record<string, number>;
+  /**
+   * For `warming`: no later request could read that cache.
+   */
+  stopWarming: boolean;
   /**
    * For `message`, on Pi: send `turnEnd` when this turn is over.
    */
@@ -205,7 +238,7 @@ export type Reply = {
    */
   change: Change | null;
   /**
-   * For `turnEnd` and `overflow`, on Pi: the entries to append.
+   * For `turnEnd`, `overflow` and `failed`, on Pi: the entries to append.
    */
   drafts: SessionBoundaryDraft[];
   /**
@@ -238,4 +271,5 @@ export type Start = {
    */
   mode: string;
   neighbours: Neighbours;
+  missing: Array<Internal>;
 };

@@ -11,8 +11,6 @@ export default async function throughline(pi: ExtensionAPI): Promise<void> {
   const isOmp = "pi" in pi;
   // Each file imports what the other host lacks.
   const { connect } = await (isOmp ? import("./omp.ts") : import("./pi.ts"));
-  // Before the host's own listener, which closes the session.
-  pi.on("session_shutdown", () => bridge.finishAsking());
   const bridge = connect(pi as never, loaded.addon);
   const described = bridge.send(undefined, "describe")?.description;
   if (!described) return explain(pi, "Throughline is off: its addon failed as it started. Install it again.");

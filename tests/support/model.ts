@@ -1,24 +1,33 @@
 import { writeFileSync } from "node:fs";
-import type { ServerResponse } from "node:http";
+import type { IncomingHttpHeaders, ServerResponse } from "node:http";
 import { join } from "node:path";
 import { anthropicEvents, signatureOf } from "./anthropic.ts";
 import { type Block, blocksOf, blockText, malformed, messageBlocks, type Request } from "./messages.ts";
 import { measure, Meter } from "./meter.ts";
 import { fromOpenAi, openAiEvents } from "./openai.ts";
 import type { Reply } from "./replies.ts";
+import { fromResponses, responsesEvents } from "./responses.ts";
 import { type Refusal, refuse, sendEvents, tooLong } from "./server.ts";
 import { isFork, standIn, WORKER_TOOLS } from "./standin.ts";
 
-export type Api = "openai-completions" | "anthropic-messages";
+/** How each API's requests are read and its replies are written. */
+const APIS = {
+  "anthropic-messages": { read: (raw: Request): Request => raw, events: anthropicEvents },
+  "openai-completions": { read: fromOpenAi, events: openAiEvents },
+  "openai-responses": { read: fromResponses, events: responsesEvents },
+};
+
+export type Api = keyof typeof APIS;
 
 /** Who asks. `fork` is the forked observer, `summary` the host's summariser, and `warm` Pi keeping its cache alive. */
 export type Asker = "agent" | keyof typeof WORKER_TOOLS | "fork" | "rules" | "summary" | "warm";
 
-/** A request as it arrived. `system`, `tools` and `messages` are in Anthropic's shape on both APIs. */
+/** A request as it arrived. `system`, `tools` and `messages` are in Anthropic's shape on every API. */
 export interface Received extends Request {
   from: Asker;
   /** The body as it was sent. */
   raw: Record<string, unknown>;
+  headers: IncomingHttpHeaders;
   /** All that the model can read, and the part of it in the last message. */
   text: string;
   lastText: string;
@@ -47,6 +56,8 @@ export class ScriptedModel {
   readonly requests: Received[] = [];
   /** What the test's own steps threw. The sandbox fails the test with it. */
   readonly thrown: unknown[] = [];
+  /** A rule of the provider's own: why it would refuse this request, if it would. */
+  rule?: (request: Received) => string | undefined;
   #queued = new Map<Asker, Step[]>();
   #standing = new Map<Asker, Step>();
   readonly options: ModelOptions;
@@ -92,26 +103,27 @@ export class ScriptedModel {
     const { api, window, now } = this.options;
     const anthropic = api === "anthropic-messages";
     const raw = JSON.parse(body);
-    const { system, tools, messages }: Request = anthropic ? raw : fromOpenAi(raw);
+    const { system, tools, messages }: Request = APIS[api].read(raw);
     const request = { system, tools, messages };
     const measured = measure(request);
     const { text, tokens, prefixes } = measured;
     // OpenAI caches without being asked.
     if (!anthropic) prefixes[prefixes.length - 1].breakpoint = true;
 
-    const refusal = tokens > window ? tooLong(tokens, window) : invalid(request);
     const lastText = blocksOf(messages.at(-1)?.content).map(blockText).join("\n");
     const from = askerOf(request, raw);
-    const received = {
+    const received: Received = {
       ...request,
       from,
       raw,
+      headers: response.req.headers,
       text,
       lastText,
       tokens,
-      rejected: refusal?.message,
       cancelled: false,
     };
+    const refusal = tokens > window ? tooLong(tokens, window) : invalid(request, this.rule?.(received));
+    received.rejected = refusal?.message;
     this.requests.push(received);
     response.on("close", () => (received.cancelled = !response.writableEnded));
     if (refusal) return refuse(response, refusal);
@@ -120,10 +132,7 @@ export class ScriptedModel {
     if (reply.error) return refuse(response, reply.error);
     const blocks = this.#blocks(reply) ?? this.#byDefault(received);
     const usage = { ...this.#meter.charge(measured, blocks, now()), ...reply.usage };
-    sendEvents(
-      response,
-      (anthropic ? anthropicEvents : openAiEvents)(blocks, usage, raw.model, reply.cutOff),
-    );
+    sendEvents(response, APIS[api].events(blocks, usage, raw.model, reply.cutOff));
   }
 
   async #reply(request: Received): Promise<Reply> {
@@ -174,10 +183,12 @@ function askerOf(request: Request, raw: Record<string, unknown>): Asker {
   return tools.length && !forbidden ? "agent" : "summary";
 }
 
-function invalid(request: Request): Refusal | undefined {
+function invalid(request: Request, brokenRule?: string): Refusal | undefined {
   const forged = messageBlocks(request).some(
     (block) => block.signature && block.signature !== signatureOf(block),
   );
-  const message = forged ? "a thinking block does not match its signature" : malformed(request);
+  const message = forged
+    ? "a thinking block does not match its signature"
+    : (malformed(request) ?? brokenRule);
   return message ? { status: 400, message } : undefined;
 }

@@ -30,6 +30,9 @@ export interface SandboxOptions extends StartOptions {
   projectFiles?: Record<string, unknown>;
   /** More names for the fixture's `emit` tool, which then stands in for the host's tool of that name. */
   fakeTools?: string[];
+  /** The name of the agent's provider, `mock` unless given, and fields to change in its model. */
+  provider?: string;
+  model?: { id?: string; [field: string]: unknown };
   /** More providers on the same server, by name, each with one model named after it and these fields changed. */
   providers?: Record<string, object>;
 }
@@ -152,6 +155,7 @@ export class Sandbox implements AsyncDisposable {
       maxTokens: Math.min(8000, Math.floor(window / 4)),
       cost: prices,
       promptCache: cacheSeconds && { short: cacheSeconds },
+      ...options.model,
     };
     const baseUrl = anthropic ? url : `${url}/v1`;
     const mock = { baseUrl, api, apiKey: "none", ...host.provider, models: [model] };
@@ -160,7 +164,7 @@ export class Sandbox implements AsyncDisposable {
       { ...mock, models: [{ ...model, id, name: id }], ...fields },
     ]);
     writeFiles(this.agentDir, {
-      [host.modelsFile]: { providers: { mock, ...Object.fromEntries(others) } },
+      [host.modelsFile]: { providers: { [options.provider ?? "mock"]: mock, ...Object.fromEntries(others) } },
       [host.settingsFile]: { ...host.settings(), ...options.settings },
       ...options.agentFiles,
     });
@@ -175,6 +179,7 @@ export class Sandbox implements AsyncDisposable {
   #launch(mode: string[], overrides: StartOptions): Launch {
     const options = { ...this.#options, ...overrides };
     const { throughline = true, extensions = [], flags = [], trusted = true, resume } = options;
+    const { provider = "mock", model } = this.#options;
     const host = HOSTS[this.host];
     const loaded = [
       join(import.meta.dirname, "fixture.ts"),
@@ -182,7 +187,14 @@ export class Sandbox implements AsyncDisposable {
       ...extensions,
     ];
     const args = [
-      ...["--model", `mock/${MODEL}`, "--session-dir", this.#sessions, ...host.flags, ...flags],
+      ...[
+        "--model",
+        `${provider}/${model?.id ?? MODEL}`,
+        "--session-dir",
+        this.#sessions,
+        ...host.flags,
+        ...flags,
+      ],
       ...loaded.flatMap((path) => ["-e", path]),
       ...(this.host === "pi" ? [trusted ? "--approve" : "--no-approve"] : []),
       ...(resume ? [host.resumeFlag, resume] : []),

@@ -2,7 +2,7 @@ use om_app::App;
 use om_engine::{Entry, Host, Message};
 
 use crate::environment::Environment;
-use crate::protocol::{ForkCall, Reply};
+use crate::protocol::{Event, ForkCall, Reply};
 
 /// What differs between Pi and oh-my-pi. Each session gets a new one.
 pub(crate) trait Driver: Send {
@@ -16,6 +16,9 @@ pub(crate) trait Driver: Send {
     fn read(&mut self, entries: Vec<Entry>, _from_root: bool) -> Vec<Entry> {
         entries
     }
+
+    /// Answers an event that only this host has.
+    fn answer(&self, _event: &Event, _reply: &mut Reply) {}
 
     /// Notes a message that is about to be stored.
     fn arriving(&mut self, _message: &Message) {}

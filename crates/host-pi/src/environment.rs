@@ -35,7 +35,7 @@ pub(crate) struct Environment {
 #[ts(optional_fields)]
 pub(crate) struct HostModel {
     pub(crate) provider: String,
-    id: String,
+    pub(crate) id: String,
     pub(crate) api: String,
     base_url: Option<String>,
     context_window: Option<f64>,
@@ -45,6 +45,8 @@ pub(crate) struct HostModel {
     /// The cache's lifetime in seconds, by retention.
     #[ts(optional, type = "object")]
     prompt_cache: Option<HashMap<String, f64>>,
+    /// Pi asks its provider to drop thinking from before a change of the history.
+    pub(crate) sends_drop_block: Option<bool>,
 }
 
 /// A model's price list. Pi gives it `tiers`, and oh-my-pi at most one, as `longContext`.

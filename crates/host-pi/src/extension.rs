@@ -15,6 +15,7 @@ use serde_json::json;
 use crate::actions::carry_out;
 use crate::driver::Driver;
 use crate::environment::{Environment, HostModel};
+use crate::internals::Internal;
 use crate::omp::Omp;
 use crate::pi::Pi;
 use crate::protocol::{
@@ -42,7 +43,7 @@ impl Extension {
     pub fn new(host: HostKind, agent_dir: PathBuf) -> Self {
         let (done, outcomes) = mpsc::channel();
         let app = App::new(host.files(), agent_dir);
-        Self { host, app, driver: driver(host, false), api: String::new(), job: None, outcomes, done }
+        Self { host, app, driver: driver(host, false, &[]), api: String::new(), job: None, outcomes, done }
     }
 
     /// Handles one event, after the `entries` that were stored since the last; `from_root` says that
@@ -112,7 +113,8 @@ impl Extension {
                 .session_store(&self.app.places().agent_dir, start.session_file.as_ref().map(AsRef::as_ref));
             self.app.open_project(&home, store, now);
         }
-        self.driver = driver(self.host, has_terminal);
+        self.driver = driver(self.host, has_terminal, &start.missing);
+        self.app.set_host_limits(start.missing.iter().map(|internal| internal.limit()).collect());
         self.driver.declare(&mut self.app.engine.host);
     }
 
@@ -150,6 +152,7 @@ impl Extension {
             Event::Prompt { text, images } => {
                 let blocks = [Block::text(text)].into_iter().chain(vec![Block::Image; images]);
                 app.handle(om_engine::Event::Prompt(Content(blocks.collect())), now);
+                reply.hint = app.hint();
             }
             Event::Working => {
                 app.handle(om_engine::Event::Working, now);
@@ -168,6 +171,7 @@ impl Extension {
                 app.handle(om_engine::Event::TurnEnd(TurnEnd { edited, compacts }), now);
             }
             Event::Overflow => app.handle(om_engine::Event::Overflow, now),
+            Event::Context | Event::Warming | Event::Failed => self.driver.answer(&event, reply),
             Event::RunEnd => app.handle(om_engine::Event::RunEnd, now),
             Event::BeforeCompact { overflow, has_instructions, automatic, ours } => {
                 let starter = match (ours, automatic) {
@@ -250,10 +254,10 @@ impl Extension {
     }
 }
 
-fn driver(host: HostKind, has_terminal: bool) -> Box<dyn Driver> {
+fn driver(host: HostKind, has_terminal: bool, missing: &[Internal]) -> Box<dyn Driver> {
     match host {
-        HostKind::Pi => Box::new(Pi { has_terminal }),
-        HostKind::Omp => Box::new(Omp::new(has_terminal)),
+        HostKind::Pi => Box::new(Pi::new(has_terminal, missing)),
+        HostKind::Omp => Box::new(Omp::new(missing)),
     }
 }
 

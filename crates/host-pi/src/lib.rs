@@ -21,6 +21,7 @@ mod environment;
 mod extension;
 mod host_kind;
 mod host_settings;
+mod internals;
 mod omp;
 mod pi;
 mod protocol;

@@ -24,6 +24,7 @@ impl Checkup {
     pub fn of(places: &Places, loaded: &Loaded, engine: &Engine, recorder: Option<&Recorder>) -> Self {
         let mut checkup = Self::default();
         checkup.problems.extend(loaded.problems.iter().map(|problem| ("Setting", problem.to_string())));
+        checkup.problems.extend(engine.host.limits.iter().map(|limit| ("Host", limit.clone())));
         let analytics = match recorder {
             _ if !loaded.settings.pcn.analytics.enabled => "off".into(),
             Some(recorder) => checkup.running_store(places, loaded, recorder),

@@ -8,6 +8,17 @@ use serde_json::json;
 use crate::{Action, App, words};
 
 impl App {
+    /// Says what is off because of this version of the host. The status and the doctor repeat it.
+    pub fn set_host_limits(&mut self, limits: Vec<String>) {
+        if !limits.is_empty() {
+            let host = self.places.host.name;
+            self.outbox.warn_once(&format!(
+                "parts of it are off in this version of {host}. /pcn doctor names them."
+            ));
+        }
+        self.engine.host.limits = limits;
+    }
+
     pub(crate) fn report(&mut self, now: Timestamp) {
         // Savings are priced once, so they wait for the model.
         if self.engine.model.id.is_empty() {

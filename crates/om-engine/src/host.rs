@@ -18,6 +18,8 @@ pub const HOST_SUMMARY: Tokens = Tokens(2_500);
 pub struct Host {
     /// What it lets the engine do.
     pub can: Capabilities,
+    /// What is off because of this version of it, in words for the person.
+    pub limits: Vec<String>,
     /// The tool whose call ends a run, if it has one. No request follows that result, so no compaction does.
     pub final_tool: Option<&'static str>,
     /// It compacts by itself near the end of the window.
@@ -72,6 +74,7 @@ impl Default for Host {
     fn default() -> Self {
         Self {
             can: Capabilities::default(),
+            limits: Vec::new(),
             final_tool: None,
             compacts: false,
             compacts_above: None,

@@ -3,10 +3,11 @@
 
 mod originals;
 mod overlay;
+mod spend;
 
 use jiff::SignedDuration;
 use om_app::App;
-use om_engine::{Capabilities, Delivery, Edit, Entry, Host, Json, Message, Tokens};
+use om_engine::{Capabilities, Delivery, Edit, Engine, Entry, Host, Json, Message, Tokens};
 use serde_json::Value;
 
 use self::originals::Originals;
@@ -14,6 +15,7 @@ pub use self::originals::with_originals;
 use crate::HostCompaction;
 use crate::driver::Driver;
 use crate::environment::{Environment, retention_variable};
+use crate::internals::Internal;
 use crate::protocol::{Action, Change, DeliverAs, ForkCall, Reply, Target};
 
 /// The protocols whose requests only ask a model. Others, such as Cursor's, run an agent with tools.
@@ -32,7 +34,9 @@ const PLAIN_APIS: [&str; 10] = [
 
 #[derive(Default)]
 pub(crate) struct Omp {
-    has_terminal: bool,
+    missing: Vec<Internal>,
+    /// The session has been looked at once since it was opened.
+    is_resumed: bool,
     originals: Originals,
     chosen: HostCompaction,
     /// The message that is about to be stored.
@@ -42,8 +46,18 @@ pub(crate) struct Omp {
 }
 
 impl Omp {
-    pub(crate) fn new(has_terminal: bool) -> Self {
-        Self { has_terminal, ..Self::default() }
+    pub(crate) fn new(missing: &[Internal]) -> Self {
+        Self { missing: missing.into(), ..Self::default() }
+    }
+
+    fn has(&self, internal: Internal) -> bool {
+        !self.missing.contains(&internal)
+    }
+
+    /// Whether the arriving message can be changed before it is stored.
+    fn can_change_arrival(&self) -> bool {
+        let is_result = matches!(self.arriving, Some(Target::Call(_)));
+        self.has(if is_result { Internal::ResultHook } else { Internal::ReplyHook })
     }
 }
 
@@ -52,11 +66,10 @@ impl Driver for Omp {
         host.can = Capabilities {
             append_at_turn_end: false,
             append_compaction: false,
-            force_check: true,
-            run_jobs: true,
+            force_check: self.has(Internal::Settings),
+            run_jobs: self.has(Internal::Masking),
         };
         host.final_tool = Some("yield");
-        host.screen = self.has_terminal;
     }
 
     fn set_environment(&mut self, environment: &Environment, app: &mut App) {
@@ -72,10 +85,11 @@ impl Driver for Omp {
         }
     }
 
-    fn read(&mut self, entries: Vec<Entry>, from_root: bool) -> Vec<Entry> {
+    fn read(&mut self, mut entries: Vec<Entry>, from_root: bool) -> Vec<Entry> {
         if from_root {
             self.originals = Originals::default();
         }
+        entries.iter_mut().for_each(spend::restore);
         self.originals.restore(entries)
     }
 
@@ -92,6 +106,11 @@ impl Driver for Omp {
         let mut others = Vec::new();
         for action in actions {
             match action {
+                om_engine::Action::Replace(_) if !self.can_change_arrival() => {}
+                om_engine::Action::Rewrite(_) if !self.has(Internal::Rewrite) => {}
+                om_engine::Action::Spend(spent, _) if !self.has(Internal::Usage) => {
+                    others.push(om_engine::Action::Append(spend::record(spent)));
+                }
                 om_engine::Action::Replace(shaped) => {
                     let own = Some(Json::of(&shaped.mark));
                     reply.change =
@@ -115,6 +134,12 @@ impl Driver for Omp {
     }
 
     fn follow(&mut self, app: &App, reply: &mut Reply) {
+        // The notice waits in oh-my-pi's memory for the next prompt, so a restart loses it.
+        if !std::mem::replace(&mut self.is_resumed, true) && ends_in_a_repair(&app.engine) {
+            reply
+                .actions
+                .push(Action::Queue { message: Engine::recovery_notice(), deliver_as: DeliverAs::NextTurn });
+        }
         let settings = overlay::settings(app, &self.chosen);
         if self.overlay.as_ref() != Some(&settings) {
             self.overlay = Some(settings.clone());
@@ -126,6 +151,16 @@ impl Driver for Omp {
     fn forker(&self, api: &str) -> Option<fn(String) -> ForkCall> {
         PLAIN_APIS.contains(&api).then_some(|prompt| ForkCall { prompt, addition: None })
     }
+}
+
+fn ends_in_a_repair(engine: &Engine) -> bool {
+    let branch = engine.branch();
+    let last = branch.view().next_back().and_then(|item| branch.source(item.pos));
+    last.is_some_and(|item| {
+        branch.replies().last() == Some(&item.pos)
+            && branch.edit_of(item.pos).is_some()
+            && engine.repair(item.content).is_some()
+    })
 }
 
 /// oh-my-pi's models declare no lifetime, but on Anthropic's API its requests choose one.

@@ -3,10 +3,10 @@
 
 use std::collections::HashMap;
 
-use om_session::{Body, Content, Edit, Entry, EntryId, Message, Role};
+use om_session::{Body, Content, Edit, Entry, EntryId, Json, Message, Role, well_formed};
 use serde::Deserialize;
 
-use crate::protocol::{Change, Target};
+use crate::protocol::Target;
 
 /// The kind of the record, which the shim writes.
 const ORIGINAL: &str = "om.original";
@@ -17,14 +17,30 @@ pub fn with_originals(entries: Vec<Entry>) -> Vec<Entry> {
     Originals::default().restore(entries)
 }
 
+/// A record, as the shim writes it.
 #[derive(Deserialize)]
-struct Original {
+#[serde(rename_all = "camelCase")]
+struct Stored {
+    target: Target,
+    original: Option<Content>,
+    /// In place of a long `original`: its JSON, in pieces that oh-my-pi does not cut.
+    #[serde(default)]
+    original_json: Vec<String>,
+    content: Option<Content>,
+    own: Option<Json>,
+}
+
+struct Record {
+    target: Target,
     original: Content,
+    /// What the message became. Absent if it is unchanged, but too long for oh-my-pi to save whole.
+    content: Option<Content>,
+    own: Option<Json>,
 }
 
 /// The records whose messages have not come yet.
 #[derive(Default)]
-pub(crate) struct Originals(HashMap<Target, (Content, Change)>);
+pub(crate) struct Originals(HashMap<Target, Record>);
 
 impl Originals {
     /// The next entries of a branch, as [`with_originals`] gives them.
@@ -32,25 +48,34 @@ impl Originals {
         let records: Vec<_> = entries.iter().map(record_in).collect();
         // In reverse, so that a message which was rewritten twice gets its earliest content.
         let mut rewritten: HashMap<_, _> = (records.iter().rev().flatten())
-            .filter_map(|(original, change)| match &change.target {
-                Target::Entry(id) => Some((id.clone(), original.clone())),
+            .filter_map(|record| match &record.target {
+                Target::Entry(id) => Some((id.clone(), record.original.clone())),
                 _ => None,
             })
             .collect();
+        // What the file holds of each such message.
+        let mut saved = HashMap::new();
         let mut restored = Vec::with_capacity(entries.len());
         for (mut entry, record) in entries.into_iter().zip(records) {
             let mut edit = None;
             match (record, &mut entry.body) {
-                (Some((_, Change { target: Target::Entry(target), content, own })), body) => {
-                    *body = Body::Edit(Edit { target, content: Some(content), own });
+                (Some(Record { target: Target::Entry(target), original, content, own }), body) => {
+                    let content =
+                        content.or_else(|| saved.remove(&target).filter(|saved| *saved != original));
+                    *body = content.map_or(Body::Other, |content| {
+                        Body::Edit(Edit { target, content: Some(content), own })
+                    });
                 }
-                (Some((original, change)), body) => {
-                    self.0.insert(change.target.clone(), (original, change));
+                (Some(record), body) => {
+                    self.0.insert(record.target.clone(), record);
                     *body = Body::Other;
                 }
                 (None, Body::Message(message)) => {
                     if let Some(earlier) = rewritten.remove(&entry.id) {
-                        message.content = earlier;
+                        saved.insert(entry.id.clone(), std::mem::replace(&mut message.content, earlier));
+                        if let Role::ToolResult(outcome) = &mut message.role {
+                            outcome.pruned = false;
+                        }
                     }
                     edit = self.swap(message, &entry.id).map(|edit| Entry {
                         id: format!("{}.edit", entry.id).as_str().into(),
@@ -69,24 +94,23 @@ impl Originals {
 
     /// Puts the original into `message`, and returns the edit that gives what was stored.
     fn swap(&mut self, message: &mut Message, id: &EntryId) -> Option<Edit> {
-        let (original, change) = self.0.remove(&Target::of(message)?)?;
+        let Record { original, content, own, .. } = self.0.remove(&Target::of(message)?)?;
         if let Role::ToolResult(outcome) = &mut message.role {
             // A crash can leave a record without its result, and some servers use a call id twice.
-            let is_ours = message.content.text().contains(&*change.content.text());
+            let is_ours = message.content.text().contains(&*content?.text());
             if !std::mem::take(&mut outcome.pruned) && !is_ours {
                 return None;
             }
         }
         let stored = std::mem::replace(&mut message.content, original);
-        Some(Edit { target: id.clone(), content: Some(stored), own: change.own })
+        Some(Edit { target: id.clone(), content: Some(stored), own })
     }
 }
 
-fn record_in(entry: &Entry) -> Option<(Content, Change)> {
-    match &entry.body {
-        Body::Record(record) if record.kind == ORIGINAL => {
-            Some((record.data.read::<Original>()?.original, record.data.read()?))
-        }
-        _ => None,
-    }
+fn record_in(entry: &Entry) -> Option<Record> {
+    let Body::Record(record) = &entry.body else { return None };
+    let Stored { target, original, original_json, content, own } =
+        (record.kind == ORIGINAL).then(|| record.data.read())??;
+    let original = original.or_else(|| serde_json::from_str(&well_formed(&original_json.concat())).ok())?;
+    Some(Record { target, original, content, own })
 }

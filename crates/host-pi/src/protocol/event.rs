@@ -8,6 +8,7 @@ use serde::Deserialize;
 use ts_rs::TS;
 
 use crate::environment::{Environment, HostModel};
+use crate::internals::Internal;
 use crate::rivals::Neighbours;
 
 /// A hook, or another reason to call.
@@ -25,6 +26,10 @@ pub(crate) enum Event {
     },
     /// A run starts, or oh-my-pi is about to send a request.
     Working,
+    /// Pi is putting a request together.
+    Context,
+    /// Pi is about to send its last request again, to keep the cache warm.
+    Warming,
     /// The agent's request is going out, and the shim has kept it for a fork.
     RequestKept,
     /// A reply or a result is complete, and about to be stored.
@@ -33,6 +38,8 @@ pub(crate) enum Event {
     TurnEnd(Vec<Draft>),
     /// The provider refused a request as too large.
     Overflow,
+    /// On Pi, a run is about to end in any other error.
+    Failed,
     RunEnd,
     BeforeCompact {
         overflow: bool,
@@ -88,6 +95,7 @@ pub(crate) struct Start {
     /// `tui`, `rpc`, `print` or `json`.
     pub(crate) mode: String,
     pub(crate) neighbours: Neighbours,
+    pub(crate) missing: Vec<Internal>,
 }
 
 /// An entry that another extension is appending.

@@ -1,5 +1,7 @@
 //! What the shim is sent.
 
+use std::collections::BTreeMap;
+
 use om_engine::{Body, Content, EntryId, Json, Level, Message, Role, Timestamp, Tokens};
 use om_recall::ImageRef;
 use serde::{Deserialize, Serialize};
@@ -15,13 +17,18 @@ pub(crate) struct Reply {
     pub(crate) description: Option<Description>,
     /// For `start`: the models to look up for each `environment`.
     pub(crate) worker_models: Vec<ModelRef>,
-    /// For `working`: what the system prompt should hold.
+    /// For `prompt` and `working`: what the system prompt should hold.
     pub(crate) hint: Option<String>,
+    /// For `context`: by `provider/id`, the time up to which its replies go without their thinking.
+    #[ts(type = "Record<string, number>")]
+    pub(crate) stale_thinking: BTreeMap<String, i64>,
+    /// For `warming`: no later request could read that cache.
+    pub(crate) stop_warming: bool,
     /// For `message`, on Pi: send `turnEnd` when this turn is over.
     pub(crate) await_turn_end: bool,
     /// For `message`, on oh-my-pi: store it with this change.
     pub(crate) change: Option<Change>,
-    /// For `turnEnd` and `overflow`, on Pi: the entries to append.
+    /// For `turnEnd`, `overflow` and `failed`, on Pi: the entries to append.
     #[ts(type = "SessionBoundaryDraft[]")]
     pub(crate) drafts: Vec<Body>,
     /// For `beforeCompact`.
@@ -171,7 +178,7 @@ pub(crate) struct CompactionResult {
 }
 
 /// Our change to a message in oh-my-pi. The shim stores it with the message's own content, as `original`.
-#[derive(Debug, Serialize, Deserialize, TS)]
+#[derive(Debug, Serialize, TS)]
 pub(crate) struct Change {
     #[ts(type = "object")]
     pub(crate) target: Target,
@@ -221,9 +228,12 @@ pub(crate) struct ForkCall {
 }
 
 #[derive(Debug, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Addition {
     /// The key of the request's messages.
     pub(crate) list: &'static str,
     #[ts(type = "object")]
     pub(crate) message: Json,
+    /// Messages of this role that end the request stay at its end.
+    pub(crate) last_role: Option<&'static str>,
 }

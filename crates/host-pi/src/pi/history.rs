@@ -1,0 +1,115 @@
+//! What follows when the history that a model has seen is changed, by a compaction or an edit.
+//!
+//! Newer Claude models sign their thinking together with all that came before it, and refuse a request
+//! that replays it after anything else. Pi asks the provider to drop such thinking only on some routes.
+//! On the others the shim leaves it out of each request; the session keeps it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use om_engine::{Body, Edit, Entry, EntryId, Message, Role};
+use om_session::Reply;
+
+/// What Anthropic's refusal of such thinking says.
+const REFUSAL_PHRASES: [&str; 2] = ["bound to a different conversation", "prefix_mismatch_behavior"];
+
+/// By `provider/id`, when a model's request was sent, in milliseconds.
+type Times = BTreeMap<String, i64>;
+
+/// Follows a branch, one entry at a time.
+#[derive(Default)]
+pub(super) struct History {
+    /// Each model's latest reply.
+    replied: Times,
+    /// Each model's latest reply to a history that has changed since.
+    outdated: Times,
+    /// The models that have refused their own thinking.
+    refusing: BTreeSet<String>,
+    /// The latest reply and the messages after it, which no model has been sent.
+    unsent: Vec<EntryId>,
+    /// How many of the latest replies in a row were such refusals.
+    refusals: usize,
+    changed_since_reply: bool,
+}
+
+impl History {
+    pub(super) fn push(&mut self, entry: &Entry) {
+        match &entry.body {
+            Body::Message(Message { role: Role::Assistant(reply), .. }) => self.push_reply(&entry.id, reply),
+            Body::Message(_) => self.unsent.push(entry.id.clone()),
+            Body::Edit(edit) if self.unsent.contains(&edit.target) => {}
+            Body::Edit(_) | Body::Compaction(_) => self.note_change(),
+            _ => {}
+        }
+    }
+
+    /// Whether the latest request is no longer the start of the next.
+    pub(super) fn changed_since_reply(&self) -> bool {
+        self.changed_since_reply
+    }
+
+    /// The replies up to these times must be sent without their thinking. `expected` names a model that
+    /// would refuse it, though it may not have yet.
+    pub(super) fn stale_thinking(&self, expected: Option<&str>) -> Times {
+        let refuses = |model: &str| self.refusing.contains(model) || Some(model) == expected;
+        let stale = self.outdated.iter().filter(|(model, _)| refuses(model));
+        stale.map(|(model, &time)| (model.clone(), time)).collect()
+    }
+
+    /// If the latest reply is a first refusal, the edit that hides it so that the request can go again.
+    pub(super) fn retry(&self) -> Option<Body> {
+        let refusal = self.unsent.first().filter(|_| self.refusals == 1)?;
+        Some(Body::Edit(Edit { target: refusal.clone(), content: None, own: None }))
+    }
+
+    fn push_reply(&mut self, id: &EntryId, reply: &Reply) {
+        let model = format!("{}/{}", reply.provider, reply.model);
+        let error = reply.error.as_deref().unwrap_or_default();
+        if REFUSAL_PHRASES.iter().any(|phrase| error.contains(phrase)) {
+            // The change may be one that leaves no entry, such as a new tool or system prompt.
+            self.note_change();
+            self.refusing.insert(model);
+            self.refusals += 1;
+        } else {
+            self.replied.extend(reply.sent_at.map(|time| (model, time.as_millisecond())));
+            self.refusals = 0;
+        }
+        self.unsent = vec![id.clone()];
+        self.changed_since_reply = false;
+    }
+
+    fn note_change(&mut self) {
+        self.outdated.clone_from(&self.replied);
+        self.changed_since_reply = true;
+    }
+}
+
+/// Whether `id` names a Claude model that is known to bind its thinking. Any other shows it by refusing.
+pub(super) fn binds_thinking(id: &str) -> bool {
+    let id = id.to_lowercase();
+    let mut words =
+        id.split(|c: char| !c.is_ascii_alphanumeric()).skip_while(|&word| word != "claude").skip(1);
+    let since = match words.next() {
+        Some("fable" | "mythos") => [5, 1],
+        Some("opus" | "sonnet" | "haiku") => [5, 5],
+        _ => return false,
+    };
+    let version = [words.next(), words.next()];
+    // A date in place of the minor version is too large for a byte, and counts as zero.
+    let number = |word: Option<&str>| word.and_then(|word| word.parse::<u8>().ok()).unwrap_or_default();
+    version[0] == Some("latest") || version.map(number) >= since
+}
+
+#[cfg(test)]
+mod tests {
+    use super::binds_thinking;
+
+    #[test]
+    fn a_model_is_known_by_its_family_and_version_under_any_gateways_name() {
+        for id in ["claude-fable-5-1", "anthropic/claude-opus-5.5-fast", "~anthropic/claude-fable-latest"] {
+            assert!(binds_thinking(id), "{id}");
+        }
+        for id in ["claude-fable-5", "claude-opus-5-20260801", "claude-3-5-haiku-latest", "deepseek-v6.1"] {
+            assert!(!binds_thinking(id), "{id}");
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! The driver for Pi, which takes edits and a compaction at a turn's end.
+
+mod fork;
+mod history;
+
+use om_app::App;
+use om_engine::{Body, Capabilities, Entry, Host};
+
+use self::history::{History, binds_thinking};
+use crate::driver::Driver;
+use crate::environment::Environment;
+use crate::internals::Internal;
+use crate::protocol::{Action, Event, ForkCall, Reply};
+
+#[derive(Default)]
+pub(crate) struct Pi {
+    has_terminal: bool,
+    /// The shim can store edits and compactions itself, at any time.
+    appends_directly: bool,
+    history: History,
+    /// The agent's model as `provider/id`, if it is sure to refuse thinking from before a change.
+    refuses_stale_thinking: Option<String>,
+}
+
+impl Pi {
+    pub(crate) fn new(has_terminal: bool, missing: &[Internal]) -> Self {
+        Self { has_terminal, appends_directly: !missing.contains(&Internal::DirectAppend), ..Self::default() }
+    }
+}
+
+impl Driver for Pi {
+    fn declare(&self, host: &mut Host) {
+        host.can = Capabilities {
+            append_compaction: self.appends_directly,
+            run_jobs: true,
+            ..Capabilities::default()
+        };
+    }
+
+    fn set_environment(&mut self, environment: &Environment, _: &mut App) {
+        let exposed = environment.model.as_ref().filter(|model| {
+            model.api == "anthropic-messages"
+                && model.sends_drop_block != Some(true)
+                && binds_thinking(&model.id)
+        });
+        self.refuses_stale_thinking = exposed.map(|model| format!("{}/{}", model.provider, model.id));
+    }
+
+    fn read(&mut self, entries: Vec<Entry>, from_root: bool) -> Vec<Entry> {
+        if from_root {
+            self.history = History::default();
+        }
+        entries.iter().for_each(|entry| self.history.push(entry));
+        entries
+    }
+
+    fn answer(&self, event: &Event, reply: &mut Reply) {
+        match event {
+            Event::Context => {
+                reply.stale_thinking = self.history.stale_thinking(self.refuses_stale_thinking.as_deref());
+            }
+            Event::Failed => reply.drafts.extend(self.history.retry()),
+            // Pi does not notice a change that we store ourselves.
+            Event::Warming => reply.stop_warming = self.history.changed_since_reply(),
+            _ => {}
+        }
+    }
+
+    fn carry_out(
+        &mut self,
+        actions: Vec<om_engine::Action>,
+        at_boundary: bool,
+        reply: &mut Reply,
+    ) -> Vec<om_engine::Action> {
+        let mut others = Vec::new();
+        for action in actions {
+            match action {
+                om_engine::Action::Append(entry) if at_boundary => reply.drafts.push(entry),
+                om_engine::Action::AwaitTurnEnd => reply.await_turn_end = true,
+                other => others.push(other),
+            }
+        }
+        // Pi clears its screen for a compaction among the drafts, but not for one that we store ourselves.
+        let compaction = reply.drafts.iter().position(|entry| matches!(entry, Body::Compaction(_)));
+        if let Some(last) = compaction.filter(|_| self.has_terminal && self.appends_directly) {
+            reply.actions.extend(reply.drafts.drain(..=last).map(|entry| Action::Append { entry }));
+        }
+        others
+    }
+
+    fn forker(&self, api: &str) -> Option<fn(String) -> ForkCall> {
+        fork::forker(api)
+    }
+}

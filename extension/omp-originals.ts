@@ -1,0 +1,93 @@
+// oh-my-pi changes stored messages in place, as we must there too. What they held goes into `om.original`.
+import type { ExtensionAPI, ExtensionContext } from "@oh-my-pi/pi-coding-agent";
+import { withKept } from "./host.ts";
+import type { Change } from "./protocol.ts";
+
+type Block = { type: string; text?: string };
+export type Stored = { content: string | Block[]; providerPayload?: unknown };
+type Entry = { id: string; type: string; message?: object; customType?: string; data?: unknown };
+type Session = ExtensionContext["sessionManager"];
+type Original = Partial<Change> & { target: { entry?: string } };
+
+const KIND = "om.original";
+const BY_HOST = { by: "host" };
+/** omp cuts a longer string when it saves. */
+const LONGEST_STRING = 500_000;
+/** Whole characters, so that no piece ends in half of one. */
+const PIECE = /[^]{1,200000}/gu;
+
+export class Originals {
+  #omp: ExtensionAPI;
+  /** What each stored message held when we last looked. The texts are shared with omp, not copied. */
+  #known = new WeakMap<Entry, Block[]>();
+
+  constructor(omp: ExtensionAPI) {
+    this.#omp = omp;
+  }
+
+  /** Notes what a stored entry holds, before omp can change it. */
+  note(entry: Entry): void {
+    if (this.#known.has(entry)) return;
+    const blocks = this.#remember(entry);
+    if (blocks.some(({ text }) => (text?.length ?? 0) > LONGEST_STRING)) {
+      this.#store({ target: { entry: entry.id }, own: BY_HOST }, blocks);
+    }
+  }
+
+  /** Makes our `change` in `message`, once its original is in the session. */
+  change(message: Stored, change: Change, entry?: Entry): void {
+    const original = blocksOf(message);
+    this.#store(change, original);
+    Object.assign(message, { content: withKept(change.content, original), providerPayload: undefined });
+    if (entry) this.#remember(entry);
+  }
+
+  /** Stores the original of each message that omp has pruned, shaken or stripped of images. */
+  keepRewritten(session: Session): void {
+    for (const entry of session.getBranch()) {
+      const known = this.#known.get(entry);
+      const now = blocksOf(entry);
+      if (!known || (known.length === now.length && known.every(({ text }, i) => text === now[i].text)))
+        continue;
+      const content = this.#remember(entry);
+      this.#store({ target: { entry: entry.id }, content, own: BY_HOST }, known);
+    }
+  }
+
+  /** A message stays changed on every branch, so a branch that lacks its record gets a copy from `entries`. */
+  carryOver(entries: Entry[], session: Session): void {
+    const branch: Entry[] = session.getBranch();
+    const ids = new Set(branch.map(({ id }) => id));
+    const key = ({ target, content }: Original): string => JSON.stringify([target, content]);
+    const present = new Set(rewrites(branch).map(key));
+    for (const record of rewrites(entries)) {
+      if (!ids.has(record.target.entry!) || present.has(key(record))) continue;
+      this.#omp.appendEntry(KIND, record);
+      present.add(key(record));
+    }
+  }
+
+  #remember(entry: Entry): Block[] {
+    const blocks = blocksOf(entry).map((block) => ({ ...block }));
+    this.#known.set(entry, blocks);
+    return blocks;
+  }
+
+  #store(record: Original, original: Block[]): void {
+    const json = JSON.stringify(original);
+    const held = json.length > LONGEST_STRING ? { originalJson: json.match(PIECE) } : { original };
+    this.#omp.appendEntry(KIND, { ...record, ...held });
+  }
+}
+
+/** The content of a message, or of an entry that is one or holds one. */
+function blocksOf(holder: Entry | Stored): Block[] {
+  const { content = [] } = (("message" in holder && holder.message) || holder) as Partial<Stored>;
+  return typeof content === "string" ? [{ type: "text", text: content }] : (content ?? []);
+}
+
+const rewrites = (entries: Entry[]): Original[] =>
+  entries
+    .filter(({ customType }) => customType === KIND)
+    .map(({ data }) => data as Original)
+    .filter((record) => record?.target?.entry);

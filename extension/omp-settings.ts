@@ -1,0 +1,103 @@
+// oh-my-pi's settings, which 18.2 reads by path and 18.3 through a handle for each.
+import type { AgentSession, ExtensionAPI } from "@oh-my-pi/pi-coding-agent";
+import { has } from "./host.ts";
+
+/** Values by group and key. */
+export type Overlay = Record<string, Record<string, unknown> | undefined>;
+
+export interface Settings {
+  /** The value at `path` if the person has set one. Absent where no setting can be read. */
+  chosen?: (path: string) => unknown;
+  /** From now on omp's compaction reads `overlay()` over this session's settings, which stay as they are. */
+  adjust?: (overlay: () => Overlay) => void;
+  /** Has omp keep the compacted transcript on the screen, unless the person has chosen either way. */
+  keepTranscript?: () => void;
+}
+
+type Store = AgentSession["settings"];
+
+/** What we use of a handle in 18.3, and of its modules. */
+interface Handle {
+  get(scope: object): unknown;
+  isConfigured(scope: object): boolean;
+  override?(scope: object, value: unknown): void;
+}
+interface Handles {
+  lookup(path: string): Handle | undefined;
+  cfgCompaction: Handle;
+}
+
+const COLLAPSE = "display.collapseCompacted";
+/** On a handle, which all sessions share: what each session's reads pass through. */
+const ADJUSTMENTS = Symbol.for("throughline.adjustments");
+
+/** `own` are the session's settings. A subagent's have every default filled in, so the root's say what was chosen. */
+export async function settingsOf(omp: ExtensionAPI, own: Store | undefined): Promise<Settings> {
+  const root: Store | undefined = omp.pi.settings;
+  if (root && own && has(own, "get", "getGroup") && has(root, "isConfigured")) return byPath(root, own);
+  const handles = root && own && (await loadHandles(omp));
+  if (handles) return byHandle(root, own, handles);
+  return root && has(root, "getGlobalSettings", "getProjectSettings") ? fromFiles(root) : {};
+}
+
+function byPath(root: Store, own: Store): Settings {
+  return {
+    chosen: (path) => (root.isConfigured(path as never) ? own.get(path as never) : undefined),
+    adjust(overlay) {
+      const getGroup = own.getGroup.bind(own);
+      own.getGroup = (name) => (overlay()[name] ? { ...getGroup(name), ...overlay()[name] } : getGroup(name));
+    },
+    keepTranscript: () => void (root.isConfigured(COLLAPSE) || root.override?.(COLLAPSE, false)),
+  };
+}
+
+function byHandle(root: object, own: object, { lookup, cfgCompaction }: Handles): Settings {
+  const chosen = (path: string): unknown =>
+    lookup(path)?.isConfigured(root) ? lookup(path)!.get(own) : undefined;
+  return {
+    chosen,
+    adjust(overlay) {
+      adjustReads(cfgCompaction, own, (group) => ({ ...(group as object), ...overlay().compaction }));
+      const promotion = lookup("contextPromotion.enabled");
+      if (promotion) adjustReads(promotion, own, (isOn) => overlay().contextPromotion?.enabled ?? isOn);
+    },
+    keepTranscript() {
+      const handle = lookup(COLLAPSE);
+      if (handle && !handle.isConfigured(root)) handle.override?.(root, false);
+    },
+  };
+}
+
+function adjustReads(handle: Handle, store: object, adjust: (value: unknown) => unknown): void {
+  const shared = handle as Handle & { [ADJUSTMENTS]?: WeakMap<object, typeof adjust> };
+  if (!shared[ADJUSTMENTS]) {
+    const adjustments = (shared[ADJUSTMENTS] = new WeakMap());
+    const get = handle.get.bind(handle);
+    handle.get = (scope) => {
+      const adjusted = adjustments.get("settings" in scope ? (scope.settings as object) : scope);
+      return adjusted ? adjusted(get(scope)) : get(scope);
+    };
+  }
+  shared[ADJUSTMENTS].set(store, adjust);
+}
+
+async function loadHandles(omp: ExtensionAPI): Promise<Handles | undefined> {
+  try {
+    // A second copy of omp's modules would have handles that omp never reads.
+    if ((await import("@oh-my-pi/pi-coding-agent/config/settings")).Settings !== omp.pi.Settings) return;
+    // @ts-expect-error: new in 18.3.
+    const { lookup } = await import("@oh-my-pi/pi-coding-agent/config/registry");
+    // @ts-expect-error: new in 18.3.
+    const { cfgCompaction } = await import("@oh-my-pi/pi-coding-agent/session/context-settings");
+    return lookup && has(cfgCompaction, "get") ? { lookup, cfgCompaction } : undefined;
+  } catch {
+    return;
+  }
+}
+
+/** What omp offers to extensions that were written for Pi. */
+function fromFiles(root: Store): Settings {
+  const at = (layer: unknown, path: string): unknown =>
+    path.split(".").reduce((inner, key) => (inner as Record<string, unknown> | undefined)?.[key], layer);
+  return { chosen: (path) => at(root.getProjectSettings(), path) ?? at(root.getGlobalSettings(), path) };
+}

@@ -1,0 +1,113 @@
+// Workers' requests and forks on Pi, sent the way that Pi sends the agent's.
+import {
+  type Api,
+  type AssistantMessage,
+  type Context,
+  type Model,
+  type ModelsSimpleStreamOptions,
+  PI_ATTRIBUTION,
+  type ProviderHeaders,
+} from "@earendil-works/pi-ai";
+import {
+  type ExtensionAPI,
+  type ExtensionContext,
+  SettingsManager,
+  VERSION,
+} from "@earendil-works/pi-coding-agent";
+import type { Fork } from "./host.ts";
+import type { Addition } from "./protocol.ts";
+
+/** A request's body, in the provider's own form. */
+type Payload = Record<string, unknown>;
+
+/** Pi's own requests take an idle timeout of zero for this, the longest that a timer can wait. */
+const NO_TIMEOUT_MS = 2 ** 31 - 1;
+
+export class Requests {
+  #pi: ExtensionAPI;
+  /** Gateways route by it, and OpenCode's refuses a request without one. */
+  #workersSession = crypto.randomUUID();
+  /** The headers of the agent's last answered request, as other extensions left them, and whose they are. */
+  #agents: { headers: ProviderHeaders; provider: string; id: string } | undefined;
+
+  constructor(pi: ExtensionAPI) {
+    this.#pi = pi;
+    // Handlers change this one object in place. Only the reply says for certain which provider got it.
+    let sent: ProviderHeaders | undefined;
+    pi.on("before_provider_headers", ({ headers }) => void (sent = headers));
+    pi.on("message_end", ({ message }) => {
+      if (message.role !== "assistant") return;
+      if (sent) this.#agents = { headers: sent, provider: message.provider, id: message.model };
+      sent = undefined;
+    });
+  }
+
+  complete(
+    { modelRegistry }: ExtensionContext,
+    model: Model<Api>,
+    request: Context,
+    options: ModelsSimpleStreamOptions,
+  ): Promise<AssistantMessage> {
+    const all = { ...this.#optionsFor(model), sessionId: this.#workersSession, ...options };
+    return modelRegistry.streamSimple(model, request, all).result();
+  }
+
+  /** The means to send `payload` again. Its body holds the tools, the thinking settings and the betas. */
+  forkOf({ model, modelRegistry, sessionManager }: ExtensionContext, payload: Payload): Fork {
+    const sessionId = sessionManager.getSessionId();
+    return ({ prompt, addition }, signal) => {
+      const request = { messages: [{ role: "user" as const, content: prompt, timestamp: Date.now() }] };
+      return modelRegistry
+        .streamSimple(model!, request, {
+          ...this.#optionsFor(model!, payload),
+          signal,
+          sessionId,
+          // The provider's thread and socket hold the agent's own place in the conversation.
+          disableContinuation: true,
+          transport: "sse",
+          onPayload: () => extended(payload, addition!, signal),
+        })
+        .result();
+    };
+  }
+
+  #optionsFor(model: Model<Api>, payload?: Payload): ModelsSimpleStreamOptions {
+    const settings = SettingsManager.inMemory(this.#pi.getSettings());
+    const { timeoutMs, maxRetries, maxRetryDelayMs } = settings.getProviderRetrySettings();
+    return {
+      transport: settings.getTransport(),
+      thinkingBudgets: settings.getThinkingBudgets(),
+      timeoutMs: timeoutMs ?? (settings.getHttpIdleTimeoutMs() || NO_TIMEOUT_MS),
+      websocketConnectTimeoutMs: settings.getWebSocketConnectTimeoutMs(),
+      maxRetries,
+      maxRetryDelayMs,
+      identity: { version: VERSION, client: "pi-coding-agent", attribution: PI_ATTRIBUTION },
+      transformHeaders: (own) => ({
+        ...this.#withAgentsHeaders(model, own),
+        ...copilotHeaders(model, payload),
+      }),
+    };
+  }
+
+  /** They may hold a key, so they go to no other provider, nor to a virtual model, which may choose one. */
+  #withAgentsHeaders({ provider, id, api }: Model<Api>, own: ProviderHeaders): ProviderHeaders {
+    const agents = this.#agents;
+    if (agents?.provider !== provider || api === "pi-virtual") return own;
+    return agents.id === id ? { ...own, ...agents.headers } : { ...agents.headers, ...own };
+  }
+}
+
+/** Pi derives these from the messages. Copilot bills a request that ends in a user's message as typed. */
+function copilotHeaders({ provider }: Model<Api>, payload: Payload = {}): ProviderHeaders {
+  if (provider !== "github-copilot") return {};
+  const hasImage = /"type":"(image|image_url|input_image)"/.test(JSON.stringify(payload));
+  return { "X-Initiator": "agent", ...(hasImage && { "Copilot-Vision-Request": "true" }) };
+}
+
+function extended(payload: Payload, { list, message, lastRole }: Addition, signal: AbortSignal): Payload {
+  const messages = payload[list] as { role?: string }[];
+  const end = messages.findLastIndex(({ role }) => role !== lastRole) + 1;
+  // Google's body carries the signal of the agent's run.
+  const config = !!payload.config && { config: { ...payload.config, abortSignal: signal } };
+  return { ...payload, ...config, [list]: messages.toSpliced(end, 0, message) };
+}
