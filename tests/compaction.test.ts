@@ -63,7 +63,7 @@ for (const [host, window] of [
 }
 
 onEachHost("row 11: what a failing observer has not covered is in the digest", async (sandbox) => {
-  const box = await sandbox(tuned(EAGER));
+  const box = await sandbox(tuned({ ...EAGER, forkObserver: false }));
   const rpc = await box.rpc();
   box.model.script(work(3, 1000));
   await rpc.prompt("Start");

@@ -48,18 +48,23 @@ onEachHost(
       status.includes(`${observations(session).length} recorded, ${dropped(session).length} dropped`),
     );
     assert.ok(
-      status.includes(`${box.model.from("observer", "reflector", "dropper").length} requests`),
+      status.includes(`${box.model.from("fork", "observer", "reflector", "dropper").length} requests`),
       status,
     );
 
     await rpc.compact();
-    const [first] = observations(session);
+    const firstResult = session.messages("toolResult")[0].id;
+    const first = observations(session).find(({ sourceEntryIds }) => sourceEntryIds.includes(firstResult));
     box.model.script(call("recall", { id: first.id }), call("recall", { id: reflections(session)[0].id }));
     await rpc.prompt("What did you find first?");
     const [compacted, byObservation, byReflection] = box.model.from("agent").slice(-3);
     const visible = observationIds(await rpc.command("/om:view"));
     assert.ok(visible.length > 0);
-    assert.deepEqual(observationIds(compacted.text), visible);
+    const shown = observations(session).filter(({ id }) => compacted.text.includes(`[${id}]`));
+    assert.deepEqual(
+      shown.map(({ id }) => id),
+      visible,
+    );
     assert.doesNotMatch(compacted.text, /alpha1 line 30/);
     assert.match(byObservation.lastText, /dropped[^]*alpha1 line 30/);
     assert.ok(byReflection.lastText.includes(reflections(session)[0].supportingObservationIds[0]));
@@ -78,13 +83,18 @@ onEachHost(
       .map((row) => JSON.parse(row));
     assert.ok(rows.every((row) => row.sessionId === sessionId && row.cwd === box.project));
     assert.equal(rows.find(({ event }) => event === "dropper.result").data.reason, "selected_nonempty");
-    assert.doesNotMatch(log, /alpha|Note on/);
+    assert.doesNotMatch(log, /alpha|Note on|Fact \d|Notes/);
   },
 );
 
 onEachHost("a print run observes and compacts, exits with a worker hanging, and resumes", async (sandbox) => {
   const box = await sandbox(
-    tuned({ observeAfterTokens: 2000, reflectAfterTokens: 900_000, compactAfterTokens: 9000 }),
+    tuned({
+      observeAfterTokens: 2000,
+      reflectAfterTokens: 900_000,
+      compactAfterTokens: 9000,
+      forkObserver: false,
+    }),
   );
   const recorded = () => until(() => observations(box.session()).length);
   const hanging = () => until(() => box.model.from("observer").length > 1);
@@ -100,7 +110,7 @@ onEachHost("a print run observes and compacts, exits with a worker hanging, and 
 
   box.model.script(call("recall", { id: observations(session)[0].id }), "Found it.");
   assert.equal((await box.print("Look back", { resume: session.file })).code, 0);
-  assert.ok(observationIds(box.model.latest.text).includes(observations(session)[0].id));
+  assert.ok(box.model.latest.text.includes(`[${observations(session)[0].id}]`));
   assert.match(box.model.latest.lastText, /step1 line 30/);
   assertFinished(box.model);
   assertAppendOnly(box.model.from("agent"), { compactions: 1 });
@@ -122,7 +132,7 @@ onEachHost("memory follows the branch through /tree, a fork and a switch", async
 
   await rpc.navigate(early.branch.at(-1).id);
   assert.deepEqual(await shown(), activeIds(early));
-  assert.doesNotMatch(await rpc.command(`/om:recall ${activeIds(late).at(-1)}`), /Note on/);
+  assert.doesNotMatch(await rpc.command(`/om:recall ${activeIds(late).at(-1)}`), /Note on|Fact \d/);
   await rpc.navigate(late.branch.at(-1).id);
   assert.deepEqual(await shown(), activeIds(late));
 
@@ -146,13 +156,13 @@ onEachHost(
   async (sandbox) => {
     const box = await sandbox(tuned({ observeAfterTokens: 2000, reflectAfterTokens: 900_000 }));
     const rpc = await box.rpc();
-    box.model.next("observer", ({ lastText }) => {
+    box.model.next("fork", ({ lastText }) => {
       const wrong = {
         content: "The database is Oracle",
         relevance: "high",
         sourceEntryIds: [sourceIds(lastText)[2]],
       };
-      return call("record_observations", { observations: [wrong] });
+      return JSON.stringify({ observations: [wrong] });
     });
     const compacted = async (prompt) => {
       box.model.script(work(4, 1000, prompt), "Done.");

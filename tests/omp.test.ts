@@ -121,7 +121,7 @@ onHost("omp", "a shaped result keeps its original, for recall and for the observ
   assert.doesNotMatch(shaped, /log line 120:/);
   assert.deepEqual(box.session().custom("om.original")[0].data?.original, [{ type: "text", text: log }]);
 
-  const memory = { observeAfterTokens: 2000, thrift: false };
+  const memory = { observeAfterTokens: 2000, thrift: false, forkObserver: false };
   writeFiles(box.project, { ".omp/config.yml": { "observational-memory": { ...memory, passive: false } } });
   const rpc = await box.rpc({ resume: box.session().file });
   box.model.script(call("recall", { id: handleIn(shaped), i: "Reading the rest" }), "Done.");
@@ -183,12 +183,12 @@ const LEAVES = {
 for (const [name, leave] of Object.entries(LEAVES)) {
   onHost("omp", `row 15: a worker's late answer lands nowhere after ${name}`, async (sandbox) => {
     const box = await sandbox({ settings: { "observational-memory": { observeAfterTokens: 2000 } } });
-    box.model.always("observer", hang);
+    box.model.always("fork", hang);
     box.model.script("Hello.", work(2, 2000), "Done.");
     const rpc = await box.rpc();
     await rpc.prompt("Hello");
     await rpc.prompt("Check every step");
-    const [request] = await until(() => box.model.from("observer").length && box.model.from("observer"));
+    const [request] = await until(() => box.model.from("fork").length && box.model.from("fork"));
     await leave(rpc);
     await until(() => request.cancelled);
     await rpc.prompt("Something else");
@@ -231,7 +231,9 @@ onHost(
       assert.equal(turns.get(job), 9);
     }
     assert.deepEqual(
-      box.model.from("observer", "reflector", "dropper", "summary").filter(({ tools }) => tools?.length),
+      box.model
+        .from("fork", "observer", "reflector", "dropper", "summary")
+        .filter(({ tools }) => tools?.length),
       [],
     );
   },
@@ -271,16 +273,20 @@ for (const route of ["a run", "a command"]) {
   });
 }
 
-onHost("omp", "row 22: omp's own secrets are masked for the workers too", async (sandbox) => {
-  const settings = { secrets: { enabled: true }, "observational-memory": { observeAfterTokens: 1000 } };
-  const box = await sandbox({ settings, env: { SHOP_PASSWORD: "correct-horse-battery" } });
-  box.model.script(emit(`we use correct-horse-battery\n${output("log", 1500)}`), "Done.");
-  const rpc = await box.rpc();
-  await rpc.prompt("Run it");
-  await rpc.rested();
-  assert.match(box.model.from("observer")[0].text, /we use /);
-  assert.ok(box.model.requests.every(({ text }) => !text.includes("correct-horse-battery")));
-});
+for (const asker of ["observer", "fork"] as const) {
+  onHost("omp", `row 22: omp's own secrets are masked for the ${asker} too`, async (sandbox) => {
+    const memory = { observeAfterTokens: 1000, forkObserver: asker === "fork" };
+    const settings = { secrets: { enabled: true }, "observational-memory": memory };
+    const box = await sandbox({ settings, env: { SHOP_PASSWORD: "correct-horse-battery" } });
+    box.model.script("Hello.", emit(`we use correct-horse-battery\n${output("log", 1500)}`), "Done.");
+    const rpc = await box.rpc();
+    await rpc.prompt("Hello");
+    await rpc.prompt("Run it with correct-horse-battery");
+    await rpc.rested();
+    assert.match(box.model.from(asker)[0].lastText, /Run it with /);
+    assert.ok(box.model.requests.every(({ text }) => !text.includes("correct-horse-battery")));
+  });
+}
 
 onHost("omp", "row 11: what omp's snapcompact archived is in our next digest", async (sandbox) => {
   const box = await sandbox({ settings: { compaction: { keepRecentTokens: 1500 } } });

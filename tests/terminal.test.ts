@@ -122,7 +122,9 @@ onEachHost(
 onEachHost(
   "row 36: escape codes in a memory stay text, and a worker's news does not wipe a command's answer",
   async (sandbox) => {
-    const box = await sandbox(tuned({ observeAfterTokens: 2000, reflectAfterTokens: 900_000 }));
+    const box = await sandbox(
+      tuned({ observeAfterTokens: 2000, reflectAfterTokens: 900_000, forkObserver: false }),
+    );
     const terminal = await box.terminal();
     const gate = held();
     const content = 'The "route" \x1b]0;retitled\x07is in \x1b[8msrc/api.rs';

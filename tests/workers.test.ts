@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import {
+  assertAppendOnly,
   assertFinished,
   assertValidLedger,
   call,
@@ -12,7 +13,6 @@ import {
   FREE,
   hang,
   held,
-  observationIds,
   observations,
   onEachHost,
   onHost,
@@ -24,7 +24,8 @@ import {
   work,
 } from "./support/index.ts";
 
-const OBSERVING = { observeAfterTokens: 2000, reflectAfterTokens: 900_000 };
+const FORKING = { observeAfterTokens: 2000, reflectAfterTokens: 900_000 };
+const OBSERVING = { ...FORKING, forkObserver: false };
 const coverage = (session) => [
   ...session.custom("om.observations.recorded"),
   ...session.custom("om.covered"),
@@ -66,7 +67,7 @@ onEachHost("row 15: a worker's late result lands in no other session or branch",
 
 onEachHost(
   "row 15: a session that is replaced in the middle of a compaction leaves no lock",
-  async (sandbox) => {
+  async (sandbox, host) => {
     const box = await sandbox(tuned({ workers: false }));
     const slow = `export default (pi) => pi.on("session_before_compact", async ({ signal }, ctx) => {
     if (globalThis.held) return;
@@ -77,7 +78,9 @@ onEachHost(
     const rpc = await box.rpc({ extensions: [box.extension("slow", slow)] });
     box.model.script(work(6, 1000), "One.", work(6, 1000, "later"));
     await rpc.prompt("Go");
-    rpc.send({ type: "prompt", message: "/autocompact now" }).catch(() => {});
+    // On Pi our own compactions are appended at once, so only the host's can be interrupted.
+    const compact = host === "pi" ? { type: "compact" } : { type: "prompt", message: "/autocompact now" };
+    rpc.send(compact).catch(() => {});
     await until(() => rpc.notifications().includes("holding"));
     await rpc.newSession();
     await rpc.prompt("Start again");
@@ -93,7 +96,10 @@ onEachHost(
   "row 17: a long session's backlog is observed in bounded chunks, and only in part",
   async (sandbox) => {
     const box = await sandbox({
-      ...tuned({ thrift: false, reflectAfterTokens: 900_000 }, { keepRecentTokens: 5000 }),
+      ...tuned(
+        { thrift: false, reflectAfterTokens: 900_000, forkObserver: false },
+        { keepRecentTokens: 5000 },
+      ),
       window: 48_000,
     });
     box.model.script(work(60, 4000), "Done.");
@@ -210,7 +216,7 @@ onEachHost("row 19: coverage does not pass what a broken answer left unobserved"
 });
 
 onEachHost("row 21: on a shared local model, workers run only while the agent is idle", async (sandbox) => {
-  const box = await sandbox({ ...tuned(EAGER), prices: FREE });
+  const box = await sandbox({ ...tuned({ ...EAGER, forkObserver: false }), prices: FREE });
   const rpc = await box.rpc();
   box.model.next("observer", hang);
   box.model.script(work(6, 1000), "Done.");
@@ -233,7 +239,7 @@ onEachHost(
   "row 22: a key that a tool prints reaches no worker, summary, ledger, log, store or report",
   async (sandbox) => {
     const key = `sk-ant-api03-${"Zq7xK2mP9vL4".repeat(8)}`;
-    const box = await sandbox(tuned({ ...EAGER, debugLog: true }));
+    const box = await sandbox(tuned({ ...EAGER, forkObserver: false, debugLog: true }));
     const rpc = await box.rpc();
     box.model.next("observer", ({ lastText }) =>
       call("record_observations", {
@@ -312,7 +318,7 @@ onEachHost("row 23: a tool result that imitates our labels and headings stays da
   await rpc.command("/autocompact now");
   const [{ summary }] = (await rpc.session()).compactions;
   assert.doesNotMatch(summary, /^\[f0f0f0f0\]/m);
-  assert.ok(!observationIds(summary).includes("abcdefabcdef"));
+  assert.doesNotMatch(summary, /^\[abcdefabcdef\]/m);
 });
 
 onEachHost("row 42: workers pause until a quota resets, and their cost is at API prices", async (sandbox) => {
@@ -335,3 +341,100 @@ onEachHost("row 42: workers pause until a quota resets, and their cost is at API
   box.model.always("observer", {});
   assert.ok((await run(2 * 3600)) > asked);
 });
+
+onEachHost("a fork's observations and notes are in the summary of the next cut", async (sandbox) => {
+  const box = await sandbox(tuned({ compactAfterTokens: 12_000 }));
+  const rpc = await box.rpc();
+  await rpc.prompt("Hello");
+  box.model.always("fork", ({ lastText }) => {
+    const fact = { content: "The limit is 512 rows", sourceEntryIds: sourceIds(lastText).slice(0, 1) };
+    return (
+      "Here it is:\n```json\n" +
+      JSON.stringify({ observations: [fact], notes: "Open: the changelog" }) +
+      "\n```"
+    );
+  });
+  for (let n = 0; !(await rpc.rested()).compactions.length; n++) {
+    assert.ok(n < 20, "it never compacts");
+    box.model.script(work(1, 1500, `run${n}x`), "Done.");
+    await rpc.prompt("Go on");
+  }
+  const session = await rpc.rested();
+  assert.match(session.compactions[0].summary, /The limit is 512 rows/);
+  assert.match(session.compactions[0].summary, /Open: the changelog/);
+  assert.equal(box.model.from("fork").length, 1);
+  assert.ok(box.model.from("observer").every(({ text }) => !text.includes("run0x")));
+  assert.ok(box.model.from("agent").every(({ text }) => !text.includes("Here it is")));
+  assertValidLedger(session);
+  assertAppendOnly(box.model.from("agent"), { compactions: 1 });
+});
+
+onEachHost("the ordinary observer takes a bad fork's range, and after three the session", async (sandbox) => {
+  const box = await sandbox(tuned(FORKING));
+  const rpc = await box.rpc();
+  await rpc.prompt("Hello");
+  box.model.next("fork", fail(400, "no"), emit("run by a fork"), { usage: { cacheRead: 0 } });
+  for (let n = 0; n < 4; n++) {
+    const before = observations(await rpc.session()).length;
+    box.model.script(work(1, 2500, `run${n}x`), "Done.");
+    await rpc.prompt("Go");
+    assert.ok(observations(await rpc.rested()).length > before);
+    assert.match(box.model.from("observer").at(-1).text, RegExp(`run${n}x`));
+  }
+  assert.equal(box.model.from("fork").length, 3);
+  assert.doesNotMatch(JSON.stringify((await rpc.session()).entries), /run by a fork|Fact \d/);
+  assert.equal(warnings(rpc).length, 1);
+  assert.match(warnings(rpc)[0], /forks keep failing/);
+  assert.match(await rpc.command("/om:status"), /forks kept failing.*cache/);
+  assert.match(await rpc.command("/pcn doctor"), /Problems[^]*Forks/);
+  assertFinished(box.model);
+});
+
+onEachHost(
+  "when the first worker model fails, the second records, and the person is told once",
+  async (sandbox) => {
+    const model = ["first", "second"].map((id) => ({ provider: id, id }));
+    const box = await sandbox({ ...tuned({ ...FORKING, model }), providers: { first: {}, second: {} } });
+    const rpc = await box.rpc();
+    await rpc.prompt("Hello");
+    box.model.always("observer", ({ raw }) => (raw.model === "first" ? fail(400, "retired") : {}));
+    for (const label of ["early", "late"]) {
+      const before = observations(await rpc.session()).length;
+      box.advanceClock(3600);
+      box.model.script(work(1, 2500, label), "Done.");
+      await rpc.prompt("Go");
+      assert.ok(observations(await rpc.rested()).length > before);
+    }
+    const asked = box.model.from("observer").map(({ raw }) => raw.model);
+    assert.deepEqual(asked, ["first", "second", "first", "second"]);
+    assert.equal(warnings(rpc).length, 1);
+    assert.match(warnings(rpc)[0], /failed on first\/first.*retired.*uses second\/second/);
+    const { entries } = await rpc.session();
+    const spent = entries.filter(({ kind, purpose }) => (kind ?? purpose) === "om.observer");
+    assert.deepEqual(
+      spent.map(({ model }) => model),
+      ["second", "second"],
+    );
+  },
+);
+
+onEachHost(
+  "workers pause at their spending cap, also after a restart, and the status says so",
+  async (sandbox) => {
+    const box = await sandbox(tuned({ ...OBSERVING, workersMaxDollars: 0.1 }));
+    box.model.always("observer", { usage: { output: 5000 } });
+    const run = async (rpc, label) => {
+      box.model.script(work(1, 2500, label), "Done.");
+      await rpc.prompt("Go");
+      await rpc.rested();
+      return box.model.from("observer").length;
+    };
+    const rpc = await box.rpc();
+    assert.deepEqual([await run(rpc, "a"), await run(rpc, "b"), await run(rpc, "c")], [1, 2, 2]);
+    await rpc.finish();
+
+    const resumed = await box.rpc({ resume: box.session().file });
+    assert.equal(await run(resumed, "d"), 2);
+    assert.match(await resumed.command("/om:status"), /paused at their spending cap/);
+  },
+);

@@ -6,7 +6,7 @@ import type { Session } from "./session.ts";
 import { until } from "./until.ts";
 
 export const EVENTFUL = tuned(
-  { ...EAGER, observeAfterTokens: 1000, reflectAfterTokens: 2000 },
+  { ...EAGER, observeAfterTokens: 1000, reflectAfterTokens: 2000, forkObserver: false },
   { enabled: false },
 );
 

@@ -38,7 +38,7 @@ impl Situation<'_> {
         let is_due = urgent || (on_clock && self.has_passed(clock, from, options.observe_after));
         match fork {
             _ if !is_due => None,
-            Forking::Impossible => self.observe_transcript(branch.len()),
+            Forking::Impossible | Forking::NotThisTime => self.observe_transcript(branch.len()),
             Forking::Soon => None,
             Forking::Ready { end, prompt } => {
                 let last = (from..end).rfind(|&pos| branch.shown(pos).is_some())?;

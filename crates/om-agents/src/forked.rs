@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use om_ledger::{Ledger, Observation, Relevance};
 use om_session::{Branch, Pos, Stop};
-use om_text::excerpt;
+use om_text::{excerpt, without_loops};
 use om_tokens::Tokens;
 use serde_json::Value;
 
@@ -98,7 +98,7 @@ impl ForkedObserver {
     fn prompt(&self) -> String {
         let recorded = Listing::within(RECORDED_TOKENS, self.recorded.iter().map(Memory::bullet)).reversed();
         let final_reply = self.final_reply.as_ref().map(|reply| {
-            let reply = quoted("> ", &excerpt(&data(reply), FINAL_REPLY_BYTES));
+            let reply = quoted("> ", &excerpt(&data(&without_loops(reply)), FINAL_REPLY_BYTES));
             format!("You have since given the user this answer. Let the notes reflect it:\n{reply}\n")
         });
         format!(

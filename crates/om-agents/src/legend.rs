@@ -20,7 +20,7 @@ pub(crate) struct Legend {
 /// Each line costs about 25 uncached tokens, so the steps of a long range share lines.
 const MOST_LINES: usize = 24;
 /// Enough to recognise a step by.
-const OPENING_BYTES: usize = 70;
+const OPENING_BYTES: usize = 80;
 /// What is copied of a text to make an opening of. Masking needs to see a key whole.
 const COPIED_BYTES: usize = 400;
 
@@ -46,7 +46,7 @@ impl Legend {
 
     pub(crate) fn render(&self) -> String {
         let line = |(stretch, opening): (&Citable, &String)| {
-            format!("{LABEL} {}] {}\n", stretch.entries[0], data_line(opening, OPENING_BYTES))
+            format!("{LABEL} {}] {}\n", stretch.entries[0], shortened(opening))
         };
         self.stretches.iter().zip(&self.openings).map(line).collect()
     }
@@ -69,4 +69,13 @@ fn opening(item: Item<'_>, branch: &Branch) -> String {
         Role::Shell { .. } | Role::Injected { .. } | Role::BranchSummary => "notice",
     };
     format!("{speaker}: {}", clip(&item.content.text(), COPIED_BYTES))
+}
+
+/// An opening on one line, cut between words: a host that masks its own secrets would not know half of one.
+fn shortened(opening: &str) -> String {
+    let line = data_line(opening, OPENING_BYTES);
+    match line.strip_suffix('…') {
+        Some(cut) => format!("{}…", cut.trim_end_matches(|c: char| c.is_ascii_graphic())),
+        None => line,
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use om_ledger::{Ledger, Observation, Reflection};
+use om_ledger::{Ledger, Observation, Reflection, Retracted};
 use om_session::{Branch, Pos};
 use om_tokens::{Tokens, count};
 use serde_json::{Value, json};
@@ -24,6 +24,7 @@ pub(crate) struct Observer {
     observations: Vec<Observation>,
     reflections: Vec<Reflection>,
     earlier_notes: Option<String>,
+    retracted: Retracted,
     clip: bool,
 }
 
@@ -60,6 +61,7 @@ impl Observer {
             observations: copy_for(observations, ledger.newest_observations(branch, 0)),
             reflections: copy_for(reflections, ledger.newest_reflections(branch)),
             earlier_notes: ledger.notes().map(|notes| notes.text.clone()),
+            retracted: Retracted::on(branch, ledger),
             clip: options.clip,
             findings: Findings::new(ledger, range, &options.time_zone),
         }
@@ -96,7 +98,7 @@ impl Observer {
         ]
         .concat();
         let left = room - count(&known) - count(&findings::length_to_aim_for(room));
-        let transcript = Transcript::within(chunk.min(left), &self.sources, self.clip);
+        let transcript = Transcript::within(chunk.min(left), &self.sources, &self.retracted, self.clip);
         // Clipping keeps the densest part, so the length goes by what the agent saw.
         let seen = self.sources[..transcript.sources].iter().map(|source| source.content.tokens()).sum();
         let length = findings::length_to_aim_for(count(&transcript.text).max(seen));

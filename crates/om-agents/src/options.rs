@@ -67,8 +67,10 @@ pub struct JobModel {
 /// Whether the agent's latest request can be sent again at the cached price.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Forking {
-    /// No, so the observer is sent a transcript.
+    /// No, so the observer is sent transcripts, on its clock.
     Impossible,
+    /// Not this one. The observer still waits until a cut is near, and is then sent a transcript.
+    NotThisTime,
     /// Once the agent's next reply has ended, which is worth waiting for.
     Soon,
     /// Yes.

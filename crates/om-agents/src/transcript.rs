@@ -3,8 +3,9 @@
 //! Every line that starts in the first column is ours. All else is quoted, so no text can pass for a
 //! label, a speaker or a memory.
 
+use om_ledger::Retracted;
 use om_session::tools::Change;
-use om_session::{Activity, Block, Role, Skill, ToolCall, ToolKind, ToolOutcome};
+use om_session::{Activity, Block, Pos, Role, Skill, ToolCall, ToolKind, ToolOutcome};
 use om_text::{excerpt, first_failure, shrink_until_fits, without_loops};
 use om_tokens::{Tokens, count};
 
@@ -42,11 +43,11 @@ const NAME_BYTES: usize = 60;
 
 impl Transcript {
     /// Whole turns while they fit; else whole sources; else an excerpt of the first.
-    pub(crate) fn within(budget: Tokens, sources: &[Source], clip: bool) -> Self {
+    pub(crate) fn within(budget: Tokens, sources: &[Source], retracted: &Retracted, clip: bool) -> Self {
         let mut shown = Vec::new();
         let mut tokens = Tokens::ZERO;
         for source in sources {
-            let passage = Passage::of(source, clip);
+            let passage = Passage::of(source, retracted, clip);
             let text = if shown.is_empty() { passage.fit(budget) } else { passage.render(bytes_for(budget)) };
             tokens += count(&text);
             if tokens > budget && !shown.is_empty() {
@@ -61,15 +62,23 @@ impl Transcript {
 }
 
 /// One source: headings of ours, each with the masked text that it introduces.
-struct Passage {
+struct Passage<'a> {
+    pos: Pos,
+    retracted: &'a Retracted,
     label: String,
     parts: Vec<(String, String)>,
     clip: bool,
 }
 
-impl Passage {
-    fn of(source: &Source, clip: bool) -> Self {
-        let mut passage = Self { label: format!("{LABEL} {}] ", source.id), parts: Vec::new(), clip };
+impl<'a> Passage<'a> {
+    fn of(source: &Source, retracted: &'a Retracted, clip: bool) -> Self {
+        let mut passage = Self {
+            pos: source.start(),
+            retracted,
+            label: format!("{LABEL} {}] ", source.id),
+            parts: Vec::new(),
+            clip,
+        };
         let text = source.content.text();
         match &source.role {
             Role::User => passage.user(&text),
@@ -124,7 +133,7 @@ impl Passage {
         let heading = format!(
             "Tool {}({}) {ended}",
             name(&activity.tool),
-            data_line(&subject(call, activity), CALL_BYTES)
+            data_line(&self.safe(&subject(call, activity)), CALL_BYTES)
         );
         match activity.kind {
             _ if outcome.is_error => self.add(heading, text, FAILURE_BYTES),
@@ -154,13 +163,18 @@ impl Passage {
     }
 
     fn add_outline(&mut self, heading: String, text: &str, bytes: usize) {
-        self.parts.push((heading, outline(&data(text), bytes).into_owned()));
+        self.parts.push((heading, outline(&self.safe(text), bytes).into_owned()));
     }
 
     fn add(&mut self, heading: impl Into<String>, text: &str, clipped_bytes: usize) {
-        let text = data(text.trim());
+        let text = self.safe(text.trim());
         let text = if self.clip { excerpt(&text, clipped_bytes).into_owned() } else { text };
         self.parts.push((heading.into(), text));
+    }
+
+    /// `text` as data, without any quotation of what the person has since retracted.
+    fn safe(&self, text: &str) -> String {
+        data(&self.retracted.scrub(self.pos, text))
     }
 
     fn render(&self, part_bytes: usize) -> String {

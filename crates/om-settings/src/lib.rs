@@ -33,7 +33,7 @@ mod worker_models;
 
 pub use compact::{Compact, THRESHOLD_PERCENT, THRESHOLD_TOKENS};
 pub use load::{Loaded, Settings, load};
-pub use memory::{COMPACT_AFTER, Memory, OBSERVE_AFTER, REFLECT_AFTER, WORKERS_MAX_SHARE};
+pub use memory::{AGENT_MAX_TOKENS, COMPACT_AFTER, Memory, OBSERVE_AFTER, REFLECT_AFTER, WORKERS_MAX_SHARE};
 pub use pcn::{Analytics, Dashboard, Pcn, SystemHint};
 pub use report::{Problem, Value};
 pub use source::{MAX_FILE_BYTES, Source, Sources};

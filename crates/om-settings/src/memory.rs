@@ -62,6 +62,8 @@ pub const OBSERVE_AFTER: Tokens = Tokens(10_000);
 pub const REFLECT_AFTER: Tokens = Tokens(20_000);
 /// The default of `compactAfterTokens`.
 pub const COMPACT_AFTER: Tokens = Tokens(81_000);
+/// The default of `agentMaxTokens`.
+pub const AGENT_MAX_TOKENS: Tokens = Tokens(32_000);
 /// The default of `workersMaxShare`.
 pub const WORKERS_MAX_SHARE: f64 = 0.2;
 
@@ -93,7 +95,7 @@ impl Memory {
             observations_pool_target_tokens: pool_target.unwrap_or(half),
             pool_target_is_set: pool_target.is_some(),
             agent_max_turns: keys.get("agentMaxTurns", whole(1), 16),
-            agent_max_tokens: keys.get("agentMaxTokens", tokens, Tokens(32_000)),
+            agent_max_tokens: keys.get("agentMaxTokens", tokens, AGENT_MAX_TOKENS),
             models,
             fork: keys.optional("forkObserver", flag, "automatic"),
             workers_max_dollars: keys.optional("workersMaxDollars", positive, "none"),

@@ -63,6 +63,9 @@ async fn a_fork_waits_for_a_cut_and_for_the_reply_unless_the_person_set_a_cadenc
     session.options.observe_after = Tokens(1);
     session.cut_is_near = false;
     assert!(session.job().is_none());
+    let ready = std::mem::replace(&mut session.options.fork, Forking::NotThisTime);
+    assert!(session.job().is_none());
+    session.options.fork = ready;
     session.options.fork_on_clock = true;
     assert!(session.job().unwrap().is_fork());
     session.options.fork = Forking::Soon;
@@ -193,4 +196,20 @@ async fn row_22_a_fork_stores_no_key_and_nothing_after_a_retraction() {
         session.add(retraction);
         assert_eq!(session.ledger.notes(), None);
     }
+}
+
+/// oh-my-pi masks its own secrets as a request goes out, and would not know half of one.
+#[tokio::test]
+async fn row_22_the_legend_cuts_no_word_in_two() {
+    let mut session = near_a_cut();
+    for spaces in 0..12 {
+        session.add(Body::user(format!("{}correct-horse-battery and more", "word ".repeat(8 + spaces))));
+    }
+    answer(&mut session, "Done");
+    session.step([prose(GOOD)]).await;
+    let prompt = last_fork(&session);
+    assert_eq!(
+        prompt.matches(" corr").count() - prompt.matches(" corrected").count(),
+        prompt.matches("correct-horse-battery").count()
+    );
 }

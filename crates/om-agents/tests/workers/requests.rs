@@ -140,6 +140,8 @@ async fn row_22_hidden_and_forgotten_text_reaches_no_worker() {
         session.add(om_ledger::forget(memory.as_str()));
         session.add(message(Role::Shell { failed: false, hidden: true }, "$ cat PRIVATE"));
         let prompt = session.add(Body::user("PRIVATE prompt"));
+        session.add(Body::reply("You said: PRIVATE prompt"));
+        session.tool("bash", json!({"command": "echo PRIVATE prompt"}), "PRIVATE prompt", false);
         session.add(om_ledger::forget(prompt.as_str()));
         for content in [None, Some("redacted".into())] {
             let target = session.tool("bash", json!({"command": "env"}), "PRIVATE output", false);

@@ -40,10 +40,10 @@ impl Engine {
         let branch = self.branch();
         // What was forgotten may be in the summary or in any message up to the record that says so.
         if self.ledger().last_forgetting().is_some_and(|at| at >= branch.view_start()) {
-            return Forking::Impossible;
+            return Forking::NotThisTime;
         }
         // Whatever is amiss with this request, a working agent is about to send another.
-        let not_this_one = if self.is_running() { Forking::Soon } else { Forking::Impossible };
+        let not_this_one = if self.is_running() { Forking::Soon } else { Forking::NotThisTime };
         let latest = branch.replies().last().and_then(|&pos| branch.source(pos));
         let Some((replied_at, reply)) = latest.and_then(|item| Some((item.pos, item.reply()?))) else {
             return not_this_one;
@@ -51,11 +51,13 @@ impl Engine {
         if reply.stop.is_failure() {
             return not_this_one;
         }
-        let prompt = reply.usage.prompt();
-        let is_cached = reply.usage.cache_read + reply.usage.cache_write > Tokens::ZERO;
-        let is_current = branch.compactions().next_back().is_none_or(|(at, _)| at < replied_at);
-        if !is_cached || (is_current && prompt + ROOM_FOR_A_FORK > self.window()) {
+        if reply.usage.cache_read + reply.usage.cache_write == Tokens::ZERO {
             return Forking::Impossible;
+        }
+        let prompt = reply.usage.prompt();
+        let is_current = branch.compactions().next_back().is_none_or(|(at, _)| at < replied_at);
+        if is_current && prompt + ROOM_FOR_A_FORK > self.window() {
+            return Forking::NotThisTime;
         }
         let has_news = (self.ledger().observed_to()..kept.end).any(|pos| branch.shown(pos).is_some());
         if has_news && self.stands(kept) && self.is_warm(kept, now) {

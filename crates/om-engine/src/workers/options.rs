@@ -3,7 +3,8 @@
 use om_agents::{Forking, JobModel, Options, Plan, Worker};
 use om_session::Timestamp;
 use om_settings::{
-    ModelChoice, OBSERVE_AFTER, REFLECT_AFTER, WORKER_THINKING, WORKERS_MAX_SHARE, WorkerModel,
+    AGENT_MAX_TOKENS, ModelChoice, OBSERVE_AFTER, REFLECT_AFTER, WORKER_THINKING, WORKERS_MAX_SHARE,
+    WorkerModel,
 };
 use om_tokens::Tokens;
 
@@ -158,10 +159,13 @@ impl Engine {
         known.find(|info| info.provider == model.provider && info.id == model.id)
     }
 
-    /// A fork reads the whole context at the agent's thinking level, so a setting for either rules it out.
+    /// A fork reads the whole context with the agent's thinking level and output limit, so a setting for any
+    /// of these rules it out.
     fn may_fork(&self, candidate: Candidate) -> bool {
         let memory = &self.settings.memory;
-        let by_default = candidate.thinking.is_none() && memory.observer_chunk_max_tokens.is_none();
+        let by_default = candidate.thinking.is_none()
+            && memory.observer_chunk_max_tokens.is_none()
+            && memory.agent_max_tokens >= AGENT_MAX_TOKENS;
         *candidate.info == self.model && memory.fork.unwrap_or(by_default)
     }
 

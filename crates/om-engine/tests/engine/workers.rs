@@ -88,9 +88,12 @@ fn there_is_no_fork_where_it_would_be_dear_or_wrong() {
         assert_eq!(forks(&mut rig), Some(false), "{name}");
     }
     let thinking = json!({"provider": "mock", "id": "m1", "thinking": "off"});
-    for memory in
-        [json!({"forkObserver": false}), json!({"observerChunkMaxTokens": 9_000}), json!({"model": thinking})]
-    {
+    for memory in [
+        json!({"forkObserver": false}),
+        json!({"agentMaxTokens": 900}),
+        json!({"observerChunkMaxTokens": 9_000}),
+        json!({"model": thinking}),
+    ] {
         assert_eq!(forks(&mut due(memory.clone())), Some(false), "{memory}");
     }
 }
