@@ -35,7 +35,8 @@ impl Situation<'_> {
             return Some(work);
         }
         let on_clock = options.fork_on_clock || !can_fork;
-        let is_due = urgent || (on_clock && self.has_passed(clock, from, options.observe_after));
+        let is_due = urgent
+            || (on_clock && self.has_passed(clock, from, options.observe_after + self.results_after(fork)));
         match fork {
             _ if !is_due => None,
             Forking::Impossible | Forking::NotThisTime => self.observe_transcript(branch.len()),
@@ -46,6 +47,14 @@ impl Situation<'_> {
                 Some((Task::Fork(observer), last))
             }
         }
+    }
+
+    /// The results that a fork would not see. They do not count towards its cadence, or a large one would
+    /// bring on two forks: one before it and one after.
+    fn results_after(&self, fork: Forking) -> Tokens {
+        let Forking::Ready { end, .. } = fork else { return Tokens::ZERO };
+        let results = self.branch.sources(end..self.branch.len()).filter(|item| item.outcome().is_some());
+        results.map(|result| self.branch.source_tokens(result.pos)).sum()
     }
 
     fn observe_transcript(&self, end: Pos) -> Option<Work> {

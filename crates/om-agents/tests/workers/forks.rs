@@ -213,3 +213,17 @@ async fn row_22_the_legend_cuts_no_word_in_two() {
         prompt.matches("correct-horse-battery").count()
     );
 }
+
+#[tokio::test]
+async fn a_large_result_brings_on_one_fork_and_that_sees_it() {
+    let mut session = near_a_cut();
+    session.cut_is_near = false;
+    session.options.fork_on_clock = true;
+    session.options.observe_after = Tokens(1_000);
+    session.add(Body::user("Show the log"));
+    session.options.fork = Forking::Ready { end: session.branch.len(), prompt: REQUEST };
+    session.tool("read", json!({"path": "log"}), &"word ".repeat(2_000), false);
+    assert!(session.job().is_none());
+    answer(&mut session, "That was the log.");
+    assert!(session.job().unwrap().is_fork());
+}

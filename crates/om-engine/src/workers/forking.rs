@@ -59,21 +59,22 @@ impl Engine {
         if is_current && prompt + ROOM_FOR_A_FORK > self.window() {
             return Forking::NotThisTime;
         }
-        let has_news = (self.ledger().observed_to()..kept.end).any(|pos| branch.shown(pos).is_some());
-        if has_news && self.stands(kept) && self.is_warm(kept, now) {
-            Forking::Ready { end: kept.end, prompt }
+        // A host may store a request's last messages after it has gone out, so its reply marks its end.
+        let has_news = (self.ledger().observed_to()..replied_at).any(|pos| branch.shown(pos).is_some());
+        if has_news && self.stands(kept, replied_at) && self.is_warm(kept, now) {
+            Forking::Ready { end: replied_at, prompt }
         } else {
             not_this_one
         }
     }
 
     /// Whether the latest reply is the answer to `kept`, and nothing has changed what it holds.
-    fn stands(&self, kept: &KeptRequest) -> bool {
+    fn stands(&self, kept: &KeptRequest, replied_at: Pos) -> bool {
         let branch = self.branch();
         let replies_since = branch.replies().iter().rev().take_while(|&&pos| pos >= kept.end).count();
         replies_since == 1
             && branch.compactions().next_back().is_none_or(|(at, _)| at < kept.end)
-            && !self.ledger().has_retraction(kept.end, kept.end)
+            && !self.ledger().has_retraction(kept.end, replied_at)
             && kept.provider == self.model.provider
             && kept.model == self.model.id
     }
