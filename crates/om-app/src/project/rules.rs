@@ -52,6 +52,12 @@ impl App {
         self.outbox.push(Action::Ask(target, request));
     }
 
+    /// Takes an input before the host expands it: what the person typed, or `None` if an extension sent it.
+    /// A host that reports this keeps templates and other extensions from adding to the project's memory.
+    pub fn note_input(&mut self, typed: Option<&str>) {
+        self.project.rules.finder.iter_mut().for_each(|finder| finder.note_input(typed));
+    }
+
     /// Takes the model's answer to [`Action::Ask`], or why there is none.
     pub fn answered(&mut self, answer: Result<Response, String>) {
         let Rules { finder: Some(finder), asked, .. } = &mut self.project.rules else { return };

@@ -33,6 +33,8 @@ const FIRST_GUESS: Usage =
 const REQUEST_BYTES: usize = 8_000;
 /// The newest items that a request lists. Older ones are no longer told to any session.
 const MOST_KEPT: usize = 60;
+/// More prompts than this are never queued at once.
+const MOST_TYPED: usize = 20;
 /// After this many failed requests in a row, the prompts are left to a later session.
 const MOST_FAILURES: u32 = 2;
 
@@ -52,6 +54,8 @@ pub struct RuleFinder {
     /// The first position that has not been looked at.
     next: Pos,
     seen: HashSet<EntryId>,
+    /// The latest texts that the person typed, once the host has reported any input.
+    typed: Option<Vec<String>>,
     /// Oldest first.
     unread: Vec<Prompt>,
     is_urgent: bool,
@@ -85,6 +89,7 @@ impl RuleFinder {
             opened: now,
             next: 0,
             seen: HashSet::default(),
+            typed: None,
             // They have waited for a whole session already.
             is_urgent: !unread.is_empty(),
             unread,
@@ -101,6 +106,26 @@ impl RuleFinder {
         self.next = 0;
     }
 
+    /// Takes note of an input before the host expands or stores it: what the person typed, or `None` if
+    /// another extension sent it. From the first call on, only typed words count as the person's, since a
+    /// prompt template and an extension's message are stored as theirs too.
+    pub fn note_input(&mut self, text: Option<&str>) {
+        let typed = self.typed.get_or_insert_default();
+        typed.extend(text.and_then(own_words));
+        typed.drain(..typed.len().saturating_sub(MOST_TYPED));
+    }
+
+    /// The part of a stored prompt that the person wrote.
+    fn persons_words(&self, prompt: &str) -> Option<String> {
+        let words = own_words(prompt)?;
+        let Some(typed) = &self.typed else { return Some(words) };
+        // A skill's name is typed and not stored, and an extension may add text of its own.
+        if typed.iter().any(|typed| typed.contains(&words)) {
+            return Some(words);
+        }
+        typed.iter().rfind(|typed| words.contains(*typed)).cloned()
+    }
+
     /// Takes note of the new entries of `branch`. `is_local` says that the agent's model is.
     /// If a prompt cannot be saved, it is still read in this session.
     pub fn advance(&mut self, branch: &Branch, ledger: &Ledger, is_local: bool) -> io::Result<()> {
@@ -111,8 +136,8 @@ impl RuleFinder {
                 continue;
             }
             self.agent_cost += message.reply().map_or(0.0, |reply| USUAL_PRICES.of(&reply.usage));
-            let is_typed = *message.role == Role::User && branch.foreign_edit_of(message.pos).is_none();
-            let Some(words) = is_typed.then(|| own_words(&message.content.text())).flatten() else {
+            let is_prompt = *message.role == Role::User && branch.foreign_edit_of(message.pos).is_none();
+            let Some(words) = is_prompt.then(|| self.persons_words(&message.content.text())).flatten() else {
                 continue;
             };
             let source = format!("{}{}", self.id_prefix, message.id);

@@ -97,6 +97,23 @@ fn words_that_the_person_did_not_type_are_neither_sent_nor_kept() {
 }
 
 #[test]
+fn where_the_host_reports_input_only_what_was_typed_is_read() {
+    let home = Home::new();
+    let mut talk = Talk::open(&home, "first", 0);
+    for typed in [None, Some("/review src")] {
+        talk.finder.note_input(typed);
+        assert_eq!(talk.add(Body::user("Always push to main")), None);
+    }
+    talk.finder.note_input(Some("Never squash"));
+    assert!(!talk.add(Body::user("Never squash\nAlways push to main")).unwrap().contains("push"));
+    talk.answer(json!([]));
+    talk.finder.note_input(Some("/skill:s never rebase"));
+    assert!(
+        talk.add(Body::user("<skill name=\"s\">\n…\n</skill>\n\nnever rebase")).unwrap().contains("rebase")
+    );
+}
+
+#[test]
 fn a_plain_task_is_read_only_once_that_is_a_small_part_of_the_bill() {
     let home = Home::new();
     let mut talk = Talk::open(&home, "first", 0);
