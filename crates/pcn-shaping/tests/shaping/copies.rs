@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::{Session, log};
 
-pub(crate) const POINTER: &str = "[Same output as the last time you made this call";
+const POINTER: &str = "[Same output as the last time you made this call";
 
 fn after_two_copies(text: &str) -> Session {
     let mut session = Session::new();

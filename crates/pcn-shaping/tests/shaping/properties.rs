@@ -7,7 +7,6 @@ use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 use serde_json::json;
 
-use crate::copies::POINTER;
 use crate::{Session, log};
 
 /// Stretches of one kind of line each, where `§` is the line's number.
@@ -145,8 +144,8 @@ proptest! {
             // Reads it as the model must: back through the results of that call, to one that has text.
             let branch = &session.branch;
             let runs = branch.view().rev().filter(|item| branch.call_of(item.pos).is_some_and(|call| *call.arguments() == arguments));
-            let meant = runs.map(|item| (item.content.text(), item.outcome().unwrap().is_error)).find(|(shown, _)| !shown.starts_with(POINTER));
-            if session.shown(pos).starts_with(POINTER) {
+            let meant = runs.map(|item| (item.content.text(), item.outcome().unwrap().is_error)).find(|(shown, _)| !shown.starts_with("[Same output"));
+            if session.shown(pos).starts_with("[Same output") {
                 prop_assert_eq!(meant, Some((texts[text].as_str().into(), false)));
             }
             let target = branch.entry(pos).id.clone();
