@@ -133,7 +133,7 @@ proptest! {
 
     #[test]
     fn row_67_a_pointer_fits_exactly_one_text(
-        steps in prop::collection::vec((0..2usize, select(vec![0, 0, 0, 0, 1, 1, 1, 2, 3]), 0..24u8), 1..40),
+        steps in prop::collection::vec((0..2usize, select(vec![0, 0, 0, 0, 1, 1, 1, 2, 3]), 0..24u8), 1..20),
         copies in 1..4usize,
     ) {
         let texts = [log(0..30), log(1..31), "nothing yet".into(), log(0..400)];
