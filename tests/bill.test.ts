@@ -79,9 +79,13 @@ onHost("pi", "row 82: the saving is the difference of two bills, with a price ti
 
 onEachHost("row 80: one false usage report does not stop the run", async (sandbox) => {
   const box = await sandbox(tuned({ workers: false }));
-  const misreported = { ...emit(output("odd", 500)), usage: { input: 900_000 } };
-  box.model.script(work(4, 2000), misreported, work(4, 2000, "later"), "All done.");
+  const misreported = { ...emit(output("odd", 6000)), usage: { input: 900_000 } };
+  box.model.script(work(14, 2000), misreported, work(4, 2000, "later"), "All done.");
   assert.equal((await box.print("Go")).code, 0);
   assertFinished(box.model);
-  assert.ok(box.model.latest.text.includes("odd line 20:"), "a result became an excerpt");
+  const after = box.model.from("agent").slice(-4);
+  assert.ok(
+    after.every(({ lastText }) => lastText.includes("line 50:")),
+    "a result became an excerpt",
+  );
 });

@@ -1,8 +1,10 @@
 //! What happens after each reply and its tool results.
 
-use om_session::{Body, Content, EntryId, Message, Pos, Role, Timestamp};
+use om_compact::is_false_report;
+use om_session::{Body, Content, EntryId, Item, Message, Pos, Role, Timestamp};
 use pcn_shaping::{Arrival, Mark, RECOVERY_NOTICE, Shaped, repair};
 
+use crate::HostRule;
 use crate::engine::Derived;
 use crate::{Engine, Notice};
 
@@ -20,6 +22,9 @@ impl Engine {
         let Some(reply) = branch.replies().last().and_then(|&pos| branch.shown(pos)) else {
             return Vec::new();
         };
+        if self.misleads_host(reply) {
+            return Vec::new();
+        }
         let untouched = |pos: Pos| branch.edit_of(pos).is_none() && !edited.contains(&branch.entry(pos).id);
         let mut entries = Vec::new();
         if let Some(repaired) = self.repair(reply.content).filter(|_| untouched(reply.pos)) {
@@ -43,6 +48,14 @@ impl Engine {
         self.compact_at_boundary(&mut entries, None, edited, now);
         entries.retain(|entry| !matches!(entry, Body::Edit(edit) if edited.contains(&edit.target)));
         entries
+    }
+
+    /// Whether `reply` falsely reports a request past the host's limit. Pi believes it, and leaves the next
+    /// reply no room unless it compacts first. After any edit it skips that check, so the turn goes unedited.
+    fn misleads_host(&self, reply: Item) -> bool {
+        let limit = HostRule::new(&self.host, self.window()).limit;
+        let reported = reply.reply().map(|reply| reply.usage.prompt());
+        limit.is_some() && reported > limit && is_false_report(self.branch(), reply.pos)
     }
 
     /// Whether [`turn_end`](Self::turn_end) may have anything to append once `message` is stored.

@@ -61,18 +61,23 @@ impl Engine {
     /// The prices that the agent's next request will pay, if it is about as large as its last.
     pub fn prices(&self) -> Prices {
         let branch = self.branch();
+        let compacted_at = branch.view_before(branch.len()).0;
+        let latest = branch.replies().last().filter(|&&pos| Some(pos) > compacted_at);
+        let reply = latest.and_then(|&pos| branch.shown(pos)?.reply());
+        self.tariff().at(reply.map_or(Tokens::ZERO, |reply| reply.usage.prompt()))
+    }
+
+    /// The prices of the agent's model, as its latest receipts show them.
+    pub(crate) fn tariff(&self) -> Tariff {
+        let branch = self.branch();
+        let replies = branch.replies();
         let mut tariff = Tariff::new(self.model.prices, &self.price_tiers);
-        let mut size = Tokens::ZERO;
-        for &pos in &branch.replies()[branch.replies().len().saturating_sub(RECEIPTS_READ)..] {
-            let Some(reply) = branch.shown(pos).and_then(|item| item.reply()) else { continue };
-            size = if branch.view_before(branch.len()).0 < Some(pos) {
-                reply.usage.prompt()
-            } else {
-                Tokens::ZERO
-            };
-            let is_this_model = reply.is_from(&self.model.provider, &self.model.id);
+        for &pos in &replies[replies.len().saturating_sub(RECEIPTS_READ)..] {
+            let reply = branch.shown(pos).and_then(|item| item.reply());
+            let is_this_model =
+                reply.is_some_and(|reply| reply.is_from(&self.model.provider, &self.model.id));
             branch.receipt(pos).filter(|_| is_this_model).inspect(|receipt| tariff.learn(receipt));
         }
-        tariff.at(size)
+        tariff
     }
 }

@@ -5,7 +5,7 @@ mod options;
 mod spending;
 
 use om_agents::{Job, JobModel, LaneStatus, Outcome, Plan, Scheduler};
-use om_session::{Body, Spend, Timestamp};
+use om_session::{Body, Spend, Tariff, Timestamp};
 use serde_json::Value;
 
 use self::forking::KeptRequest;
@@ -66,9 +66,12 @@ impl Engine {
         let progress = report.progress.filter(|_| self.settings.memory.show_worker_notifications);
         self.notices.extend(progress.map(|text| Notice::info(format!("Throughline: {text}"))));
         self.notices.extend(report.warning.map(|text| Notice::warning(format!("Throughline: {text}"))));
-        let prices = report.prices;
+        let is_the_agents = model.provider == self.model.provider
+            && model.id == self.model.id
+            && report.prices == self.model.prices;
+        let tariff = if is_the_agents { self.tariff() } else { Tariff::new(report.prices, &[]) };
         let kind = format!("{WORKER_SPEND}{}", report.worker);
-        let spend = |usage| Body::Spend(Spend { kind: kind.clone(), usage, dollars: prices.of(&usage) });
+        let spend = |usage| Body::Spend(Spend { kind: kind.clone(), usage, dollars: tariff.of(&usage) });
         let spent = report.usage.into_iter().map(spend);
         Finished {
             entries: spent.chain(report.records).collect(),
