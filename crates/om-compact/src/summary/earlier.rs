@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use om_ledger::Folded;
 use om_session::Pos;
-use om_text::{fenced, fit};
+use om_text::{fenced, fit, masked};
 use om_tokens::Tokens;
 
 use super::past::Past;
@@ -30,7 +30,7 @@ pub(super) fn render(past: &Past, unobserved: &mut Vec<Range<Pos>>, budget: Toke
     let outdated = ledger.last_forgetting() > Some(pos);
     let retracted = |at| ledger.is_retracted(branch, &branch.entry(at).id, pos);
     if unobserved.first().is_some_and(covers) && !outdated && !(0..end).filter(touched).any(retracted) {
-        let text = fenced(&fit(&compaction.summary, section.left() - FRAME));
+        let text = fenced(&fit(&masked(&compaction.summary), section.left() - FRAME));
         if section.push(format!("[{}]\n{text}", branch.entry(pos).id)) {
             unobserved.iter_mut().for_each(|range| range.start = range.start.max(end));
             unobserved.retain(|range| range.start < range.end);
