@@ -64,7 +64,8 @@ fuzz_target!(|text: &str| {
     });
 
     while let Some(job) = scheduler.next_job(&session.branch, &session.ledger, &plan, NOW) {
-        let report = scheduler.finish(runtime.block_on(job.run(&script)), &session.branch, &session.ledger, NOW);
+        let report =
+            scheduler.finish(runtime.block_on(job.run(&script)), &session.branch, &session.ledger, NOW);
         assert!(report.requests <= MAX_TURNS);
         assert!(report.warning.iter().all(|warning| !warning.contains(char::is_control)));
         let covered = session.ledger.observed_to();

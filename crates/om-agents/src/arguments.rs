@@ -40,7 +40,8 @@ impl List {
 
 /// The items of a JSON list, up to where it breaks off.
 fn whole_items(text: &str) -> Vec<Value> {
-    let (mut items, mut rest) = (Vec::new(), text.split_once('[').map_or("", |(_, rest)| rest));
+    let mut items = Vec::new();
+    let mut rest = text.split_once('[').map_or("", |(_, rest)| rest);
     loop {
         let mut stream = Deserializer::from_str(rest).into_iter();
         let Some(Ok(item)) = stream.next() else { return items };

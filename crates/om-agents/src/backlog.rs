@@ -27,7 +27,8 @@ pub(crate) fn pending(
     let end = (from..range.end.min(settled_end(branch))).rfind(is_message)? + 1;
     let limit = cadence.times(MOST_RUNS).max(chunk.times(MOST_RUNS).min(MOST_CHUNKED));
     let limit = limit.0.saturating_mul(BYTES_PER_TOKEN);
-    let (mut weight, mut newest) = (0, None);
+    let mut weight = 0;
+    let mut newest = None;
     for item in branch.sources(from..end).rev() {
         weight += bytes(item).min(limit / ENTRY_SHARE);
         if item.outcome().is_none() && (weight <= limit / 2 || newest.is_none()) {

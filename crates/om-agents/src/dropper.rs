@@ -20,8 +20,8 @@ pub(crate) struct Dropper {
     /// The most tokens that it is shown, and the most observations that it may drop.
     most: Tokens,
     limit: usize,
-    /// The pool still fits a summary.
-    has_room: bool,
+    /// How many observations must go, facts of reference or not, for the rest to fit a summary.
+    excess: usize,
     /// The earlier end of the observer's coverage and the reflector's.
     to: Pos,
     found: Vec<MemoryId>,
@@ -39,6 +39,8 @@ pub(crate) const FORM: Form = Form {
 const COVERAGE: [&str; 3] = ["none", "partial", "strong"];
 /// It reads the whole pool, so when clipping it waits until there is this much of the target in it.
 const WORTH_A_REQUEST: f64 = 1.2;
+/// A full pool is brought to this share of its maximum, to leave room for the next observations.
+const AFTER_FULL: f64 = 0.8;
 /// The most that it is sent of a pool that was left to grow. The oldest go first.
 const MOST_OBSERVATIONS: Tokens = Tokens(40_000);
 
@@ -71,6 +73,7 @@ impl Dropper {
             return None;
         }
         let mean = tokens.as_f64() / pool.len() as f64;
+        let over = |size: Tokens| ((tokens - size).as_f64() / mean).ceil() as usize;
         let most = budget.material(Tokens::ZERO).min(MOST_OBSERVATIONS.max(options.pool_target.times(2.0)));
         let covered = |observation: Observation| {
             let coverage = ledger.support(branch, &observation.id).min(COVERAGE.len() - 1);
@@ -80,8 +83,12 @@ impl Dropper {
             candidates: copy_for(most, pool.into_iter().rev()).into_iter().map(covered).collect(),
             known: Known::new(branch, ledger, options),
             most,
-            limit: ((tokens - options.pool_target).as_f64() / mean).ceil() as usize,
-            has_room: tokens <= options.pool_max,
+            limit: over(options.pool_target),
+            excess: if tokens > options.pool_max {
+                over(options.pool_max.times(AFTER_FULL).max(options.pool_target))
+            } else {
+                0
+            },
             to: ledger.observed_to().min(ledger.reflected_to()),
             found: Vec::new(),
         })
@@ -95,10 +102,13 @@ impl Dropper {
             };
         let listing = Listing::within(room.min(self.most), self.candidates.iter().map(line));
         let shown = &self.candidates[..listing.len()];
-        let reference = if self.has_room {
-            "There is room: keep every fact of reference that still holds and is recorded nowhere else."
-        } else {
-            "Memory is full: facts of reference may go too, first those about parts that the work has left behind."
+        let reference = match self.excess.min(shown.len()) {
+            0 => "There is room: keep every fact of reference that still holds and is recorded nowhere else."
+                .into(),
+            excess => format!(
+                "Memory is full: if fewer than {excess} are safe to drop, make up that number with facts of \
+                 reference about parts that the work has left behind."
+            ),
         };
         let material = format!(
             "{known}{}Drop at most {}. {reference}",

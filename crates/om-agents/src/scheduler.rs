@@ -272,7 +272,8 @@ impl Scheduler {
     /// Backs off if the job failed. Returns a warning if the person has not been told of the cause.
     fn note_failure(&mut self, job: &Job, tally: &Tally, now: Timestamp) -> Option<String> {
         let failure = tally.failure.as_ref()?;
-        let (worker, model) = (job.worker(), &job.model);
+        let worker = job.worker();
+        let model = &job.model;
         let cause = failure.to_string();
         let told = self.health.error(model, worker).is_some()
             || Worker::ALL.iter().any(|&other| self.health.error(model, other) == Some(&cause));

@@ -50,10 +50,13 @@ impl Engine {
     pub fn memory_text(&self, full: bool) -> String {
         let ledger = self.ledger();
         let memory = if full { ledger.full(self.branch()) } else { ledger.visible() };
-        let sections: [(_, Vec<_>); 3] = [
+        // The latest notes may be newer than the summary.
+        let notes = ledger.notes().filter(|_| full).into_iter().flat_map(|notes| notes.text.lines());
+        let sections: [(_, Vec<_>); 4] = [
             ("Pins", ledger.pins().map(|pin| format!("[{}] {}", pin.id, pin.text)).collect()),
             ("Reflections", memory.reflections.iter().map(|reflection| reflection.line()).collect()),
             ("Observations", memory.observations.iter().map(|observation| observation.line()).collect()),
+            ("Notes on the work in hand", notes.map(|line| format!("  {line}")).collect()),
         ];
         let shown = sections.iter().filter(|(_, lines)| !lines.is_empty());
         let shown: Vec<_> = shown.map(|(title, lines)| format!("{title}\n{}", lines.join("\n"))).collect();

@@ -15,7 +15,8 @@
 //! use om_ledger::{Ledger, Observation, Relevance};
 //! use om_session::{Body, Branch, Timestamp};
 //!
-//! let (mut branch, now) = (Branch::default(), Timestamp::UNIX_EPOCH);
+//! let mut branch = Branch::default();
+//! let now = Timestamp::UNIX_EPOCH;
 //! let rule = branch.append(Body::user("Never touch prod"), now);
 //! let id = branch.entry(rule).id.clone();
 //! let note = Observation::new("User: never touch prod", "2026-01-05 09:30", Relevance::Critical, vec![id.clone()]);

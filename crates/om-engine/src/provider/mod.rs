@@ -138,7 +138,8 @@ fn response(
     };
     let tokens = |count: Option<i32>| Tokens(count.unwrap_or_default().try_into().unwrap_or_default());
     let cache = usage.prompt_tokens_details.unwrap_or_default();
-    let (cache_read, cache_write) = (tokens(cache.cached_tokens), tokens(cache.cache_creation_tokens));
+    let cache_read = tokens(cache.cached_tokens);
+    let cache_write = tokens(cache.cache_creation_tokens);
     // genai's prompt count takes in the cache's.
     let input = tokens(usage.prompt_tokens) - cache_read - cache_write;
     let usage = Usage { input, output: tokens(usage.completion_tokens), cache_read, cache_write };

@@ -181,5 +181,5 @@ async fn the_observer_forks_the_agents_request() {
     let added = fork["messages"].as_array_mut().unwrap().split_off(messages.len());
     assert_eq!((added.len(), Some(&fork)), (1, rig.script().requests.last()));
     assert!(rig.agent.session.engine.memory_text(true).contains("Seen by a fork"));
-    assert_eq!(rig.agent.session.engine.ledger().notes().unwrap().text, "Day 2 is next");
+    assert!(rig.agent.session.engine.memory_text(true).ends_with("Day 2 is next"));
 }
