@@ -7,7 +7,11 @@ type Block = { type: string; text?: string };
 export type Stored = { content: string | Block[]; providerPayload?: unknown };
 type Entry = { id: string; type: string; message?: object; customType?: string; data?: unknown };
 type Session = ExtensionContext["sessionManager"];
-type Original = Partial<Change> & { target: { entry?: string } };
+type Original = Partial<Change> & {
+  target: { entry?: string; call?: string };
+  original?: Block[];
+  originalJson?: string[];
+};
 
 const KIND = "om.original";
 const BY_HOST = { by: "host" };
@@ -80,14 +84,24 @@ export class Originals {
   }
 }
 
+/** What the message `id` on `branch` held before any change. In Pi that is always what it holds. */
+export function originalOf(id: string, branch: Entry[]): Block[] {
+  const entry = branch.find((entry) => entry.id === id);
+  const call = (entry?.message as { toolCallId?: string } | undefined)?.toolCallId;
+  const first = records(branch).find(({ target }) => target.entry === id || (call && target.call === call));
+  if (first) return first.original ?? JSON.parse(first.originalJson!.join(""));
+  return entry ? blocksOf(entry) : [];
+}
+
 /** The content of a message, or of an entry that is one or holds one. */
 function blocksOf(holder: Entry | Stored): Block[] {
   const { content = [] } = (("message" in holder && holder.message) || holder) as Partial<Stored>;
   return typeof content === "string" ? [{ type: "text", text: content }] : (content ?? []);
 }
 
-const rewrites = (entries: Entry[]): Original[] =>
-  entries
-    .filter(({ customType }) => customType === KIND)
-    .map(({ data }) => data as Original)
-    .filter((record) => record?.target?.entry);
+const records = (entries: Entry[]): Original[] =>
+  entries.flatMap(({ customType, data }) =>
+    customType === KIND && (data as Original)?.target ? (data as Original) : [],
+  );
+
+const rewrites = (entries: Entry[]): Original[] => records(entries).filter(({ target }) => target.entry);

@@ -2,6 +2,7 @@
 import type { ImageContent } from "@earendil-works/pi-ai";
 import type { ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { type Bridge, withoutKeys } from "./bridge.ts";
+import { originalOf } from "./omp-originals.ts";
 import type { Description, Recalled } from "./protocol.ts";
 
 export function recallTool(bridge: Bridge, described: Description["tool"]): ToolDefinition {
@@ -24,11 +25,6 @@ function storedImage(
   ctx: ExtensionContext,
   { entry, block }: Recalled["images"][number],
 ): ImageContent | undefined {
-  // An extension's message has its content on the entry itself.
-  const stored = ctx.sessionManager.getEntry(entry) as {
-    message?: { content: unknown[] };
-    content?: unknown[];
-  };
-  const found = (stored.message ?? stored).content?.[block] as ImageContent | undefined;
-  return found?.type === "image" ? found : undefined;
+  const found = originalOf(entry, ctx.sessionManager.getBranch())[block];
+  return found?.type === "image" ? (found as ImageContent) : undefined;
 }
