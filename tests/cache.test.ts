@@ -1,5 +1,8 @@
 // Throughline and the provider's prompt cache.
 import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import {
   assertFinished,
   emit,
@@ -75,3 +78,27 @@ onHost("pi", "row 44: a cache that Pi has kept warm is not taken for cold", asyn
   await until(async () => (await warms()) > before);
   assert.match(await rpc.command("/autocompact"), /Cache +warm/);
 });
+
+onHost(
+  "pi",
+  "row 63: Pi does not go on warming a context that /autocompact now has replaced",
+  async (sandbox) => {
+    const box = await sandbox({ ...WARMING, ...tuned({ workers: false, thrift: false }) });
+    const decided = join(box.root, "decided");
+    // Loaded after Throughline, it tells when Pi has asked about the next warming.
+    const source = `import { writeFileSync } from "node:fs";
+    export default (pi) => pi.on("cache_warming_decision", (_, ctx) => {
+      if (ctx.sessionManager.getBranch().some(({ type }) => type === "compaction")) writeFileSync(${JSON.stringify(decided)}, "");
+    });`;
+    const rpc = await box.rpc({ extensions: [box.extension("witness", source)] });
+    box.model.script(work(6, 2000), "Done.");
+    await rpc.prompt("Go");
+    await until(() => box.model.from("warm").length);
+    await rpc.command("/autocompact now");
+    await until(() => existsSync(decided));
+    const warms = box.model.from("warm").length;
+    // It warms each second.
+    await setTimeout(2500);
+    assert.equal(box.model.from("warm").length, warms);
+  },
+);

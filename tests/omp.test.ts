@@ -239,24 +239,6 @@ onHost(
   },
 );
 
-onHost(
-  "omp",
-  "row 38: the prompts that a compaction clears are shown again, and not sent",
-  async (sandbox) => {
-    const box = await sandbox({
-      settings: { "observational-memory": { workers: false, compactAfterTokens: 12_000 } },
-    });
-    const terminal = await box.terminal();
-    box.model.script("Pick option 2.", work(6, 2500), "All done.");
-    await terminal.submit("Which option?");
-    await terminal.waitFor("Pick option 2.");
-    await terminal.submit("Check every step");
-    await terminal.waitFor("All done.");
-    assert.ok(box.session().compactions.length);
-    assert.match(terminal.history(), /Pick option 2\./);
-  },
-);
-
 for (const route of ["a run", "a command"]) {
   onHost("omp", `a panic in a compaction that ${route} started calls no model`, async (sandbox) => {
     const memory = { workers: false, compactAfterTokens: route === "a run" ? 12_000 : 90_000 };

@@ -9,6 +9,7 @@ import {
   onEachHost,
   onHost,
   reasons,
+  toolResults,
   tuned,
   work,
   writeFiles,
@@ -150,5 +151,23 @@ onEachHost(
     assert.ok(observations(await rpc.rested()).length > 0);
     assert.equal(rpc.notifications().filter((text) => text.includes("mock/retired")).length, 1);
     assertFinished(box.model);
+  },
+);
+
+// Pi itself refuses to run with such a value.
+onHost(
+  "omp",
+  "row 84: a bad reserveTokens costs none of the host's other compaction settings",
+  async (sandbox) => {
+    const kept = async (keepRecentTokens) => {
+      const box = await sandbox(
+        tuned({ workers: false, thrift: false }, { reserveTokens: 1.5, keepRecentTokens }),
+      );
+      box.model.script(work(14, 2000), "Done.");
+      await box.print(["Check every step", "/autocompact now", "Go on"]);
+      assert.equal(box.session().compactions.length, 1);
+      return toolResults(box.model.latest).length;
+    };
+    assert.ok((await kept(3000)) + 3 < (await kept(20_000)));
   },
 );

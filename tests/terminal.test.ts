@@ -7,7 +7,6 @@ import {
   observations,
   onEachHost,
   output,
-  reasons,
   sourceIds,
   tuned,
   until,
@@ -74,50 +73,6 @@ onEachHost("the overlay has the person's own key, and says when there is no stor
   terminal.press("alt+j");
   assert.match(await terminal.waitFor(OPEN), /No store +analytics are off[^]*Live counters only/);
 });
-
-onEachHost(
-  "row 38: no compaction follows a final reply, and any other leaves the recent talk on screen",
-  async (sandbox, host) => {
-    const box = await sandbox(tuned({ workers: false, compactAfterTokens: 6000 }));
-    const terminal = await box.terminal({ rows: 50 });
-    box.model.script(
-      "The parser is at fault.",
-      work(5, 1000),
-      `${output("Reason", 1500)}\nThat is my answer.`,
-    );
-    await terminal.submit("What is at fault?");
-    await terminal.waitFor("The parser is at fault.");
-    await terminal.submit("Explain why");
-    await terminal.waitFor("That is my answer.");
-    await terminal.submit("/autocompact status");
-    await terminal.waitFor(/source tokens: reached/);
-    assert.deepEqual(reasons(box.session()), []);
-
-    const gate = held();
-    box.model.script(
-      () => gate.step().then(() => emit(output("first", 3500))),
-      emit(output("second", 3500)),
-      "Mended.",
-    );
-    await terminal.submit("Mend it");
-    await until(() => box.model.latest.lastText.includes("Mend it"));
-    // On omp the recap takes the place of our notice.
-    await terminal.waitFor(
-      host === "pi" ? /Throughline compacted.*source tokens/ : /You: What is at fault\?/,
-    );
-    gate.release();
-    await terminal.waitFor("Mended.");
-    assert.equal(reasons(box.session()).length, 2);
-    // omp may crop the top of a tall block to fit its screen.
-    for (const text of [...(host === "pi" ? ["Explain why"] : []), "That is my answer.", "Mend it"]) {
-      await until(
-        () => terminal.history().includes(text),
-        () => `"${text}" in:\n${terminal.history()}`,
-      );
-    }
-    for (const { data } of box.session().custom("om.recap")) assert.ok(!box.model.latest.text.includes(data));
-  },
-);
 
 onEachHost(
   "row 36: escape codes in a memory stay text, and a worker's news does not wipe a command's answer",

@@ -28,7 +28,7 @@ export async function playEventful(box: Sandbox): Promise<Session> {
   await run("Port the checker", work(4, 400, "checker"));
   await rpc.finish();
 
-  // Only a terminal gets a recap.
+  // In a terminal, Pi is handed a compaction by another route.
   const terminal = await box.terminal({ resume: box.session().file });
   const units = Array.from({ length: 320 }, (_, n) => `unit ${n}`).join("\n");
   box.model.script(TOO_LONG, emit(units), emit(output("last", 50)), "It builds.");

@@ -16,7 +16,8 @@ export default function fixture(pi: ExtensionAPI): void {
       // Without it, omp leaves the tool out of the model's list.
       loadMode: "essential",
       parameters: { type: "object", properties: { label: { type: "string" } }, additionalProperties: true },
-      execute: async (id: string) => ({ details: {}, ...read(id) }),
+      // On openai-responses the hosts add the item's id to the call's.
+      execute: async (id: string) => ({ details: {}, ...read(id.split("|")[0]) }),
     };
     pi.registerTool(tool);
   }

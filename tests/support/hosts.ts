@@ -46,6 +46,8 @@ export const HOSTS: Record<HostName, Host> = {
       startup: { checkUpdate: false },
       marketplace: { autoUpdate: "off" },
       dev: { autoqa: false },
+      // It would ask the system bus to keep the machine awake.
+      power: { sleepPrevention: "off" },
     }),
     env: {
       OTEL_SDK_DISABLED: "true",

@@ -35,7 +35,8 @@ export const isFork = (request: Request): boolean =>
   !!request.tools?.some((tool) => !ARGUMENTS.has(tool.name)) &&
   lastText(request).includes(WORKER_TOOLS.observer);
 
-const lastText = ({ messages }: Request): string => blocksOf(messages.at(-1)?.content).at(-1)?.text ?? "";
+const lastText = ({ messages }: Request): string =>
+  blocksOf(messages.findLast(({ role }) => role !== "system")?.content).at(-1)?.text ?? "";
 
 function answerFork(prompt: string, serial: number): object {
   const ids = sourceIds(prompt);

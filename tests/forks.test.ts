@@ -1,0 +1,58 @@
+// A fork is the agent's own request with one more message, in each provider's own form.
+import assert from "node:assert/strict";
+import {
+  assertAppendOnly,
+  assertFinished,
+  observations,
+  onEachHost,
+  onHost,
+  tuned,
+  work,
+} from "./support/index.ts";
+
+const SETTINGS = tuned({ observeAfterTokens: 4000, reflectAfterTokens: 900_000 });
+const thoughtful = (count) =>
+  work(count, 1000).map((reply, i) => ({ ...reply, thinking: `Step ${i} next.` }));
+const listOf = ({ raw }) => raw.messages ?? raw.input;
+const unmarked = (value) =>
+  JSON.stringify(value, (key, inner) => (key === "cache_control" ? undefined : inner));
+
+/** Runs a session that is forked, and returns each fork with the agent's request that it repeats. */
+async function forksIn(box) {
+  const rpc = await box.rpc();
+  box.model.script(thoughtful(12), "Done.");
+  await rpc.prompt("Check every step");
+  const session = await rpc.rested();
+  assertFinished(box.model);
+  assertAppendOnly(box.model.from("agent"));
+  assert.ok(observations(session).length);
+  const forks = box.model.from("fork");
+  assert.ok(forks.length >= 2, `${forks.length} forks`);
+  assert.deepEqual(box.model.from("observer"), []);
+  return forks.map((fork) => ({
+    fork,
+    agents: box.model.from("agent").find((request) => listOf(request).length === listOf(fork).length - 1),
+  }));
+}
+
+for (const api of ["anthropic-messages", "openai-completions", "openai-responses"] as const) {
+  onEachHost(`a fork's prefix equals the agent's request, on ${api}`, async (sandbox, host) => {
+    // omp puts its cache markers on the last messages of each request, and a marked text into a block.
+    const written = host === "pi" ? JSON.stringify : unmarked;
+    for (const { fork, agents } of await forksIn(await sandbox({ ...SETTINGS, api }))) {
+      const list = fork.raw.messages ? "messages" : "input";
+      assert.equal(written({ ...fork.raw, [list]: listOf(fork).slice(0, -1) }), written(agents.raw));
+      assert.equal(fork.headers["anthropic-beta"], agents.headers["anthropic-beta"]);
+      assert.equal(fork.headers["user-agent"], agents.headers["user-agent"]);
+    }
+  });
+}
+
+onHost("pi", "a fork's message goes before the system message that sets the effort", async (sandbox) => {
+  const compat = { forceAdaptiveThinking: true, supportsMidConvoEffort: true };
+  const box = await sandbox({ ...SETTINGS, api: "anthropic-messages", model: { compat } });
+  for (const { fork, agents } of await forksIn(box)) {
+    assert.equal(listOf(agents).at(-1).role, "system");
+    assert.deepEqual(listOf(fork).toSpliced(-2, 1), listOf(agents));
+  }
+});
