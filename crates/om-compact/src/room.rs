@@ -7,7 +7,7 @@ use crate::{Cut, Measure, Triggers, View};
 /// The tail that stays word for word, in the provider's tokens, if the window allows.
 const TAIL_TOKENS: Tokens = Tokens(8_000);
 /// The same in turns. Fetching a text again costs as much as carrying it for about this many requests.
-const TAIL_TURNS: usize = 12;
+pub(crate) const TAIL_TURNS: usize = 12;
 /// The share of the room that those turns may take when a limit forces the cut. What stays is written to
 /// the cache again, so a larger tail would cost more than it is likely to save.
 const FORCED_TURNS_SHARE: f64 = 0.2;

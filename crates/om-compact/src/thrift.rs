@@ -18,8 +18,9 @@ use crate::{Cache, Hold, Situation};
 const WARM_FLOOR: Tokens = Tokens(40_000);
 /// What we expect a first summary to take.
 const FIRST_SUMMARY: Tokens = Tokens(5_000);
-/// Each compaction loses detail, so it must free at least this.
-const LEAST_FREED: Tokens = Tokens(4_000);
+/// Each compaction loses detail, so it must free at least this share of the conversation, and this much.
+const LEAST_FREED_SHARE: f64 = 1.0 / 3.0;
+const LEAST_FREED: Tokens = Tokens(8_000);
 /// What we expect the agent to fetch again after a cut in the middle of a task, until it shows more.
 const REREAD: Tokens = Tokens(3_000);
 /// A finished task leaves less to fetch again.
@@ -52,7 +53,8 @@ pub(crate) fn pays(prices: &Prices, situation: &Situation) -> Result<(), Hold> {
         let carrying_a_token = carry(prices, *cache, Tokens(1)) * measure.requests.max(1) as f64;
         Tokens((2.0 * cost / carrying_a_token) as u64).max(reread)
     };
-    if cut.removable >= must_free.max(LEAST_FREED) + summary_growth(situation) {
+    let least = LEAST_FREED.max(measure.conversation().times(LEAST_FREED_SHARE));
+    if cut.removable >= must_free.max(least) + summary_growth(situation) {
         Ok(())
     } else {
         Err(cut.narrowed_by.unwrap_or(Hold::NotWorthIt))

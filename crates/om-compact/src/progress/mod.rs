@@ -11,6 +11,7 @@ use fetches::{Fetches, Refetched};
 use run::Run;
 
 use crate::Experience;
+use crate::room::TAIL_TURNS;
 
 /// A compaction was a mistake if the agent fetches again this share of what it freed, and `LEAST_UNDONE`.
 const UNDONE_SHARE: f64 = 0.5;
@@ -56,6 +57,21 @@ struct Aftermath {
     /// The first request after it, once the provider has reported one.
     context_after: Option<Tokens>,
     refetched: Tokens,
+    /// It took reads that nothing had come of.
+    took_work_in_hand: bool,
+    /// The turns since in which nothing was fetched again. Each saved carrying what it freed.
+    useful_turns: usize,
+}
+
+impl Aftermath {
+    /// Whether the agent has fetched much of it again, and sooner than it could pay for that. A cut that took
+    /// the work in hand is never excused: an agent that comes back for it needs it all together.
+    fn is_undone(&self) -> bool {
+        let freed = self.context_before - self.context_after.unwrap_or_default();
+        let paid_for =
+            if self.took_work_in_hand { 0.0 } else { self.useful_turns as f64 / TAIL_TURNS as f64 };
+        self.refetched >= freed.times(UNDONE_SHARE.max(paid_for)).max(LEAST_UNDONE)
+    }
 }
 
 impl Progress {
@@ -71,6 +87,11 @@ impl Progress {
                         context_before: compaction.tokens_before,
                         context_after: None,
                         refetched: Tokens::ZERO,
+                        took_work_in_hand: self
+                            .run
+                            .first_unspent()
+                            .is_some_and(|read| read < branch.view_before(pos + 1).1),
+                        useful_turns: 0,
                     });
                 }
                 Body::Message(message) => self.note_message(branch, pos, message),
@@ -113,7 +134,7 @@ impl Progress {
         self.run.note_message(pos, message);
         match &message.role {
             Role::Assistant(reply) => {
-                self.note_usage(reply.usage);
+                self.note_request(branch, pos, reply.usage);
                 if self.run.work_in_hand().is_none() {
                     self.fetches.note_action(pos);
                 }
@@ -130,11 +151,14 @@ impl Progress {
         }
     }
 
-    fn note_usage(&mut self, usage: Usage) {
+    fn note_request(&mut self, branch: &Branch, reply: Pos, usage: Usage) {
         self.usage += usage;
-        if let Some(cut) = self.latest_cut.as_mut().filter(|_| usage.prompt() > Tokens::ZERO) {
+        let Some(cut) = &mut self.latest_cut else { return };
+        if usage.prompt() > Tokens::ZERO {
             cut.context_after.get_or_insert(usage.prompt());
         }
+        let is_in_last_turn = |refetch: &Refetch| branch.turn_of(refetch.pos) + 1 == branch.turn_of(reply);
+        cut.useful_turns += usize::from(!self.refetches.last().is_some_and(is_in_last_turn));
     }
 
     fn note_refetch(&mut self, pos: Pos, Refetched { tokens, origin }: Refetched) {
@@ -142,8 +166,7 @@ impl Progress {
         self.refetches.push(Refetch { pos, cut: cut.pos, origin, tokens });
         self.refetched += tokens;
         cut.refetched += tokens;
-        let freed = cut.context_before - cut.context_after.unwrap_or_default();
-        if cut.refetched >= freed.times(UNDONE_SHARE).max(LEAST_UNDONE) {
+        if cut.is_undone() {
             self.wait_until = self.wait_until.max(Some(cut.context_before.times(BACKOFF)));
         }
     }

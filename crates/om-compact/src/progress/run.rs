@@ -44,6 +44,10 @@ impl Run {
         &self.task
     }
 
+    pub(super) fn first_unspent(&self) -> Option<Pos> {
+        self.first_unspent
+    }
+
     pub(super) fn work_in_hand(&self) -> Option<Pos> {
         self.first_unspent.or(self.latest.map(|turn| turn.reply))
     }
