@@ -1,6 +1,9 @@
-use om_engine::{Body, Branch, CompactionNote, Engine, Timestamp};
-use om_session::Pos;
+use om_engine::{Body, Branch, CompactionNote, Engine, Role, Timestamp, Tokens};
+use om_session::{Item, Pos};
 use om_tokens::count;
+
+/// A summary that is no longer than this had room for little but its first line.
+const ROOM_FOR_MORE: Tokens = Tokens(200);
 
 /// What must hold of anything that the engine asks a host to append.
 pub fn may_append(engine: &Engine, body: &Body) {
@@ -23,6 +26,7 @@ pub fn may_append(engine: &Engine, body: &Body) {
             for item in branch.sources(0..cut) {
                 assert!(accounts_for(branch, &compaction.summary, item.pos), "{} has no handle", item.id);
             }
+            has_true_handles(engine, &compaction.summary, cut);
             assert!(CompactionNote::of(compaction).is_some());
             assert!(
                 count(&compaction.summary) < engine.model.window.times(0.5),
@@ -30,6 +34,23 @@ pub fn may_append(engine: &Engine, body: &Body) {
             );
         }
         _ => {}
+    }
+}
+
+/// The first line's range accounts for everything, so this looks past it: each id in the rest names an entry,
+/// and the person's latest message has an id of its own.
+fn has_true_handles(engine: &Engine, summary: &str, cut: Pos) {
+    let branch = engine.branch();
+    let rest = summary.split_once('\n').map_or("", |(_, rest)| rest);
+    let labels = rest.lines().filter_map(|line| Some(line.strip_prefix('[')?.split_once(']')?.0));
+    let is_an_entrys = |id: &&str| id.len() == branch.entry(0).id.as_str().len() && id.starts_with('e');
+    for id in labels.flat_map(|label| label.split("..")).filter(is_an_entrys) {
+        assert!(branch.position(id).is_some(), "{id} is no entry's id");
+    }
+    let latest = branch.sources(0..branch.len()).rfind(|item| *item.role == Role::User);
+    let is_owed = |prompt: &Item| prompt.pos < cut && !engine.ledger().is_forgotten(prompt.id.as_str());
+    if let Some(prompt) = latest.filter(is_owed).filter(|_| count(summary) > ROOM_FOR_MORE) {
+        assert!(rest.contains(prompt.id.as_str()), "the latest prompt, {}, has no handle", prompt.id);
     }
 }
 

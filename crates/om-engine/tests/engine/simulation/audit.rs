@@ -1,13 +1,17 @@
 //! What must hold after each step, beyond what the rig checks of each batch.
 
-use om_engine::{Body, CompactionNote, Engine, Message};
-use om_session::Pos;
+use om_engine::{Body, CompactionNote, Engine, Message, Tokens};
+use om_session::{Item, Pos};
 use pcn_shaping::{Mark, Strategy};
 
 use super::world::World;
 
 /// The line in each output that failed.
 pub const FAILURE: &str = "error: the build failed";
+/// A command that fails each time that it is run.
+pub const FAILING_CHECK: &str = "cargo test";
+/// On a smaller window a large prompt may leave the summary no room for the state of the work.
+const ROOMY_WINDOW: Tokens = Tokens(32_000);
 
 impl World {
     pub fn audit(&mut self) {
@@ -47,6 +51,20 @@ impl World {
             );
         }
         let cut = branch.view_before(pos).1..branch.view_before(pos + 1).1;
+        // Leaving a failure out would hide it just as well.
+        let latest_run =
+            branch.activities(0..pos).rfind(|(_, run)| run.command_line.as_deref() == Some(FAILING_CHECK));
+        let is_owed = |run: &Item| {
+            let reply = branch.replies()[branch.turn_of(run.pos) - 1];
+            run.pos < cut.end
+                && !is_withheld(&self.rig.engine, run.pos)
+                && !is_withheld(&self.rig.engine, reply)
+        };
+        if latest_run.is_some_and(|(run, _)| is_owed(&run)) && self.rig.engine.model.window >= ROOMY_WINDOW {
+            self.seen.push("open failure".into());
+            let tells = |line: &str| line.contains(FAILING_CHECK) && line.to_lowercase().contains("fail");
+            assert!(summary.lines().any(tells), "the check that still fails is left out:\n{summary}");
+        }
         let cut: Vec<_> = branch.sources(cut).map(|item| (item.pos, item.id.to_string())).collect();
         let sample = if self.recalls_all { 0..cut.len() } else { pos % cut.len().max(1)..cut.len() };
         for (pos, id) in cut[sample].iter().take(if self.recalls_all { usize::MAX } else { 1 }) {
@@ -100,15 +118,17 @@ impl World {
 
 /// Nothing that was hidden, replaced or forgotten is in `text`.
 pub fn assert_nothing_withheld(engine: &Engine, text: &str) {
-    let branch = engine.branch();
-    let is_withheld = |&pos: &Pos| {
-        branch.source(pos).is_none()
-            || branch.foreign_edit_of(pos).is_some()
-            || engine.ledger().is_forgotten(branch.entry(pos).id.as_str())
-    };
-    for mark in (0..branch.len()).filter(is_withheld).filter_map(|pos| mark_of(engine, pos)) {
+    let withheld = (0..engine.branch().len()).filter(|&pos| is_withheld(engine, pos));
+    for mark in withheld.filter_map(|pos| mark_of(engine, pos)) {
         assert!(!text.contains(&mark), "{mark} was withheld, but stands in:\n{text}");
     }
+}
+
+fn is_withheld(engine: &Engine, pos: Pos) -> bool {
+    let branch = engine.branch();
+    branch.source(pos).is_none()
+        || branch.foreign_edit_of(pos).is_some()
+        || engine.ledger().is_forgotten(branch.entry(pos).id.as_str())
 }
 
 fn mark_of(engine: &Engine, pos: Pos) -> Option<String> {

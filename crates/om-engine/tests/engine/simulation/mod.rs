@@ -83,7 +83,8 @@ fn the_promises_hold_whatever_happens_in_whatever_order() {
         });
     let lengths = 1..MEAN_STEPS as usize * 2;
     let seen = play(steps_wanted().div_ceil(MEAN_STEPS), (setup, vec(steps::anything(), lengths)));
-    for event in ["compaction", "edit", "records", "failed job", "overflow", "fit", "recall"] {
+    for event in ["compaction", "edit", "records", "failed job", "overflow", "fit", "recall", "open failure"]
+    {
         assert!(seen.contains_key(event), "no {event} happened");
     }
 }

@@ -4,7 +4,7 @@ use om_engine::{
 };
 use om_session::Spend;
 
-use super::audit::{FAILURE, assert_nothing_withheld};
+use super::audit::{FAILING_CHECK, FAILURE, assert_nothing_withheld};
 use super::steps::{Output, Size, Step, Twist, Words};
 use crate::rig::{Call, Conduct, Rig, Route, filler, model, note_in, priced, prose, run, settings};
 
@@ -274,7 +274,7 @@ impl World {
             }
             Output::Copy => Call::bash("make check", format!("{}\n{FAILURE}", filler(150))),
             Output::Error => {
-                Call::bash("make", "").failing(&format!("{}\n{FAILURE}\n{}", self.mark(), filler(150)))
+                Call::bash(FAILING_CHECK, "").failing(&format!("{}\n{FAILURE}\n{}", self.mark(), filler(150)))
             }
         }
     }

@@ -1,5 +1,7 @@
 //! Thrift is judged by the bill, never by where exactly it compacts.
 
+mod holding;
+
 use jiff::SignedDuration;
 use om_engine::{Body, Cache, ModelInfo, Prices, Reason, Settings, Tokens};
 use om_session::Spend;
