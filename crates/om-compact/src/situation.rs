@@ -54,6 +54,10 @@ pub struct Experience {
     pub usage: Usage,
     /// What the agent fetched again after a compaction, on average.
     pub refetched_per_cut: Tokens,
+    /// What the requests after each compaction did not have to carry, counted only until the next one.
+    pub not_carried: Tokens,
+    /// What had to be written to the cache again: the first request after each compaction, and refetches.
+    pub written_again: Tokens,
     /// After a compaction that the agent largely undid: the context to wait for from then on.
     pub wait_until: Option<Tokens>,
 }

@@ -12,7 +12,7 @@
 use om_session::{Prices, Usage};
 use om_tokens::Tokens;
 
-use crate::{Cache, Hold, Situation};
+use crate::{Cache, Experience, Hold, Situation};
 
 /// While the cache is warm, a shorter conversation is left alone whatever the prices say.
 const WARM_FLOOR: Tokens = Tokens(40_000);
@@ -30,7 +30,8 @@ const REREAD_BETWEEN_RUNS: Tokens = Tokens(1_500);
 const IN_USE_WEIGHT: f64 = 6.0;
 /// The usual length of the observer's answer.
 const OBSERVER_OUTPUT: Tokens = Tokens(1_500);
-/// The most that one compaction may lose, as a share of the session's bill so far.
+/// The most that one compaction may lose, as a share of the session's bill so far, beyond what earlier
+/// ones have saved.
 const MOST_AT_RISK: f64 = 0.15;
 /// The same for observing ahead of a limit that the session may never reach.
 const MOST_AHEAD_OF_A_LIMIT: f64 = 0.1;
@@ -73,7 +74,9 @@ pub(crate) fn is_affordable(prices: &Prices, situation: &Situation) -> bool {
     } else {
         fixed_cost(prices, situation) + extra_requests + prices.send(cut.at_risk)
     };
-    loss <= MOST_AT_RISK * bill(prices, situation)
+    let Experience { not_carried, written_again, .. } = situation.experience;
+    let saved_so_far = carry(prices, *cache, not_carried) - prices.send(written_again);
+    loss <= MOST_AT_RISK * bill(prices, situation) + saved_so_far.max(0.0)
 }
 
 /// Whether the session can afford to run the observer for a pause that may not come.

@@ -34,6 +34,8 @@ pub struct Progress {
     latest_cut: Option<Aftermath>,
     wait_until: Option<Tokens>,
     usage: Usage,
+    not_carried: Tokens,
+    rewritten: Tokens,
 }
 
 /// A tool's result that brought back text which a compaction had taken out of view.
@@ -64,13 +66,16 @@ struct Aftermath {
 }
 
 impl Aftermath {
+    fn freed(&self) -> Tokens {
+        self.context_before - self.context_after.unwrap_or_default()
+    }
+
     /// Whether the agent has fetched much of it again, and sooner than it could pay for that. A cut that took
     /// the work in hand is never excused: an agent that comes back for it needs it all together.
     fn is_undone(&self) -> bool {
-        let freed = self.context_before - self.context_after.unwrap_or_default();
         let paid_for =
             if self.took_work_in_hand { 0.0 } else { self.useful_turns as f64 / TAIL_TURNS as f64 };
-        self.refetched >= freed.times(UNDONE_SHARE.max(paid_for)).max(LEAST_UNDONE)
+        self.refetched >= self.freed().times(UNDONE_SHARE.max(paid_for)).max(LEAST_UNDONE)
     }
 }
 
@@ -110,6 +115,8 @@ impl Progress {
         Experience {
             usage: self.usage,
             refetched_per_cut: Tokens(self.refetched.0 / self.compactions.max(1)),
+            not_carried: self.not_carried,
+            written_again: self.rewritten + self.refetched,
             wait_until: self.wait_until,
         }
     }
@@ -154,11 +161,15 @@ impl Progress {
     fn note_request(&mut self, branch: &Branch, reply: Pos, usage: Usage) {
         self.usage += usage;
         let Some(cut) = &mut self.latest_cut else { return };
-        if usage.prompt() > Tokens::ZERO {
-            cut.context_after.get_or_insert(usage.prompt());
+        if cut.context_after.is_none() && usage.prompt() > Tokens::ZERO {
+            cut.context_after = Some(usage.prompt());
+            self.rewritten += usage.prompt();
         }
         let is_in_last_turn = |refetch: &Refetch| branch.turn_of(refetch.pos) + 1 == branch.turn_of(reply);
-        cut.useful_turns += usize::from(!self.refetches.last().is_some_and(is_in_last_turn));
+        if !self.refetches.last().is_some_and(is_in_last_turn) {
+            cut.useful_turns += 1;
+            self.not_carried += cut.freed();
+        }
     }
 
     fn note_refetch(&mut self, pos: Pos, Refetched { tokens, origin }: Refetched) {
