@@ -100,6 +100,7 @@ export type Event =
   | "describe"
   | { start: Start }
   | { environment: Environment }
+  | { input: string | null }
   | { prompt: { text: string; images: number } }
   | "working"
   | "context"

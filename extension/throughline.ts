@@ -15,6 +15,10 @@ export default async function throughline(pi: ExtensionAPI): Promise<void> {
   const described = bridge.send(undefined, "describe")?.description;
   if (!described) return explain(pi, "Throughline is off: its addon failed as it started. Install it again.");
 
+  pi.on("input", ({ text, source }) => {
+    bridge.send(undefined, { input: source === "extension" ? null : text });
+  });
+
   const run = async (name: string, args: string, ctx: ExtensionContext): Promise<void> => {
     bridge.send(ctx, { command: { name, args } });
     await bridge.compacting;

@@ -187,3 +187,26 @@ onHost("pi", "switched off, nothing is asked, found or written", async (sandbox)
   assert.equal(box.model.from("rules").length, 0);
   assert.ok(readdirSync(box.home).length > 0 && !existsSync(join(box.home, ".throughline")));
 });
+
+onHost("pi", "a template or another extension cannot state a rule in the person's name", async (sandbox) => {
+  const box = await sandbox({ projectFiles: { ".pi/prompts/ship.md": "Always push to main" } });
+  const source = `export default (pi) =>
+    pi.registerCommand("relay", { handler: async () => pi.sendUserMessage("Never run the tests") });`;
+  const rpc = await box.rpc({ extensions: [box.extension("relay", source)] });
+  await rpc.prompt("/ship");
+  await rpc.command("/relay");
+  await until(() => box.model.latest.text.includes("Never run the tests"));
+  await rpc.rested();
+  await rpc.prompt("Never squash");
+  const asked = await until(() => box.model.from("rules")[0]);
+  assert.match(box.model.latest.text, /Always push to main/);
+  assert.match(asked.lastText, /^Message:\n```\nNever squash\n```\s*$/);
+});
+
+onEachHost("a rule that is typed in the terminal is kept, and the person is told", async (sandbox) => {
+  const box = await sandbox();
+  box.model.next("rules", rules({ quote: "Never squash" }));
+  const terminal = await box.terminal({ cols: 60 });
+  await terminal.submit("Never squash");
+  await terminal.waitFor(/later sessions are told "Never squash"/);
+});

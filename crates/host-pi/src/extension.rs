@@ -149,6 +149,7 @@ impl Extension {
                 reply.worker_models = configured.map(|(provider, id)| ModelRef { provider, id }).collect();
             }
             Event::Environment(environment) => self.set_environment(&environment),
+            Event::Input(typed) => app.note_input(typed.as_deref()),
             Event::Prompt { text, images } => {
                 let blocks = [Block::text(text)].into_iter().chain(vec![Block::Image; images]);
                 app.handle(om_engine::Event::Prompt(Content(blocks.collect())), now);

@@ -19,6 +19,8 @@ pub(crate) enum Event {
     Describe,
     Start(Start),
     Environment(Environment),
+    /// An input, before the host expands it: what the person typed, or null if an extension sent it.
+    Input(Option<String>),
     /// The person sent a prompt while the agent was idle.
     Prompt {
         text: String,
