@@ -182,7 +182,9 @@ const LEAVES = {
 };
 for (const [name, leave] of Object.entries(LEAVES)) {
   onHost("omp", `row 15: a worker's late answer lands nowhere after ${name}`, async (sandbox) => {
-    const box = await sandbox({ settings: { "observational-memory": { observeAfterTokens: 2000 } } });
+    const box = await sandbox({
+      settings: { "observational-memory": { observeAfterTokens: 2000, projectMemory: false } },
+    });
     box.model.always("fork", hang);
     box.model.script("Hello.", work(2, 2000), "Done.");
     const rpc = await box.rpc();
