@@ -30,6 +30,7 @@ export async function findInternals(omp: ExtensionAPI, ctx: ExtensionContext): P
       has(agent, "replaceMessages"),
     stream: has(agent, "streamFn"),
     usage: has(session?.sessionManager, "appendModelUsage"),
+    hiddenMessage: has(session?.sessionManager, "appendCustomMessageEntry"),
     extensionPaths: has(session?.extensionRunner, "getExtensionPaths"),
     masking:
       (!!session && "obfuscator" in session) || (!!settings.chosen && !settings.chosen("secrets.enabled")),

@@ -7,6 +7,7 @@ import type { ExtensionAPI, ExtensionContext as OmpContext } from "@oh-my-pi/pi-
 import type { Addon } from "./addon.ts";
 import { Bridge } from "./bridge.ts";
 import type { Host } from "./host.ts";
+import { withImages } from "./images.ts";
 import { findInternals, type Internals } from "./omp-internals.ts";
 import { Originals, type Stored } from "./omp-originals.ts";
 import { complete, forkOf, type Mask } from "./omp-requests.ts";
@@ -222,6 +223,10 @@ export function connect(omp: ExtensionAPI, addon: Addon): Bridge {
     switch (action.type) {
       case "append":
         if (action.entry.type === "custom") omp.appendEntry(action.entry.customType, action.entry.data);
+        if (action.entry.type === "custom_message") {
+          const content = withImages(action.entry.content, sessionManager);
+          internals.with("hiddenMessage")?.sessionManager.appendCustomMessageEntry(action.entry.customType, content, false);
+        }
         return;
       case "spend": {
         const { provider, id: model } = action.model;

@@ -11,6 +11,7 @@ import type {
 import type { Addon } from "./addon.ts";
 import { Bridge } from "./bridge.ts";
 import { has, withKept } from "./host.ts";
+import { withImages } from "./images.ts";
 import { Requests } from "./pi-requests.ts";
 import type { Action, Event, Internal } from "./protocol.ts";
 
@@ -43,6 +44,7 @@ function followSession(pi: ExtensionAPI, bridge: Bridge): void {
     };
     const appends = has(ctx.sessionManager, "appendCompaction", "appendContextEdit");
     const missing: Internal[] = appends ? [] : ["directAppend"];
+    if (!has(ctx.sessionManager, "appendCustomMessageEntry")) missing.push("hiddenMessage");
     bridge.start(ctx, { trusted: ctx.isProjectTrusted(), subagent: false, neighbours, missing });
   });
   pi.on("session_shutdown", (_event, ctx) => bridge.close(ctx));
@@ -133,13 +135,16 @@ function perform(pi: ExtensionAPI, action: Action, ctx: ExtensionContext): void 
   const session = ctx.sessionManager as SessionManager;
   if (entry.type === "custom") pi.appendEntry(entry.customType, entry.data);
   if (entry.type === "context_edit") session.appendContextEdit(entry.targetId, entry.replacement);
+  if (entry.type === "custom_message")
+    session.appendCustomMessageEntry?.(entry.customType, entry.content, false);
   if (entry.type === "compaction") {
     session.appendCompaction(entry.summary, entry.firstKeptEntryId, entry.tokensBefore, entry.details, true);
   }
 }
 
-/** `draft`, with the blocks that an edit keeps of its message. */
+/** `draft`, with the blocks that it takes from stored messages. */
 function completed<Draft extends SessionBoundaryDraft>(draft: Draft, ctx: ExtensionContext): Draft {
+  if (draft.type === "custom_message") draft.content = withImages(draft.content, ctx.sessionManager);
   if (draft.type !== "context_edit" || !draft.replacement) return draft;
   const { content } = (ctx.sessionManager.getEntry(draft.targetId) as SessionMessageEntry).message as Message;
   draft.replacement.content = withKept<unknown>(draft.replacement.content as [], content) as [];

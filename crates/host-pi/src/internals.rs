@@ -7,7 +7,9 @@ use ts_rs::TS;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub(crate) enum Internal {
-    /// Pi's; all the others are oh-my-pi's.
+    /// Both hosts'.
+    HiddenMessage,
+    /// Pi's; all that follow are oh-my-pi's.
     DirectAppend,
     Session,
     Settings,
@@ -30,6 +32,10 @@ impl Internal {
             Self::DirectAppend => (
                 "SessionManager.appendCompaction or appendContextEdit",
                 "a compaction clears the screen, and none is made just before a prompt",
+            ),
+            Self::HiddenMessage => (
+                "SessionManager.appendCustomMessageEntry",
+                "a compaction that the host makes can lose a prompt's images, and its own summary the memory",
             ),
             Self::Session => ("entry for this session in AgentRegistry", "only its extension API is used"),
             Self::Settings => (

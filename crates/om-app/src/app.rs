@@ -1,5 +1,7 @@
 use std::path::PathBuf;
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use om_engine::{Body, CompactionNote, Engine, Entry, Event, LogEvent, ModelInfo, Notice};
@@ -7,6 +9,7 @@ use om_settings::{Loaded, Problem, Sources};
 use serde_json::Value;
 
 use crate::analytics::Analytics;
+use crate::disk::LocalDisk;
 use crate::faults::Faults;
 use crate::outbox::Outbox;
 use crate::project::ProjectState;
@@ -61,6 +64,7 @@ impl App {
         host.ephemeral = session.subagent || session.file.is_none();
         host.other_memory = session.other_memory;
         host.cwd = session.project.to_string_lossy().into();
+        host.disk = Some(Arc::new(LocalDisk));
         host.time_zone = TimeZone::system();
         self.session = session;
         self.project = ProjectState::default();

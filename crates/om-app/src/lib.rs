@@ -26,6 +26,7 @@ mod checkup;
 mod commands;
 mod dashboard;
 mod debug_log;
+mod disk;
 mod faults;
 mod models;
 mod outbox;

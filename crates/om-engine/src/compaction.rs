@@ -70,6 +70,7 @@ impl Engine {
         let by_digest = self.settings.memory.workers == Some(false) || self.host.ephemeral
             // The host's summariser would read what was forgotten.
             || self.ledger().last_forgetting().is_some();
+        let has_instructions = has_instructions && self.due_to_retraction().is_none();
         let remembers = |brief: &Brief| {
             let memory = self.ledger().project(self.branch(), brief.cut.first_kept(), true);
             !memory.observations.is_empty() || !memory.reflections.is_empty()
@@ -113,9 +114,15 @@ impl Engine {
         edited: &[EntryId],
         now: Timestamp,
     ) {
-        let Some(triggers) = self.live_triggers() else { return };
+        let triggers = self.live_triggers();
+        let due_for = |engine: &mut Self, view: &View| {
+            let by_triggers = triggers
+                .as_ref()
+                .and_then(|triggers| forced.or_else(|| engine.due(triggers, view, None, now)));
+            by_triggers.or_else(|| engine.due_to_retraction())
+        };
         let mut view = self.view(entries);
-        let Some(mut due) = forced.or_else(|| self.due(&triggers, &view, None, now)) else { return };
+        let Some(mut due) = due_for(self, &view) else { return };
         let room = self.outlook(&self.triggers_for(due, &view), &view, None, now).room;
         let excerpts =
             room.excerpts(&view).into_iter().filter_map(|(pos, most)| shrink(self.branch(), pos, most));
@@ -123,7 +130,7 @@ impl Engine {
         if !excerpts.is_empty() {
             replace_edits(entries, excerpts);
             view = self.view(entries);
-            let Some(still) = forced.or_else(|| self.due(&triggers, &view, None, now)) else { return };
+            let Some(still) = due_for(self, &view) else { return };
             due = still;
         }
         let Some(brief) = self.brief(due, &view, now) else { return };
@@ -135,6 +142,7 @@ impl Engine {
         let after_edits =
             entries.extract_if(.., |entry| matches!(entry, Body::Message(_))).collect::<Vec<_>>();
         entries.push(Body::Compaction(compaction));
+        entries.extend(self.carried_images(brief.cut.first_kept()).map(Body::Message));
         entries.extend(after_edits);
     }
 
@@ -158,7 +166,13 @@ impl Engine {
         // A host that asks in the middle of a run gets no shorter a tail than its own cut would leave.
         let is_hosts_check =
             due.reason == Reason::Requested && self.derived.progress.work_in_hand().is_some();
-        if room.removable(view, cut, Tokens::ZERO) == Tokens::ZERO && !is_hosts_check {
+        if let Some(needed) = self.cut_past_retracted(view) {
+            // A retraction alone costs the agent no more of its context than it must.
+            let is_enough = due.reason == Reason::Manual && room.summary_beside(needed) >= room.summary;
+            if is_enough || needed.first_kept() > cut.first_kept() {
+                cut = needed;
+            }
+        } else if room.removable(view, cut, Tokens::ZERO) == Tokens::ZERO && !is_hosts_check {
             if triggers.is_optional(due.reason) {
                 return None;
             }

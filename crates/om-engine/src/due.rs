@@ -43,17 +43,22 @@ impl Engine {
     pub fn before_prompt(&mut self, prompt: &Content, now: Timestamp) -> Option<Due> {
         // A first prompt has nothing before it to cut, and need not wait for the tokenizer.
         self.branch().sources(0..self.branch().len()).next_back()?;
-        let triggers = self.live_triggers()?;
-        let incoming = if self.settings.compact.preflight { prompt.tokens() } else { Tokens::ZERO };
-        let view = self.view(&[]);
-        self.due(&triggers, &view, Some(incoming), now)
+        let by_triggers = self.live_triggers().and_then(|triggers| {
+            let incoming = if self.settings.compact.preflight { prompt.tokens() } else { Tokens::ZERO };
+            let view = self.view(&[]);
+            self.due(&triggers, &view, Some(incoming), now)
+        });
+        by_triggers.or_else(|| self.due_to_retraction())
     }
 
     /// Whether a compaction is due between two turns, for a host that has no turn boundary and must be
     /// made to ask for one.
     pub fn due_between_turns(&mut self, now: Timestamp) -> Option<Due> {
-        let (triggers, view) = (self.live_triggers()?, self.view(&[]));
-        self.due(&triggers, &view, None, now)
+        let by_triggers = self.live_triggers().and_then(|triggers| {
+            let view = self.view(&[]);
+            self.due(&triggers, &view, None, now)
+        });
+        by_triggers.or_else(|| self.due_to_retraction())
     }
 
     /// Whether the observer should run now, because a cut is near or waiting and would take messages that it
@@ -112,6 +117,9 @@ impl Engine {
 
     /// Whether a compaction or a warning will be due once `result` is stored.
     pub(crate) fn due_after(&mut self, result: &Message, now: Timestamp) -> bool {
+        if self.due_to_retraction().is_some() {
+            return true;
+        }
         let Some(triggers) = self.live_triggers() else { return false };
         let view = self.view(&[]);
         let with = |tokens| view.and(&result.role, tokens + FRAMING);

@@ -23,7 +23,9 @@ impl Engine {
     /// No actions means that there is nothing to compact.
     pub(crate) fn compact_while_idle(&mut self, due: Due, now: Timestamp) -> Vec<Action> {
         if self.host.can.append_compaction {
-            return self.compact(due, now).map(Body::Compaction).map(Action::Append).into_iter().collect();
+            let Some(compaction) = self.compact(due, now) else { return Vec::new() };
+            let images = self.images_cut_by(&compaction);
+            return [Body::Compaction(compaction)].into_iter().chain(images).map(Action::Append).collect();
         }
         if self.has_started_compaction() || !self.host_finds_a_cut() {
             return Vec::new();
@@ -41,11 +43,11 @@ impl Engine {
     /// The host's check follows the turn's last result with no event between, so this must guess before
     /// the results are stored. The decision itself is taken when the host asks.
     pub(crate) fn forecast_compaction(&mut self, now: Timestamp) {
-        let Ok(next) = self.status(now).next else { return };
         // Thrift can wait a turn. A limit that is already passed is due anyway, or else no compaction helps.
         let is_large = self.turn.results > self.model.window.times(LARGE_TURN);
-        let will_be_due =
-            self.turn.results >= next.distance() && (next.distance() > Tokens::ZERO || is_large);
+        let will_be_due = self.status(now).next.is_ok_and(|next| {
+            self.turn.results >= next.distance() && (next.distance() > Tokens::ZERO || is_large)
+        });
         if (will_be_due || self.due_between_turns(now).is_some()) && self.host_finds_a_cut() {
             self.expect_from_check(Expected::BetweenTurns);
         }
@@ -89,10 +91,38 @@ impl Engine {
             None if request.starter == Starter::Engine => Vec::new(),
             None => {
                 let reason = if request.overflow { Reason::Overflow } else { Reason::Requested };
-                return vec![Action::Answer(self.answer(reason, request.has_instructions, now))];
+                // The host's check only came before one of our own limits, and no model is called for those.
+                let is_automatic = request.starter == Starter::HostCheck && self.triggers_paused().is_none();
+                let ours = is_automatic.then(|| self.compact(reason.into(), now)).flatten().map(Answer::Ours);
+                let answer = ours.unwrap_or_else(|| self.answer(reason, request.has_instructions, now));
+                return self.with_carried(answer);
             }
         };
-        as_answer(entries)
+        self.answer_with(entries)
+    }
+
+    /// The entries of a turn's end, for a host that takes only a compaction. It resumes the run by itself.
+    fn answer_with(&mut self, entries: Vec<Body>) -> Vec<Action> {
+        let mut answer = vec![Action::CancelCompaction];
+        let mut actions = Vec::new();
+        for entry in entries {
+            match entry {
+                Body::Compaction(compaction) => answer = self.with_carried(Answer::Ours(compaction)),
+                Body::Edit(edit) => actions.push(Action::Rewrite(edit)),
+                _ => {}
+            }
+        }
+        actions.into_iter().chain(answer).collect()
+    }
+
+    /// `answer`, after the messages that must outlive the compaction. They are stored ahead of it, where they
+    /// end the part that it keeps: once a host has compacted, it does not wait for us before its next request.
+    fn with_carried(&mut self, answer: Answer) -> Vec<Action> {
+        let carried = match &answer {
+            Answer::Ours(compaction) => Vec::from_iter(self.images_cut_by(compaction)),
+            Answer::Theirs(_) => self.carried_past_the_host(),
+        };
+        carried.into_iter().map(Action::Append).chain([Action::Answer(answer)]).collect()
     }
 
     fn expect_from_check(&mut self, expected: Expected) {
@@ -121,19 +151,4 @@ impl Engine {
                 && (at..branch.len()).all(|pos| branch.shown(pos).is_none())
         })
     }
-}
-
-/// The entries of a turn's end, for a host that takes only a compaction. It resumes the run by itself.
-fn as_answer(entries: Vec<Body>) -> Vec<Action> {
-    let mut answer = Action::CancelCompaction;
-    let mut actions = Vec::new();
-    for entry in entries {
-        match entry {
-            Body::Compaction(compaction) => answer = Action::Answer(Answer::Ours(compaction)),
-            Body::Edit(edit) => actions.push(Action::Rewrite(edit)),
-            _ => {}
-        }
-    }
-    actions.push(answer);
-    actions
 }

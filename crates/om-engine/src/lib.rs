@@ -30,6 +30,7 @@
 
 mod arrivals;
 mod bare_host;
+mod carried;
 mod compaction;
 mod due;
 mod engine;
@@ -42,6 +43,7 @@ mod outlook;
 mod policy;
 #[cfg(feature = "genai")]
 mod provider;
+mod retraction;
 mod routes;
 mod savings;
 mod session;
@@ -76,6 +78,7 @@ pub use pcn_shaping::{Arrival, Shaped, Strategy};
 pub use policy::Pause;
 #[cfg(feature = "genai")]
 pub use provider::{Genai, GenaiRequest};
+pub use retraction::Removal;
 pub use savings::{Saving, SavingKind, Savings};
 pub use session::Session;
 pub use status::Status;

@@ -37,6 +37,7 @@ impl Engine {
             Event::RunEnd => {
                 self.withdraw_from_check();
                 self.set_running(false);
+                return self.retract_while_idle(now);
             }
             Event::CompactNow => return self.compact_while_idle(Reason::Manual.into(), now),
             Event::CompactionRequest(request) => return self.on_compaction_request(request, now),
@@ -47,7 +48,7 @@ impl Engine {
             Event::Compacted => {}
             Event::CompactionEnded => self.forget_started_compaction(),
             Event::JobEnded(outcome) => return self.on_job_ended(*outcome, now),
-            Event::Stored => {}
+            Event::Stored => return self.retract_while_idle(now),
         }
         Vec::new()
     }
@@ -60,6 +61,13 @@ impl Engine {
         }
         // A compaction that the host starts may be refused with an error, so this one waits for the turn's end.
         if self.host.can.append_compaction { self.compact_while_idle(due, now) } else { Vec::new() }
+    }
+
+    /// A run that another extension starts has no prompt to compact before, so this does not wait for one.
+    fn retract_while_idle(&mut self, now: Timestamp) -> Vec<Action> {
+        let can_store = self.host.can.append_compaction && !self.is_running();
+        let due = can_store.then(|| self.due_to_retraction()).flatten();
+        due.map(|due| self.compact_while_idle(due, now)).unwrap_or_default()
     }
 
     fn on_message(&mut self, message: &Message, now: Timestamp) -> Vec<Action> {

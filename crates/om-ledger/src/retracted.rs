@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use foldhash::HashMap;
-use om_session::{Body, Branch, Pos};
+use om_session::{Block, Body, Branch, Content, Json, Pos, ToolCall};
+use serde_json::Value;
 
 use crate::record::Change;
 use crate::{Ledger, MemoryId, Pin};
@@ -64,6 +65,41 @@ impl Retracted {
             end = found.end();
         }
         if end == 0 { text.into() } else { (scrubbed + &text[end..]).into() }
+    }
+
+    /// `content` with its text, thinking and calls [scrubbed](Self::scrub); `None` if that changes nothing.
+    /// It is for reading and reporting: a provider would refuse a signed block that was changed.
+    pub fn scrub_content(&self, pos: Pos, content: &Content) -> Option<Content> {
+        let holds_any = |block: &Block| match block {
+            Block::Text { text, .. } | Block::Thinking { text, .. } => self.is_in(pos, text),
+            Block::Call(call) => self.is_in(pos, &call.text()),
+            _ => false,
+        };
+        let mut scrubbed =
+            (self.finder.is_some() && content.0.iter().any(holds_any)).then(|| content.clone())?;
+        for block in &mut scrubbed.0 {
+            match block {
+                Block::Text { text, .. } | Block::Thinking { text, .. } => {
+                    *text = self.scrub(pos, text).into()
+                }
+                Block::Call(call) => {
+                    let mut arguments = call.arguments().clone();
+                    self.scrub_strings(pos, &mut arguments);
+                    *call = ToolCall::new(&call.id, &call.name, Json::of(&arguments));
+                }
+                _ => {}
+            }
+        }
+        Some(scrubbed)
+    }
+
+    fn scrub_strings(&self, pos: Pos, value: &mut Value) {
+        match value {
+            Value::String(text) => *text = self.scrub(pos, text).into(),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.scrub_strings(pos, item)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| self.scrub_strings(pos, field)),
+            _ => {}
+        }
     }
 
     /// Whether [`scrub`](Self::scrub) would change `text`.

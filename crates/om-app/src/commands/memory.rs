@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use jiff::Timestamp;
 use om_display::{counted, dollars};
-use om_engine::{Engine, Projection, Savings, Tokens};
+use om_engine::{Engine, Projection, Removal, Savings, Tokens};
 use om_text::printable;
 
 use crate::words::{self, list_or_none, table, usage};
@@ -136,8 +136,23 @@ pub(super) fn forget(app: &mut App, args: &str, _: Timestamp) -> Result<String, 
         return answer;
     }
     let entry = app.engine.forget(args).map_err(|error| format!("Not forgotten: {error}."))?;
+    let removal = app.engine.removal(args);
     app.store(entry);
-    Ok("Forgotten, with any memory that rests on it. It leaves the agent's view at the next compaction \
-        (/autocompact now)."
-        .into())
+    Ok(forgotten(args, &removal))
+}
+
+/// It names what went by id alone, since any of it may repeat the text.
+fn forgotten(id: &str, removal: &Removal) -> String {
+    fn listed(title: &str, ids: &[impl ToString]) -> Option<String> {
+        let ids: Vec<_> = ids.iter().map(ToString::to_string).collect();
+        (!ids.is_empty()).then(|| format!("\n{title}: {}", ids.join(", ")))
+    }
+    let others = [
+        listed("Also removed, as observations that cite it", &removal.observations),
+        listed("Also removed, as reflections that rest on it", &removal.reflections),
+        removal.notes.then(|| "\nAlso removed: the notes on the work in hand".into()),
+        listed("Its text is also taken out of", &removal.repeats),
+    ];
+    let others: String = others.into_iter().flatten().collect();
+    format!("Forgotten: {}. It leaves the agent's view before the next request.{others}", id.trim())
 }

@@ -1,7 +1,8 @@
 //! A recorded session as the steps to play: its original messages, on a clock that never goes back.
 
 use om_compact::Meter;
-use om_engine::{Body, Branch, Entry, EntryId, Message, Role, Timestamp, Tokens};
+use om_engine::{Block, Body, Branch, Entry, EntryId, Message, Role, Timestamp, Tokens};
+use om_ledger::{Ledger, RETRACTED, Retracted};
 use om_session::tools::FileChange;
 use om_text::gist;
 use om_tokens::Calibration;
@@ -32,7 +33,7 @@ pub struct Step<'a> {
 
 impl Script {
     pub fn new(entries: Vec<Entry>, cwd: &str) -> Self {
-        let mut recording: Branch = entries.into_iter().collect();
+        let mut recording = without_retracted(entries.into_iter().collect());
         recording.cwd = cwd.into();
         let first = recording.replies().iter().find_map(|&pos| {
             let prompt = recording.shown(pos)?.reply()?.usage.prompt();
@@ -92,4 +93,29 @@ impl Script {
         let first = self.recording.sources(0..self.recording.len()).find(|item| *item.role == Role::User);
         first.map(|item| gist(&item.content.text(), TITLE_BYTES)).unwrap_or_default()
     }
+}
+
+/// `recording` without the text that the person retracted in it. A replay leaves their records out, and
+/// its report quotes what it plays.
+fn without_retracted(recording: Branch) -> Branch {
+    let mut ledger = Ledger::default();
+    ledger.advance(&recording);
+    if ledger.last_forgetting().is_none() {
+        return recording;
+    }
+    let retracted = Retracted::on(&recording, &ledger);
+    let scrubbed = (0..recording.len()).map(|pos| {
+        let mut entry = recording.entry(pos).clone();
+        if let Body::Message(Message { content, .. }) = &mut entry.body {
+            if let Some(scrubbed) = retracted.scrub_content(pos, content) {
+                *content = scrubbed;
+            }
+            if ledger.is_forgotten(entry.id.as_str()) {
+                content.0.retain(|block| matches!(block, Block::Call(_)));
+                content.0.insert(0, Block::text(RETRACTED));
+            }
+        }
+        entry
+    });
+    scrubbed.collect()
 }

@@ -4,6 +4,7 @@ mod command_line;
 mod costs;
 mod files;
 mod inspecting;
+mod retraction;
 mod sample;
 mod settings;
 

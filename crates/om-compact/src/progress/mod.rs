@@ -127,6 +127,11 @@ impl Progress {
         self.run.work_in_hand()
     }
 
+    /// Where the messages that set the running task stand.
+    pub fn task(&self) -> &[Pos] {
+        self.run.task()
+    }
+
     /// The size of the messages in `range` that set the running task, by our count.
     pub fn task_tokens(&self, branch: &Branch, range: std::ops::Range<Pos>) -> Tokens {
         self.run.task().iter().filter(|pos| range.contains(pos)).map(|&pos| branch.source_tokens(pos)).sum()

@@ -11,6 +11,8 @@ use regex::Regex;
 /// The most lines that one declaration is followed over, and the most bytes that are kept of it.
 const MOST_LINES: usize = 40;
 const MOST_BYTES: usize = 480;
+/// A long value, such as a table or an object of functions, says less for its size than a type does.
+const MOST_VALUE_BYTES: usize = 200;
 /// Members of a class or an `impl` stand at most this far in, with a tab as four.
 const MEMBER_INDENT: usize = 4;
 
@@ -84,6 +86,8 @@ enum Extent {
     Signature,
     /// Over all the lines that are indented under it.
     Members,
+    /// The same, but for fewer bytes.
+    Value,
 }
 
 /// The declarations in `code`, in order.
@@ -127,8 +131,13 @@ fn classify<'a>(head: &'a str, indent: usize, lines: &[&'a str]) -> Option<(&'a 
         let is_code = head[name.end()..].contains(['(', '{', '=', ':', ';', '<']) || head.starts_with('#');
         let has_fields = is("container") && head.ends_with(':') && has_only_fields(lines);
         let is_function_value = head.contains("=>") || head.ends_with('(');
-        let has_members = is("record") || has_fields || is("value") && !is_function_value;
-        let extent = if has_members { Extent::Members } else { Extent::Signature };
+        let extent = if is("record") || has_fields {
+            Extent::Members
+        } else if is("value") && !is_function_value {
+            Extent::Value
+        } else {
+            Extent::Signature
+        };
         // An indented value is a local variable.
         return (is_code && !(is("value") && indent > 0)).then_some((name.as_str(), extent, is("container")));
     }
@@ -141,7 +150,7 @@ fn classify<'a>(head: &'a str, indent: usize, lines: &[&'a str]) -> Option<(&'a 
         let name = head.split([' ', ':']).next().filter(|name| name.len() > 2 && head.contains(" = "));
         let is_capital = |byte: u8| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_';
         if let Some(name) = name.filter(|name| name.bytes().all(is_capital)) {
-            return Some((name, Extent::Members, false));
+            return Some((name, Extent::Value, false));
         }
     }
     // A call has the same start, but no body after its arguments.
@@ -176,6 +185,7 @@ fn gather(lines: &[&str], extent: Extent) -> (Vec<String>, usize, bool) {
     let mut own: Vec<String> = Vec::new();
     let mut depth = 0;
     let mut bytes = 0;
+    let most_bytes = if extent == Extent::Value { MOST_VALUE_BYTES } else { MOST_BYTES };
     for (index, line) in lines.iter().enumerate() {
         let text = without_comment(line);
         if text.is_empty() {
@@ -187,7 +197,7 @@ fn gather(lines: &[&str], extent: Extent) -> (Vec<String>, usize, bool) {
             return (own, index, false);
         }
         bytes += text.len();
-        if index > 0 && (bytes > MOST_BYTES || own.len() == MOST_LINES) {
+        if index > 0 && (bytes > most_bytes || own.len() == MOST_LINES) {
             return (own, index, true);
         }
         own.push(text.split_whitespace().collect::<Vec<_>>().join(" "));

@@ -59,6 +59,10 @@ pub(super) fn render(past: &Past, budget: Tokens) -> Section {
     for (result, activity) in past.activities(end.saturating_sub(REACH)..end).rev() {
         let checks = checks(activity);
         let Some(&last) = checks.last() else { continue };
+        // A run that the person cancelled neither passed nor failed.
+        if activity.failed && result.content.text().trim_end().ends_with("Command aborted") {
+            continue;
+        }
         let failure = failure(&result, activity);
         let is_alike = |other: &&&Command| other.program == last.program && other.folder == last.folder;
         if let Some(cause) = failure.as_ref().filter(|_| result.pos < past.cut)
@@ -94,6 +98,10 @@ fn line(
     }
     let quote = |text: &str| past.gist(result.pos, text, LINE_BYTES);
     let since = passed.map(|(again, _)| format!(" (`{}` has passed since)", quote(&words(again))));
+    let mut since_then = past.activities(result.pos + 1..past.branch.len());
+    let since = since.or_else(|| {
+        since_then.any(|(_, later)| later.changed_project()).then(|| " (files have changed since)".into())
+    });
     let command = quote(activity.command_line.as_deref().unwrap_or(&words(last)));
     Some(format!(
         "[{}] Failed when last run: `{command}`: {}{}",

@@ -162,17 +162,17 @@ pub fn anchors(branch: &Branch, ledger: &Ledger, budget: Tokens) -> String {
     )
 }
 
-/// The pins, memory and notes from before the latest cut, to follow a summary that the host's model wrote.
+/// The pins, memory and notes, to stand beside a summary that the host's model writes.
 /// `None` if there are none.
 pub fn memory_text(branch: &Branch, ledger: &Ledger, budget: Tokens) -> Option<String> {
-    let past = &Past::new(branch, ledger, branch.view_start());
+    let past = &Past::new(branch, ledger, branch.len());
     let mut budget = Budget::new(budget, budget);
     let pins = budget.take(PINS, |most| words::pins(past, most));
     let notes = budget.take(NOTES, |most| memory::notes(past, most));
     let text = [pins, memory::render(past, budget.left(), true).0.into_text(), notes].concat();
     (!text.is_empty()).then(|| {
         format!(
-            "This is not from the user. It is what was recorded of the session before its summary.\n\n{}",
+            "This is not from the user. It is what was recorded of this session so far, and needs no answer.\n\n{}",
             text.trim_end()
         )
     })

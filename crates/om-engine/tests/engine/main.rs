@@ -1,5 +1,6 @@
 //! The engine as a host drives it, against a provider and a clock that the tests own.
 
+mod carried;
 mod compaction;
 mod memory;
 mod rig;

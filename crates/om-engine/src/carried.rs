@@ -1,0 +1,95 @@
+//! Hidden messages that take across a compaction what its summary cannot hold.
+
+use om_compact::memory_text;
+use om_session::{Block, Body, Compaction, Content, Item, Json, Message, Pos, Role};
+use om_tokens::Tokens;
+use serde_json::json;
+
+use crate::Engine;
+use crate::turn::hidden;
+
+/// The kind of the message that repeats the running task's images. The hosts' summary is text only.
+pub(crate) const IMAGES: &str = "om.images";
+/// The kind of the message that holds the memory beside a summary that the host's model wrote.
+pub(crate) const MEMORY: &str = "om.memory";
+
+pub(crate) fn is_of_kind(role: &Role, wanted: &str) -> bool {
+    matches!(role, Role::Injected { kind } if kind == wanted)
+}
+
+impl Engine {
+    /// The message with the running task's images that a cut at `cut` takes out of view, the newest first
+    /// if the window cannot hold them all.
+    pub(crate) fn carried_images(&mut self, cut: Pos) -> Option<Message> {
+        let room = self.room().task;
+        let branch = self.branch();
+        let copies = branch.sources(cut..branch.len()).filter(|item| is_of_kind(item.role, IMAGES));
+        let in_view: String = copies.map(|copy| copy.content.text()).collect();
+        let task = self
+            .derived
+            .progress
+            .task()
+            .iter()
+            .filter(|&&pos| pos < cut)
+            .filter_map(|&pos| branch.source(pos));
+        let task: Vec<_> = task.filter(|item| !is_of_kind(item.role, IMAGES)).collect();
+        let text_tokens =
+            |item: &Item| branch.source_tokens(item.pos) - Tokens::IMAGE.times(item.content.images() as f64);
+        let mut fitting = ((room - task.iter().map(text_tokens).sum()).0 / Tokens::IMAGE.0) as usize;
+
+        let mut blocks = Vec::new();
+        for item in task.iter().rev() {
+            // The host finds an image by its place in the stored message, which an edit may have changed.
+            let is_withheld =
+                branch.foreign_edit_of(item.pos).is_some() || self.ledger().is_forgotten(item.id.as_str());
+            let images = item.content.images().min(fitting);
+            if images > 0 && !is_withheld && !in_view.contains(&label(item)) {
+                fitting -= images;
+                blocks.splice(0..0, [Block::text(label(item))].into_iter().chain(image_blocks(item, images)));
+            }
+        }
+        (!blocks.is_empty())
+            .then(|| Message { role: Role::Injected { kind: IMAGES.into() }, content: Content(blocks) })
+    }
+
+    /// The same for a `compaction` that is about to be stored.
+    pub(crate) fn images_cut_by(&mut self, compaction: &Compaction) -> Option<Body> {
+        let cut = compaction.first_kept.as_ref().and_then(|id| self.branch().position(id.as_str()));
+        self.carried_images(cut.unwrap_or(self.branch().len())).map(Body::Message)
+    }
+
+    /// What to store ahead of a summary that the host's model is about to write. It may leave the memory
+    /// out whatever it is told, and its cut is not known yet.
+    pub(crate) fn carried_past_the_host(&mut self) -> Vec<Body> {
+        let latest = self.branch().view().next_back();
+        // The last attempt failed, and what was stored for it still ends the conversation.
+        if latest.is_some_and(|item| is_of_kind(item.role, MEMORY) || is_of_kind(item.role, IMAGES)) {
+            return Vec::new();
+        }
+        let budget = self.room().summary.min(self.settings.memory.observations_pool_max_tokens);
+        let memory = memory_text(self.branch(), self.ledger(), budget).filter(|_| !self.host.other_memory);
+        let images = self.carried_images(self.branch().len());
+        memory.map(|text| hidden(MEMORY, &text)).into_iter().chain(images.map(Body::Message)).collect()
+    }
+}
+
+fn label(item: &Item) -> String {
+    format!(
+        "The images of the user's message [{}] again, since a summary holds none. This is no new request.",
+        item.id
+    )
+}
+
+/// The first `count` images of `item`, each followed by its data. Pi and oh-my-pi keep the data to themselves,
+/// so there it is the image's place: `{"imageOf": id, "index": n}`.
+fn image_blocks(item: &Item, count: usize) -> impl Iterator<Item = Block> {
+    let blocks = &item.content.0;
+    let places = (0..blocks.len()).filter(|&index| blocks[index] == Block::Image);
+    places.take(count).flat_map(|index| {
+        let data = match blocks.get(index + 1) {
+            Some(data @ Block::Native(_)) => data.clone(),
+            _ => Block::Native(Json::of(&json!({"imageOf": item.id, "index": index}))),
+        };
+        [Block::Image, data]
+    })
+}

@@ -1,0 +1,86 @@
+//! What a retraction takes with it, and the compaction that takes it out of the agent's view.
+
+use om_compact::{Cut, Reason, View};
+use om_ledger::{MemoryId, Projection, Retracted};
+use om_session::{EntryId, Pos, Role};
+
+use crate::carried::{IMAGES, MEMORY, is_of_kind};
+use crate::{Due, Engine};
+
+/// All that forgetting one id removes, beside the thing itself.
+#[derive(Debug, Default, PartialEq)]
+pub struct Removal {
+    /// The observations that cite it.
+    pub observations: Vec<MemoryId>,
+    /// The reflections that rest on it, or on those observations.
+    pub reflections: Vec<MemoryId>,
+    /// The observer's notes, which may repeat it.
+    pub notes: bool,
+    /// The other messages that repeat its text. They stay, without that text.
+    pub repeats: Vec<EntryId>,
+}
+
+impl Engine {
+    /// What storing [`forget`](Self::forget)'s entry for `id` would remove.
+    pub fn removal(&self, id: &str) -> Removal {
+        let id = id.trim().trim_matches(['[', ']']);
+        let mut branch = self.branch().clone();
+        let mut ledger = self.ledger().clone();
+        branch.append(om_ledger::forget(id), om_session::Timestamp::UNIX_EPOCH);
+        ledger.advance(&branch);
+
+        let before = self.ledger().full(self.branch());
+        let after = ledger.full(&branch);
+        let observations = |memory: &Projection| memory.observations.iter().map(|one| one.id).collect();
+        let reflections = |memory: &Projection| memory.reflections.iter().map(|one| one.id).collect();
+        let gone = |mut before: Vec<MemoryId>, after: Vec<MemoryId>| {
+            before.retain(|memory| memory.as_str() != id && !after.contains(memory));
+            before
+        };
+        let earlier = Retracted::on(self.branch(), self.ledger());
+        let retracted = Retracted::on(&branch, &ledger);
+        let repeats = branch.sources(0..branch.len()).filter(|item| {
+            !ledger.is_forgotten(item.id.as_str())
+                && retracted.scrub_content(item.pos, item.content)
+                    != earlier.scrub_content(item.pos, item.content)
+        });
+        Removal {
+            observations: gone(observations(&before), observations(&after)),
+            reflections: gone(reflections(&before), reflections(&after)),
+            notes: self.ledger().notes().is_some() && ledger.notes().is_none(),
+            repeats: repeats.map(|item| item.id.clone()).collect(),
+        }
+    }
+
+    /// The compaction that a retraction calls for. The person asked for it, so no switch stops it.
+    pub(crate) fn due_to_retraction(&self) -> Option<Due> {
+        self.retracted_in_view().map(|_| Reason::Manual.into())
+    }
+
+    /// The cut that keeps the most, while leaving nothing retracted in view. `None` if nothing is.
+    pub(crate) fn cut_past_retracted(&self, view: &View) -> Option<Cut> {
+        let end = self.retracted_in_view()?;
+        Some(Cut::keeping(view, view.tokens_from(end), view.tokens_from(end)))
+    }
+
+    /// If the next request would hold something retracted: the position after the last message that does,
+    /// or the start of the view if only the summary may.
+    fn retracted_in_view(&self) -> Option<Pos> {
+        let branch = self.branch();
+        let ledger = self.ledger();
+        let (compaction, start) = branch.view_before(branch.len());
+        let retraction = ledger.last_forgetting().filter(|&at| Some(at) > compaction)?;
+        let retracted = Retracted::on(branch, ledger);
+        let last = branch.view().rfind(|item| {
+            ledger.is_forgotten(item.id.as_str())
+                || retracted.scrub_content(item.pos, item.content).is_some()
+                || item.pos < retraction && (is_of_kind(item.role, MEMORY) || is_of_kind(item.role, IMAGES))
+        });
+        // The first reply to a prompt usually says it again in other words.
+        let end = last.map(|item| match branch.replies().get(branch.turn_of(item.pos)) {
+            Some(&reply) if *item.role == Role::User => reply + 1,
+            _ => item.pos + 1,
+        });
+        end.or(compaction.map(|_| start))
+    }
+}
