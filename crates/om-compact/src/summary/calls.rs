@@ -8,6 +8,7 @@ use om_session::{Activity, FilePath, Item, Pos, Role, ToolKind};
 use om_text::{first_failure, without_timing};
 use om_tokens::Tokens;
 
+use super::file_list::by_folder;
 use super::past::Past;
 use super::timeline::Timeline;
 use crate::prompt;
@@ -17,6 +18,7 @@ const SUBJECT_BYTES: usize = 140;
 const SHORT_OUTPUT_BYTES: usize = 240;
 /// What is shown of a subagent's report, or of a summary of another branch.
 const REPORT_BYTES: usize = 700;
+const CHANGED_BYTES: usize = 200;
 const NAME_BYTES: usize = 40;
 
 /// Adds lines for the newest entries in `unobserved`, until they have taken `budget`.
@@ -41,14 +43,14 @@ pub(super) fn add_prompts(past: &Past, timeline: &mut Timeline, budget: Tokens) 
     for prompt in past.branch.sources(0..past.cut).rev().filter(|item| *item.role == Role::User) {
         let run = prompt.pos..std::mem::replace(&mut end, prompt.pos);
         let changed = past.activities(run.clone()).flat_map(|(_, activity)| activity.files_changed());
-        let mut names: Vec<_> = changed.map(FilePath::name).collect();
+        let mut names: Vec<_> = changed.map(FilePath::short).collect();
         names.sort_unstable();
         names.dedup();
         let line = match &names[..] {
             [] if !timeline.has_any(run) => continue,
             [] => format!("After the user's [{}]:", prompt.id),
             _ => {
-                let names = past.gist(prompt.pos, &names.join(", "), SUBJECT_BYTES);
+                let names = past.gist(prompt.pos, &by_folder(&names), CHANGED_BYTES);
                 format!("After the user's [{}], you changed {names}", prompt.id)
             }
         };
