@@ -10,7 +10,7 @@
 //! summary loses a little at each step, and a model's summary makes the agent wait.
 //!
 //! ```
-//! use om_compact::{Brief, Cut, View, summarize};
+//! use om_compact::{SummaryPlan, Cut, View, summarize};
 //! use om_ledger::Ledger;
 //! use om_session::{Body, Branch, Timestamp};
 //! use om_tokens::Tokens;
@@ -21,8 +21,8 @@
 //! }
 //! let cut = Cut::latest(&View::of(&branch)).unwrap();
 //! let budget = Tokens(2_000);
-//! let brief = Brief { cut, budget, task: Tokens::ZERO, room: budget, pool: Tokens(20_000), thrift: true };
-//! let summary = summarize(&branch, &Ledger::default(), &brief, None);
+//! let plan = SummaryPlan { cut, budget, task: Tokens::ZERO, room: budget, pool: Tokens(20_000), thrift: true };
+//! let summary = summarize(&branch, &Ledger::default(), &plan, None);
 //! assert!(summary.text.contains("Never touch prod."));
 //! ```
 
@@ -52,7 +52,7 @@ pub use reason::{Hold, Reason};
 pub use recap::recap;
 pub use room::{Demands, Room};
 pub use situation::{Experience, OptionalCut, Situation};
-pub use summary::{Brief, Disk, Summary, anchors, memory_text, pin_budget, preload, summarize};
+pub use summary::{Disk, Summary, SummaryPlan, anchors, memory_text, pin_budget, preload, summarize};
 pub use thrift::{can_observe_ahead_of_a_limit, can_observe_ahead_of_a_pause};
 pub use triggers::Triggers;
 pub use usage::is_false_report;

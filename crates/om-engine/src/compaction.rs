@@ -1,6 +1,6 @@
 //! The three routes to a compaction: between turns, before a prompt, and when the host asks.
 
-use om_compact::{Brief, Cut, Measure, Reason, Triggers, View, anchors, summarize};
+use om_compact::{Cut, Measure, Reason, SummaryPlan, Triggers, View, anchors, summarize};
 use om_ledger::Folded;
 use om_session::{Body, Compaction, EntryId, Json, Role, Timestamp};
 use om_tokens::{Tokens, count};
@@ -60,8 +60,8 @@ impl Engine {
     /// The compaction that is `due`, if there is anything to cut. It calls no model.
     pub fn compact(&mut self, due: Due, now: Timestamp) -> Option<Compaction> {
         let view = self.view(&[]);
-        let brief = self.brief(due, &view, now)?;
-        Some(self.render(due, &brief, &view, &[]))
+        let plan = self.plan_summary(due, &view, now)?;
+        Some(self.render(due, &plan, &view, &[]))
     }
 
     /// Answers a compaction that we did not start. Switches do not stop this.
@@ -71,13 +71,13 @@ impl Engine {
             // The host's summariser would read what was forgotten.
             || self.ledger().last_forgetting().is_some();
         let has_instructions = has_instructions && self.due_to_retraction().is_none();
-        let remembers = |brief: &Brief| {
-            let memory = self.ledger().project(self.branch(), brief.cut.first_kept(), true);
+        let remembers = |plan: &SummaryPlan| {
+            let memory = self.ledger().project(self.branch(), plan.cut.first_kept(), true);
             !memory.observations.is_empty() || !memory.reflections.is_empty()
         };
-        match self.brief(reason.into(), &view, now) {
-            Some(brief) if !has_instructions && (by_digest || remembers(&brief)) => {
-                Answer::Ours(self.render(reason.into(), &brief, &view, &[]))
+        match self.plan_summary(reason.into(), &view, now) {
+            Some(plan) if !has_instructions && (by_digest || remembers(&plan)) => {
+                Answer::Ours(self.render(reason.into(), &plan, &view, &[]))
             }
             _ => {
                 let budget = self.room().summary;
@@ -133,16 +133,16 @@ impl Engine {
             let Some(still) = due_for(self, &view) else { return };
             due = still;
         }
-        let Some(brief) = self.brief(due, &view, now) else { return };
-        replace_edits(entries, self.purges(brief.cut.first_kept()));
+        let Some(plan) = self.plan_summary(due, &view, now) else { return };
+        replace_edits(entries, self.purges(plan.cut.first_kept()));
         // The purges have their own credits, so the compaction's note is taken after them.
         let view = self.view(entries);
-        let compaction = self.render(due, &brief, &view, edited);
+        let compaction = self.render(due, &plan, &view, edited);
         // A hidden message goes after the compaction, or one that keeps nothing would cut it.
         let after_edits =
             entries.extract_if(.., |entry| matches!(entry, Body::Message(_))).collect::<Vec<_>>();
         entries.push(Body::Compaction(compaction));
-        entries.extend(self.carried_images(brief.cut.first_kept()).map(Body::Message));
+        entries.extend(self.carried_images(plan.cut.first_kept()).map(Body::Message));
         entries.extend(after_edits);
     }
 
@@ -158,7 +158,7 @@ impl Engine {
     }
 
     /// Where to cut and what the summary may take, if a compaction would free anything.
-    fn brief(&self, due: Due, view: &View, now: Timestamp) -> Option<Brief> {
+    fn plan_summary(&self, due: Due, view: &View, now: Timestamp) -> Option<SummaryPlan> {
         let triggers = self.triggers_for(due, view);
         let outlook = self.outlook(&triggers, view, Some(due.incoming), now);
         let room = outlook.room;
@@ -183,7 +183,7 @@ impl Engine {
         let was_asked_for = matches!(due.reason, Reason::Manual | Reason::Requested);
         let budget = if was_asked_for { room.summary_beside(cut) } else { room.summary_for(view, cut) };
         let task = self.derived.progress.task_tokens(self.branch(), 0..cut.first_kept()).min(room.task);
-        Some(Brief {
+        Some(SummaryPlan {
             cut,
             budget,
             task,
@@ -194,12 +194,12 @@ impl Engine {
     }
 
     /// Someone else may be hiding the `edited` messages at this moment, so the summary quotes none of them.
-    fn render(&mut self, due: Due, brief: &Brief, view: &View, edited: &[EntryId]) -> Compaction {
+    fn render(&mut self, due: Due, plan: &SummaryPlan, view: &View, edited: &[EntryId]) -> Compaction {
         let Derived { branch, ledger, meter, .. } = &self.derived;
         let guarded = (!edited.is_empty()).then(|| ledger.without(edited));
         let ledger = guarded.as_ref().unwrap_or(ledger);
-        let summary = summarize(branch, ledger, brief, self.host.disk.as_deref());
-        let first_kept = brief.cut.first_kept();
+        let summary = summarize(branch, ledger, plan, self.host.disk.as_deref());
+        let first_kept = plan.cut.first_kept();
         let Measure { context, overhead, calibration, .. } = meter.measure(view);
         let left = count(&summary.text) + view.tokens_from(first_kept) + due.incoming;
         let throughline = CompactionNote {

@@ -1,9 +1,7 @@
 use std::borrow::Cow;
 
-use om_ledger::{Ledger, MemoryId, Observation, Reflection, Retracted, Standing};
-use om_session::{Block, Body, Branch, Compaction, Item, Pos, Role};
-use serde::Deserialize;
-use serde::de::IgnoredAny;
+use om_ledger::{Folded, Ledger, MemoryId, Observation, Reflection, Retracted, Standing};
+use om_session::{Block, Body, Branch, Item, Pos, Role};
 
 use crate::error::RecallError;
 use crate::piece::{Piece, PieceKind, name};
@@ -129,7 +127,9 @@ impl<'a> Archive<'a> {
     /// What a search reads of these entries. Our own summaries and answers would only repeat other hits.
     pub(crate) fn searchable(&self, positions: impl Iterator<Item = Pos>) -> impl Iterator<Item = Piece<'a>> {
         positions
-            .filter(|&pos| !matches!(&self.branch.entry(pos).body, Body::Compaction(cut) if is_rendered(cut)))
+            .filter(
+                |&pos| !matches!(&self.branch.entry(pos).body, Body::Compaction(cut) if Folded::is_in(cut)),
+            )
             .flat_map(|pos| self.entry(pos).unwrap_or_default())
             .filter(|piece| piece.tool() != Some(TOOL_NAME) && !is_our_message(piece))
     }
@@ -180,16 +180,4 @@ fn pieces(item: Item<'_>) -> Vec<Piece<'_>> {
 /// Whether Throughline put the message there, to show the agent something again.
 fn is_our_message(piece: &Piece<'_>) -> bool {
     matches!(piece.kind, PieceKind::Text(Item { role: Role::Injected { kind }, .. }) if kind.starts_with("om."))
-}
-
-/// Whether the summary was rendered from entries and memory, and not written by a model.
-fn is_rendered(compaction: &Compaction) -> bool {
-    #[derive(Deserialize)]
-    struct Details {
-        r#type: Option<String>,
-        throughline: Option<IgnoredAny>,
-    }
-    (compaction.details.read::<Details>()).is_some_and(|details| {
-        details.throughline.is_some() || details.r#type.as_deref() == Some("om.folded")
-    })
 }

@@ -15,7 +15,8 @@ pub(super) fn file_list(title: &str, paths: &[&str], budget: Tokens) -> Section 
     for path in &paths {
         let (folder, file) = split(path);
         let is_new_folder = listed.iter().all(|other| split(other).0 != folder);
-        used += count(file) + Tokens(1) + if is_new_folder { count(folder) + Tokens(2) } else { Tokens::ZERO };
+        used +=
+            count(file) + Tokens(1) + if is_new_folder { count(folder) + Tokens(2) } else { Tokens::ZERO };
         if used > budget {
             break;
         }
@@ -40,7 +41,11 @@ pub(super) fn by_folder(paths: &[&str]) -> String {
     }
     let groups = folders.iter().map(|(folder, files)| {
         let names = files.join(", ");
-        if files.len() == 1 || folder.is_empty() { format!("{folder}{names}") } else { format!("{folder}{{{names}}}") }
+        if files.len() == 1 || folder.is_empty() {
+            format!("{folder}{names}")
+        } else {
+            format!("{folder}{{{names}}}")
+        }
     });
     groups.collect::<Vec<_>>().join(", ")
 }

@@ -38,7 +38,7 @@ use timeline::Timeline;
 
 /// Where to cut, and what the summary may take, by our count.
 #[derive(Clone, Copy, Debug)]
-pub struct Brief {
+pub struct SummaryPlan {
     /// Everything before it is summarised.
     pub cut: Cut,
     /// The most that the text may take, apart from `task`.
@@ -92,14 +92,14 @@ const OUTLINES: Share = Share { share: 1.0, most: Tokens(4_000) };
 const TIMELINE_HEADING: &str = "What you said and did, oldest first (a selection; → is a tool's output)";
 
 /// The summary of everything before the cut. With a `disk`, it offers as current only what is.
-pub fn summarize(branch: &Branch, ledger: &Ledger, brief: &Brief, disk: Option<&dyn Disk>) -> Summary {
-    let past = &Past::new(branch, ledger, brief.cut.first_kept());
+pub fn summarize(branch: &Branch, ledger: &Ledger, plan: &SummaryPlan, disk: Option<&dyn Disk>) -> Summary {
+    let past = &Past::new(branch, ledger, plan.cut.first_kept());
     let preface = preface(past);
-    let mut budget = Budget::new(brief.budget - count(&preface), brief.room);
+    let mut budget = Budget::new(plan.budget - count(&preface), plan.room);
 
     let pins = budget.take(PINS, |most| words::pins(past, most));
     let given = given::collect(past);
-    let for_task = brief.task.min(words::task_tokens(&given));
+    let for_task = plan.task.min(words::task_tokens(&given));
     let words = budget.pay(words::render(past, &given, budget.allowance(WORDS) + for_task), for_task);
     let state = budget.take(STATE, |most| state::render(past, most));
     let todo = budget.take(TODO, |most| todo::render(past, most));
@@ -114,10 +114,10 @@ pub fn summarize(branch: &Branch, ledger: &Ledger, brief: &Brief, disk: Option<&
     let unobserved = ledger.with_withheld(branch, past.cut, unobserved);
     let guides = budget.take(GUIDES, |most| guides::render(past, most));
     let (memory, folded) =
-        memory::render(past, brief.pool.min(budget.left().times(MEMORY_SHARE)), brief.thrift);
+        memory::render(past, plan.pool.min(budget.left().times(MEMORY_SHARE)), plan.thrift);
     let memory = budget.pay(memory, Tokens::ZERO);
 
-    let size = if brief.thrift { THRIFTY_SIZE } else { FREE_SIZE };
+    let size = if plan.thrift { THRIFTY_SIZE } else { FREE_SIZE };
     let fill = (size - budget.spent()).max(LEAST_FILL).min(budget.left());
     let (story, spare) = story(past, timeline, &unobserved, fill);
     let copies = copies::collect(past, disk);

@@ -1,4 +1,4 @@
-use om_compact::{Brief, Cut, Meter, View, summarize};
+use om_compact::{Cut, Meter, SummaryPlan, View, summarize};
 use om_ledger::{Ledger, Observation, Reflection, Relevance};
 use om_session::{
     Block, Body, Branch, Compaction, Content, Edit, Json, Message, Role, Timestamp, ToolCall, Usage,
@@ -137,8 +137,8 @@ proptest! {
         let (branch, mut ledger) = (play(events, |_| {}), Ledger::default());
         ledger.advance(&branch);
         let cut = Cut::keeping(&View::of(&branch), Tokens(100), Tokens(300));
-        let brief = Brief { cut, budget: Tokens(budget), task: Tokens::ZERO, room: Tokens(budget * 2), pool: Tokens(20_000), thrift };
-        let summary = summarize(&branch, &ledger, &brief, None).text;
-        prop_assert!(count(&summary) <= brief.budget, "{:?}:\n{summary}", count(&summary));
+        let plan = SummaryPlan { cut, budget: Tokens(budget), task: Tokens::ZERO, room: Tokens(budget * 2), pool: Tokens(20_000), thrift };
+        let summary = summarize(&branch, &ledger, &plan, None).text;
+        prop_assert!(count(&summary) <= plan.budget, "{:?}:\n{summary}", count(&summary));
     }
 }

@@ -32,7 +32,7 @@ impl Session {
     }
 
     fn cut(&mut self) {
-        self.summarise("", json!({"throughline": {}}));
+        self.summarise("", json!({"type": "om.folded"}));
     }
 
     fn summarise(&mut self, summary: &str, details: Value) -> String {

@@ -37,7 +37,7 @@ fn row_22_what_is_hidden_or_forgotten_comes_back_by_no_route() {
         session.add(Body::call("r", "recall", json!({"id": id})));
         session.add(Body::result("r", "recall", "recalled the walrus", false));
         session.summarise("the host's summary of the walrus", json!(null));
-        session.summarise("our summary of the walrus", json!({"throughline": {}}));
+        session.summarise("our summary of the walrus", json!({"type": "om.folded"}));
         session.cut();
         let ids = [
             observation.id.to_string(),

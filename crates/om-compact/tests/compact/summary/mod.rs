@@ -6,7 +6,7 @@ mod knowledge;
 mod reports;
 mod retraction;
 
-use om_compact::{Brief, Cut, Disk, View, summarize};
+use om_compact::{Cut, Disk, SummaryPlan, View, summarize};
 use om_ledger::Ledger;
 use om_session::{Body, Compaction, Entry};
 use om_tokens::Tokens;
@@ -33,8 +33,8 @@ fn summary_with(parts: impl IntoIterator<Item = Vec<Body>>, disk: Option<&dyn Di
     ledger.advance(&branch);
     let cut = Cut::latest(&View::of(&branch)).unwrap();
     let room = Tokens(50_000);
-    let brief = Brief { cut, budget: room, task: room, room, pool: Tokens(20_000), thrift: true };
-    summarize(&branch, &ledger, &brief, disk).text
+    let plan = SummaryPlan { cut, budget: room, task: room, room, pool: Tokens(20_000), thrift: true };
+    summarize(&branch, &ledger, &plan, disk).text
 }
 
 /// What stands under the heading that starts with `heading`.
