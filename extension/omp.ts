@@ -225,7 +225,9 @@ export function connect(omp: ExtensionAPI, addon: Addon): Bridge {
         if (action.entry.type === "custom") omp.appendEntry(action.entry.customType, action.entry.data);
         if (action.entry.type === "custom_message") {
           const content = withImages(action.entry.content, sessionManager);
-          internals.with("hiddenMessage")?.sessionManager.appendCustomMessageEntry(action.entry.customType, content, false);
+          internals
+            .with("hiddenMessage")
+            ?.sessionManager.appendCustomMessageEntry(action.entry.customType, content, false);
         }
         return;
       case "spend": {

@@ -167,6 +167,7 @@ export type HostModel = {
 };
 
 export type Internal =
+  | "hiddenMessage"
   | "directAppend"
   | "session"
   | "settings"
