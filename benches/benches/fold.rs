@@ -31,7 +31,8 @@ impl Session {
 
     /// A call and its result, observed at once: far more records than a real session has.
     fn turn(&mut self) {
-        let (turn, now) = (self.recorded.len(), Timestamp::UNIX_EPOCH);
+        let turn = self.recorded.len();
+        let now = Timestamp::UNIX_EPOCH;
         self.branch.append(Body::call("c", "read", json!({"path": format!("src/file_{turn}.rs")})), now);
         let result =
             self.branch.append(Body::result("c", "read", "let x = \"y\";\n".repeat(100), false), now);
@@ -39,7 +40,7 @@ impl Session {
         let content = format!("Read src/file_{turn}.rs, which parses the dates of the export");
         let observation = Observation::new(&content, "2026-01-05 09:30", Relevance::Medium, vec![id.clone()]);
         self.recorded.push(observation.id);
-        if turn % TURNS_PER_REFLECTION == 0 {
+        if turn.is_multiple_of(TURNS_PER_REFLECTION) {
             let reflection = Reflection::new(&content, vec![observation.id]);
             self.branch.append(om_ledger::reflected(vec![reflection], id.clone()), now);
         }
@@ -60,7 +61,8 @@ fn folded(branch: &Branch) -> Ledger {
 fn turns_time(session: &Session, ledger: &Ledger, turns: u64) -> Duration {
     let mut total = Duration::ZERO;
     for first in (0..turns).step_by(TURNS_PER_COPY as usize) {
-        let (mut session, mut ledger) = (session.clone(), ledger.clone());
+        let mut session = session.clone();
+        let mut ledger = ledger.clone();
         // A copy's vectors are full, and growing them is not what an ordinary turn costs.
         session.turn();
         ledger.advance(&session.branch);
@@ -78,7 +80,8 @@ fn fold() {
     let mut criterion = criterion();
     for length in LENGTHS {
         let session = Session::of(length);
-        let (branch, ledger) = (&session.branch, folded(&session.branch));
+        let branch = &session.branch;
+        let ledger = folded(&session.branch);
         criterion.bench_function(&format!("fold/turn/{length}"), |bencher| {
             bencher.iter_custom(|turns| turns_time(&session, &ledger, turns));
         });

@@ -38,7 +38,8 @@ fn main() {
 }
 
 fn session(turns: usize) -> Branch {
-    let (mut branch, now) = (Branch::default(), Timestamp::UNIX_EPOCH);
+    let mut branch = Branch::default();
+    let now = Timestamp::UNIX_EPOCH;
     for turn in 0..turns {
         branch.append(Body::call("c", "read", json!({"path": format!("src/module_{turn}/reader.ts")})), now);
         branch.append(Body::result("c", "read", source(turn, LINES), false), now);

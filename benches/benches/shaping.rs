@@ -54,7 +54,8 @@ fn main() {
 /// Times the whole pipeline on the last of `copies` results, chosen so that one strategy acts.
 fn shaping(criterion: &mut Criterion, name: &str, command: &str, text: &str, copies: usize) {
     let (branch, pos) = session(command, text, copies, false);
-    let (shaper, arrival) = (shaper_of(&branch), Arrival::at(&branch, pos).expect("it is a result"));
+    let shaper = shaper_of(&branch);
+    let arrival = Arrival::at(&branch, pos).expect("it is a result");
     let shape = || shaper.shape(&branch, black_box(arrival), pos);
     let shaped = shape().map(|shaped| shaped.content);
     assert_eq!(shaped.is_none(), name.starts_with("untouched"), "{name}");

@@ -23,7 +23,8 @@ fn main() {
     for done in (TURNS_PER_ROW..=TURNS).step_by(TURNS_PER_ROW) {
         let turns: Vec<Timed> = (0..TURNS_PER_ROW).map(|_| agent.turn()).collect();
         let branch = agent.engine.branch();
-        let (mut session, mut ours) = (0, 0);
+        let mut session = 0;
+        let mut ours = 0;
         for entry in (0..branch.len()).map(|pos| branch.entry(pos)) {
             let bytes = serde_json::to_string(entry).expect("entries serialise").len();
             session += bytes;

@@ -52,7 +52,7 @@ pub struct Tariff {
     listed: Prices,
     tiers: Vec<PriceTier>,
     caches_for_an_hour: bool,
-    /// What was billed for each dollar that the list asks: a discount, a fast lane or a gateway's fee.
+    /// What was billed for each dollar that the list asks: a discount, a priority fee or a gateway's fee.
     billed_share: f64,
 }
 

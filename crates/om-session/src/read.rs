@@ -77,7 +77,8 @@ impl<'a> Line<'a> {
     }
 
     pub(crate) fn into_entry(mut self, id: EntryId) -> Entry {
-        let (parent, at) = (self.parent_id.take(), self.timestamp.unwrap_or_default());
+        let parent = self.parent_id.take();
+        let at = self.timestamp.unwrap_or_default();
         Entry { id, parent, at, body: self.into_body().unwrap_or(Body::Other) }
     }
 
@@ -214,8 +215,8 @@ impl<'de> Deserialize<'de> for Message {
                 pruned: fields.pruned_at.is_some(),
             }),
             "bashExecution" | "pythonExecution" => {
-                let (command, output) =
-                    (fields.command.unwrap_or_default(), fields.output.unwrap_or_default());
+                let command = fields.command.unwrap_or_default();
+                let output = fields.output.unwrap_or_default();
                 content = format!("$ {command}\n{output}").into();
                 Role::Shell {
                     failed: fields.cancelled == Some(true) || fields.exit_code.is_some_and(|code| code != 0),

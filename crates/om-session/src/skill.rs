@@ -17,7 +17,8 @@ impl<'a> Skill<'a> {
         let (_, closing) = forms.into_iter().find(|(opening, _)| text.starts_with(opening))?;
         // The last closing tag, or a skill could put words in the person's mouth.
         let (whole, words) = text.rsplit_once(closing)?;
-        let (tag, whole) = (whole.lines().next()?, whole.strip_suffix('\n').unwrap_or(whole));
+        let tag = whole.lines().next()?;
+        let whole = whole.strip_suffix('\n').unwrap_or(whole);
         Some(Self { tag, whole, words: words.trim() })
     }
 }

@@ -72,7 +72,8 @@ impl Serialize for Body {
 
 impl Serialize for Message {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let (mut map, content) = (serializer.serialize_map(None)?, &self.content);
+        let mut map = serializer.serialize_map(None)?;
+        let content = &self.content;
         match &self.role {
             Role::User => fields!(map, "role": "user", "content": content),
             Role::Assistant(reply) => fields!(

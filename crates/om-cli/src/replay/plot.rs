@@ -25,7 +25,8 @@ impl Plot<'_> {
         let peak = self.bare.iter().chain(&self.ours).copied().fold(0.0, f64::max);
         let step = round_step(peak / GRID_LINES);
         let lines = (peak / step).ceil().max(1.0);
-        let (top, requests) = (step * lines, self.ours.len());
+        let top = step * lines;
+        let requests = self.ours.len();
         let across = |request: f64| format!("{:.2}%", request / requests as f64 * 100.0);
         let request_step = round_step(requests as f64 / GRID_LINES).max(1.0) as usize;
         let mark_step = self.marks.len().div_ceil(most_points).max(1);
@@ -56,7 +57,8 @@ impl Plot<'_> {
 
 /// A step for each request. It starts and ends outside the picture, so that its fill needs no second path.
 fn outline(values: &[f64], top: f64, most_points: usize) -> String {
-    let (mut path, mut done) = (format!("M-9 {}", SCALE + 99.0), 0);
+    let mut path = format!("M-9 {}", SCALE + 99.0);
+    let mut done = 0;
     for group in values.chunks(values.len().div_ceil(most_points).max(1)) {
         done += group.len();
         let y = SCALE * (1.0 - group.iter().copied().fold(0.0, f64::max) / top);

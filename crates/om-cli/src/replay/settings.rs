@@ -26,10 +26,8 @@ pub struct Chosen {
 }
 
 pub fn choose(args: &ReplayArgs, place: &Place) -> Result<Chosen> {
-    let (mut sources, unread) = match args.defaults {
-        true => Default::default(),
-        false => Located::find(place)?.places.sources(),
-    };
+    let (mut sources, unread) =
+        if args.defaults { Default::default() } else { Located::find(place)?.places.sources() };
     for path in &args.settings {
         give(&mut sources, path).with_context(|| path.display().to_string())?;
     }
@@ -122,10 +120,10 @@ fn set(sources: &mut Sources, key: &str, value: &str) -> Result<()> {
         let last = key.rsplit('.').next().unwrap_or(key).to_lowercase();
         let alike: Vec<_> =
             keys.iter().filter(|known| known.to_lowercase().contains(&last)).take(4).cloned().collect();
-        match alike.is_empty() {
-            true => bail!("no such setting; `throughline doctor --all` lists them"),
-            false => bail!("no such setting; did you mean {}?", alike.join(" or ")),
+        if alike.is_empty() {
+            bail!("no such setting; `throughline doctor --all` lists them");
         }
+        bail!("no such setting; did you mean {}?", alike.join(" or "));
     };
     let value = Source { name: "value.yaml".into(), text: value.into() }
         .document()

@@ -58,8 +58,8 @@ impl Day {
         self.tool("First the helper.", "write", arguments, "Successfully wrote shop/money.py".into(), false);
         MODULES[..6].iter().for_each(|module| self.convert(module));
 
-        let (command, broken) =
-            ("pytest -v tests/ -m converted", functions("refund").find(|it| it.uses_floats));
+        let command = "pytest -v tests/ -m converted";
+        let broken = functions("refund").find(|it| it.uses_floats);
         let log = test_log(&MODULES[..6], broken.as_ref()) + "\n\nCommand exited with code 1";
         self.tool("Now all six together.", "bash", json!({"command": command}), log, true);
         self.read("shop/money.py");

@@ -88,21 +88,25 @@ pub fn functions(module: &'static str) -> impl Iterator<Item = Function> {
     let start: usize = module.bytes().map(usize::from).sum();
     (0..FUNCTIONS).map(move |index| {
         let seed = start + index;
-        let (verb, amount) = (VERBS[seed % VERBS.len()], AMOUNTS[seed % AMOUNTS.len()]);
-        let (filter, uses_floats) = (FILTERS[seed * 3 % FILTERS.len()], index % FLOAT_EVERY == 1);
+        let verb = VERBS[seed % VERBS.len()];
+        let amount = AMOUNTS[seed % AMOUNTS.len()];
+        let filter = FILTERS[seed * 3 % FILTERS.len()];
+        let uses_floats = index % FLOAT_EVERY == 1;
         Function { name: format!("{verb}_{module}_{amount}"), module, amount, uses_floats, filter, seed }
     })
 }
 
 /// What `pytest -v` prints for `modules`, with a half cent rounded wrongly by `broken`.
 pub fn test_log(modules: &[&'static str], broken: Option<&Function>) -> String {
-    let (total, mut done) = (modules.len() * FUNCTIONS * CASES.len(), 0);
+    let total = modules.len() * FUNCTIONS * CASES.len();
+    let mut done = 0;
     let mut log = format!("{:=^80}\ncollected {total} items\n\n", " test session starts ");
     for function in modules.iter().flat_map(|module| functions(module)) {
         for case in CASES {
             done += 1;
             let fails = broken.is_some_and(|broken| broken.name == function.name) && case == "half_cent";
-            let (path, outcome) = (test_path(function.module), if fails { "FAILED" } else { "PASSED" });
+            let path = test_path(function.module);
+            let outcome = if fails { "FAILED" } else { "PASSED" };
             log +=
                 &format!("{path}::test_{}[{case}] {outcome} [{:>3}%]\n", function.name, done * 100 / total);
         }
@@ -130,23 +134,25 @@ impl Function {
     pub fn arithmetic(&self, on_floats: bool) -> String {
         let Self { module, amount, .. } = self;
         let rate = format!("rates.{amount}_rate({module}.region, tier={})", self.seed % FUNCTIONS);
-        match on_floats {
-            true => format!(
+        if on_floats {
+            format!(
                 "    base = sum(float(line.price) * line.quantity for line in lines)\n    {amount} = \
                  round(base * {rate}, 2)\n"
-            ),
-            false => format!(
+            )
+        } else {
+            format!(
                 "    base = sum(line.price_cents * line.quantity for line in lines)\n    {amount} = \
                  scale(base, {rate})\n"
-            ),
+            )
         }
     }
 
     fn source(&self) -> String {
         let Self { name, module, amount, filter, .. } = self;
-        let middle = match self.uses_floats {
-            true => self.arithmetic(true),
-            false => format!("    {amount} = rates.lookup(\"{amount}\", {module}.region).total_for(lines)\n"),
+        let middle = if self.uses_floats {
+            self.arithmetic(true)
+        } else {
+            format!("    {amount} = rates.lookup(\"{amount}\", {module}.region).total_for(lines)\n")
         };
         format!(
             "\n\ndef {name}({module}, rates: RateTable):\n    \"\"\"The {amount} of a {module}, without \

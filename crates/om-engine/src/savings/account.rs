@@ -6,23 +6,18 @@
 
 use jiff::{SignedDuration, Timestamp};
 use om_compact::{Reason, Refetch, is_false_report};
-use om_session::{Block, Body, Branch, Content, Edit, Message, Pos, Reply, Role, Tariff, Usage};
+use om_session::{Body, Branch, Edit, Message, Pos, Reply, Role, Tariff, Usage};
 use om_tokens::Tokens;
 use pcn_shaping::Mark;
 
+use super::arrived::{Arrived, BYTES_PER_TOKEN, only_refetched};
 use super::kind::SavingKind;
 use super::totals::{Saving, Savings};
 use crate::workers::WORKER_SPEND;
 use crate::{BareHost, BareRequest, CompactionNote, HostRule, Piece, PieceKind};
 
-/// Near enough for prose, code and JSON alike, where only shares or small sizes are wanted.
-pub(super) const BYTES_PER_TOKEN: usize = 4;
 /// A request that read this share of the last one from the cache found the cache warm.
 const WARM_SHARE: f64 = 0.5;
-/// A turn whose results were at least this much old text would not have happened without our cut.
-const WASTED_TURN_SHARE: f64 = 0.5;
-/// How the kind of each hidden message of ours begins.
-const OWN_MESSAGE: &str = "om.";
 
 /// What the sums depend on, beside the branch.
 #[derive(PartialEq)]
@@ -63,15 +58,6 @@ struct SinceRequest {
     purged: Tokens,
     /// Of two with no request between them, the first, which knows how large the context had grown.
     compaction: Option<(Pos, CompactionNote)>,
-}
-
-struct Arrived {
-    /// With its estimated size before shaping.
-    piece: Piece,
-    shaped: Tokens,
-    /// The share of it that the bare host would still have had in view.
-    refetched: f64,
-    is_ours: bool,
 }
 
 impl Account {
@@ -269,42 +255,6 @@ impl Account {
             && self.terms.cache_lifetime.is_none_or(|lifetime| at.duration_since(last.at) <= lifetime);
         if is_warm { (request.unchanged, reply.usage.prompt() - served - growth) } else { cold }
     }
-}
-
-impl Arrived {
-    fn new(pos: Pos, message: &Message) -> Self {
-        let kind = PieceKind::of(&message.role);
-        let tokens = match &message.role {
-            // The output includes reasoning that the content does not show.
-            Role::Assistant(reply) => estimate(&message.content).max(reply.usage.output),
-            _ => estimate(&message.content),
-        };
-        let is_ours = matches!(&message.role, Role::Injected { kind } if kind.starts_with(OWN_MESSAGE));
-        Self { piece: Piece { pos, kind, tokens }, shaped: Tokens::ZERO, refetched: 0.0, is_ours }
-    }
-
-    /// Its estimated size after shaping; never zero.
-    fn as_sent(&self) -> Tokens {
-        self.piece.tokens - self.shaped + om_session::FRAMING
-    }
-}
-
-fn estimate(content: &Content) -> Tokens {
-    let tokens = |block: &Block| match block {
-        Block::Text { text, .. } | Block::Thinking { text, .. } => {
-            Tokens((text.len() / BYTES_PER_TOKEN) as u64)
-        }
-        Block::Call(call) => Tokens((call.raw_arguments().as_str().len() / BYTES_PER_TOKEN) as u64),
-        Block::Image => Tokens::IMAGE,
-        _ => Tokens::ZERO,
-    };
-    content.0.iter().map(tokens).sum()
-}
-
-/// Whether each result among `messages` was mostly old text.
-fn only_refetched(messages: &[Arrived]) -> bool {
-    let mut results = messages.iter().filter(|message| message.piece.kind == PieceKind::ToolResult);
-    results.all(|result| result.refetched >= WASTED_TURN_SHARE)
 }
 
 /// The usage of a request of another `size`, from a provider that treats uncached input as it did in `ours`.

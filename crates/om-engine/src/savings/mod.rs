@@ -4,6 +4,7 @@
 //! [`BareHost`](crate::BareHost).
 
 mod account;
+mod arrived;
 mod kind;
 mod totals;
 
@@ -11,7 +12,8 @@ use om_session::{EntryId, Prices, Receipt, Tariff};
 use om_tokens::Tokens;
 
 pub(crate) use account::Account;
-use account::{BYTES_PER_TOKEN, Terms};
+use account::Terms;
+use arrived::BYTES_PER_TOKEN;
 pub use kind::SavingKind;
 pub use totals::{Saving, Savings};
 

@@ -1,0 +1,58 @@
+//! A message that no request has held yet, sized without the tokenizer.
+
+use om_session::{Block, Content, Message, Pos, Role};
+use om_tokens::Tokens;
+
+use crate::{Piece, PieceKind};
+
+/// Near enough for prose, code and JSON alike, where only shares or small sizes are wanted.
+pub(super) const BYTES_PER_TOKEN: usize = 4;
+/// A turn whose results were at least this much old text would not have happened without our cut.
+const WASTED_TURN_SHARE: f64 = 0.5;
+/// How the kind of each hidden message of ours begins.
+const OWN_MESSAGE: &str = "om.";
+
+pub(super) struct Arrived {
+    /// With its estimated size before shaping.
+    pub(super) piece: Piece,
+    pub(super) shaped: Tokens,
+    /// The share of it that the bare host would still have had in view.
+    pub(super) refetched: f64,
+    pub(super) is_ours: bool,
+}
+
+impl Arrived {
+    pub(super) fn new(pos: Pos, message: &Message) -> Self {
+        let kind = PieceKind::of(&message.role);
+        let tokens = match &message.role {
+            // The output includes reasoning that the content does not show.
+            Role::Assistant(reply) => estimate(&message.content).max(reply.usage.output),
+            _ => estimate(&message.content),
+        };
+        let is_ours = matches!(&message.role, Role::Injected { kind } if kind.starts_with(OWN_MESSAGE));
+        Self { piece: Piece { pos, kind, tokens }, shaped: Tokens::ZERO, refetched: 0.0, is_ours }
+    }
+
+    /// Its estimated size after shaping; never zero.
+    pub(super) fn as_sent(&self) -> Tokens {
+        self.piece.tokens - self.shaped + om_session::FRAMING
+    }
+}
+
+fn estimate(content: &Content) -> Tokens {
+    let tokens = |block: &Block| match block {
+        Block::Text { text, .. } | Block::Thinking { text, .. } => {
+            Tokens((text.len() / BYTES_PER_TOKEN) as u64)
+        }
+        Block::Call(call) => Tokens((call.raw_arguments().as_str().len() / BYTES_PER_TOKEN) as u64),
+        Block::Image => Tokens::IMAGE,
+        _ => Tokens::ZERO,
+    };
+    content.0.iter().map(tokens).sum()
+}
+
+/// Whether each result among `messages` was mostly old text.
+pub(super) fn only_refetched(messages: &[Arrived]) -> bool {
+    let mut results = messages.iter().filter(|message| message.piece.kind == PieceKind::ToolResult);
+    results.all(|result| result.refetched >= WASTED_TURN_SHARE)
+}
