@@ -21,7 +21,7 @@ onEachHost(
     const box = await sandbox({ ...tuned({ workers: false }), api: "anthropic-messages", cacheSeconds: 300 });
     const rpc = await box.rpc();
     const answer = `Option 1: patch it.\n\n${output("why", 700)}\nOption 2: replace the tokenizer with a table.`;
-    box.model.script(work(12, 3000), answer);
+    box.model.script(work(30, 1200), answer);
     await rpc.prompt("What are my options?");
     assert.deepEqual(reasons(await rpc.session()), []);
     box.advanceClock(3600);

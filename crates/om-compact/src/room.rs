@@ -32,9 +32,12 @@ const LEAST_REPLY: Tokens = Tokens(4_600);
 const LEAST_ROOM: Tokens = Tokens(500);
 /// A limit that the system prompt alone nearly fills cannot be met, so this share of it counts as room.
 const LEAST_SHARE_OF_A_LIMIT: f64 = 0.125;
-/// The tail in tokens takes no more than these shares of a low threshold, of a small window, and of the
-/// most that may stay. Otherwise a compaction would leave no room for work.
-const TAIL_SHARES: (f64, f64, f64) = (0.4, 0.2, 0.6);
+/// So that a compaction leaves room for work, the tail in tokens takes no more than this share of a low limit.
+const TAIL_SHARE_OF_LIMIT: f64 = 0.4;
+/// The same for a small window.
+const TAIL_SHARE_OF_WINDOW: f64 = 0.2;
+/// A cut falls between turns, so the least that stays must leave a turn's worth below the most.
+const LEAST_OF_MOST_KEPT: f64 = 0.6;
 /// The share of the space beside the summary that the tail may fill.
 const FULL: f64 = 0.9;
 /// The share of that which excerpts fill, so that the agent can recall parts of them.
@@ -44,7 +47,7 @@ const EXCERPTS_SHARE: f64 = 0.6;
 ///
 /// On a 200k window with the default threshold and a system prompt of 5k, a conversation may reach 145k.
 /// The summary may take 51k of that. A forced cut keeps at least 8k, twelve turns up to 29k, and the work in
-/// hand up to 72k. The latest turn stays whole up to 183k.
+/// hand up to 72k. The latest turn stays whole up to 183k, beside the least summary.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Room {
     /// The most that the summary may take.
@@ -101,13 +104,17 @@ impl Room {
         let under_limits = triggers.source.map_or(context, |source| source.min(context));
         let summary = context.times(SUMMARY_SHARE).max(least_summary(window));
         let most_kept = (window - summary).times(FULL).min(under_limits.max(ONE_RESULT));
-        let (of_limits, of_window, of_most) = TAIL_SHARES;
-        let usual = ours(TAIL_TOKENS).min(under_limits.times(of_limits)).min(window.times(of_window));
-        let least_kept = keep.unwrap_or(usual).min(most_kept.times(of_most));
+        let usual = ours(TAIL_TOKENS)
+            .min(under_limits.times(TAIL_SHARE_OF_LIMIT))
+            .min(window.times(TAIL_SHARE_OF_WINDOW));
+        let least_kept = keep.unwrap_or(usual).min(most_kept.times(LEAST_OF_MOST_KEPT));
 
-        let fits = (exactly_under(usable) - task).max(window);
-        let largest_turn = (exactly_under(triggers.window - LEAST_REPLY) - task).clamp(window, fits);
-        let could_stay = if triggers.are_defaults { fits } else { under_limits } - least_summary(window);
+        // The reply's reserve gives way to what the agent cannot do without, as it does in the bare host.
+        let without_reserve = (exactly_under(usable) - task).max(window);
+        let largest_turn =
+            (exactly_under(triggers.window - LEAST_REPLY) - task).clamp(window, without_reserve);
+        let could_stay =
+            if triggers.are_defaults { without_reserve } else { under_limits } - least_summary(window);
         let as_in_the_host = HOSTS_TAIL.min(could_stay);
         let (most_in_hand, most_in_hand_on_request) = if needs_its_work {
             (could_stay, could_stay)
