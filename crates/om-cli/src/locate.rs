@@ -48,7 +48,8 @@ impl Located {
     /// The host that `place` names, or else both.
     pub fn each_host(place: &Place) -> Result<Vec<Self>> {
         let given = place.project.clone().unwrap_or_else(|| ".".into());
-        let project = given.canonicalize().with_context(|| given.display().to_string())?;
+        // On Windows the standard library's form starts with `\\?\`, which no key in Pi's `trust.json` does.
+        let project = dunce::canonicalize(&given).with_context(|| given.display().to_string())?;
         if let Some(folder) = &place.agent_dir {
             ensure!(folder.is_dir(), "{}: no such folder", folder.display());
         }
@@ -146,7 +147,7 @@ fn pi_trusts(agent_dir: &Path, project: &Path) -> bool {
 fn latest_session(sessions: &Path, project: &Path) -> Option<PathBuf> {
     newest_first(sessions).into_iter().find(|path| {
         read::header(path)
-            .is_some_and(|header| Path::new(&header.cwd).canonicalize().is_ok_and(|cwd| cwd == project))
+            .is_some_and(|header| dunce::canonicalize(&header.cwd).is_ok_and(|cwd| cwd == project))
     })
 }
 
