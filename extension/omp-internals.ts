@@ -28,6 +28,7 @@ export async function findInternals(omp: ExtensionAPI, ctx: ExtensionContext): P
       has(session?.sessionManager, "rewriteEntries") &&
       has(session, "buildDisplaySessionContext") &&
       has(agent, "replaceMessages"),
+    screen: has(session, "subscribe", "compact"),
     stream: has(agent, "streamFn"),
     usage: has(session?.sessionManager, "appendModelUsage"),
     hiddenMessage: has(session?.sessionManager, "appendCustomMessageEntry"),

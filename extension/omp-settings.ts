@@ -10,8 +10,6 @@ export interface Settings {
   chosen?: (path: string) => unknown;
   /** From now on omp's compaction reads `overlay()` over this session's settings, which stay as they are. */
   adjust?: (overlay: () => Overlay) => void;
-  /** Has omp keep the compacted transcript on the screen, unless the person has chosen either way. */
-  keepTranscript?: () => void;
 }
 
 type Store = AgentSession["settings"];
@@ -20,14 +18,12 @@ type Store = AgentSession["settings"];
 interface Handle {
   get(scope: object): unknown;
   isConfigured(scope: object): boolean;
-  override?(scope: object, value: unknown): void;
 }
 interface Handles {
   lookup(path: string): Handle | undefined;
   cfgCompaction: Handle;
 }
 
-const COLLAPSE = "display.collapseCompacted";
 /** On a handle, which all sessions share: what each session's reads pass through. */
 const ADJUSTMENTS = Symbol.for("throughline.adjustments");
 
@@ -35,7 +31,8 @@ const ADJUSTMENTS = Symbol.for("throughline.adjustments");
 export async function settingsOf(omp: ExtensionAPI, own: Store | undefined): Promise<Settings> {
   const root: Store | undefined = omp.pi.settings;
   if (root && own && has(own, "get", "getGroup") && has(root, "isConfigured")) return byPath(root, own);
-  const handles = root && own && (await loadHandles(omp));
+  // Only where the settings have 18.3's form, since Bun looks in the registry for a module that it cannot find.
+  const handles = root && own && "valueCache" in own && (await loadHandles(omp));
   if (handles) return byHandle(root, own, handles);
   return root && has(root, "getGlobalSettings", "getProjectSettings") ? fromFiles(root) : {};
 }
@@ -47,7 +44,6 @@ function byPath(root: Store, own: Store): Settings {
       const getGroup = own.getGroup.bind(own);
       own.getGroup = (name) => (overlay()[name] ? { ...getGroup(name), ...overlay()[name] } : getGroup(name));
     },
-    keepTranscript: () => void (root.isConfigured(COLLAPSE) || root.override?.(COLLAPSE, false)),
   };
 }
 
@@ -60,10 +56,6 @@ function byHandle(root: object, own: object, { lookup, cfgCompaction }: Handles)
       adjustReads(cfgCompaction, own, (group) => ({ ...(group as object), ...overlay().compaction }));
       const promotion = lookup("contextPromotion.enabled");
       if (promotion) adjustReads(promotion, own, (isOn) => overlay().contextPromotion?.enabled ?? isOn);
-    },
-    keepTranscript() {
-      const handle = lookup(COLLAPSE);
-      if (handle && !handle.isConfigured(root)) handle.override?.(root, false);
     },
   };
 }

@@ -11,6 +11,7 @@ import { withImages } from "./images.ts";
 import { findInternals, type Internals } from "./omp-internals.ts";
 import { Originals, type Stored } from "./omp-originals.ts";
 import { complete, forkOf, type Mask } from "./omp-requests.ts";
+import { leaveScreenAlone } from "./omp-screen.ts";
 import type { Overlay } from "./omp-settings.ts";
 import type { Action } from "./protocol.ts";
 
@@ -51,7 +52,8 @@ export function connect(omp: ExtensionAPI, addon: Addon): Bridge {
       };
     },
     perform,
-    compact: async (ctx) => ctx.compact(),
+    // The context's own method would clear the screen for it.
+    compact: async (ctx) => (internals.with("screen") ?? ctx).compact(),
     complete: (_ctx, model, request, options) =>
       complete(stream, ctx, model as never, { ...request, messages: mask(request.messages) }, options),
     copy: copyToClipboard,
@@ -64,7 +66,8 @@ export function connect(omp: ExtensionAPI, addon: Addon): Bridge {
       internals = await findInternals(omp, own);
       ctx = own as typeof ctx;
       internals.settings.adjust?.(() => overlay);
-      if (own.mode === "tui" && internals.settings.adjust) internals.settings.keepTranscript?.();
+      const onScreen = own.mode === "tui" && internals.with("screen");
+      if (onScreen) leaveScreenAlone(onScreen);
       followRequests();
       followMessages();
       followRewrites();
@@ -212,7 +215,7 @@ export function connect(omp: ExtensionAPI, addon: Addon): Bridge {
     omp.on("session_before_compact", (event) =>
       bridge.beforeCompact(ctx, event as never, { overflow: reason === "overflow", automatic: !!reason }),
     );
-    // omp draws its transcript again after this event, without the notices.
+    // omp may draw its transcript again after this event, without the notices.
     omp.on("session_compact", ({ fromExtension }, { setTimeout }) => {
       setTimeout(() => bridge.send(ctx, { compacted: { fromExtension } }));
     });

@@ -176,6 +176,7 @@ export type Internal =
   | "resultHook"
   | "persistence"
   | "rewrite"
+  | "screen"
   | "stream"
   | "usage"
   | "extensionPaths"

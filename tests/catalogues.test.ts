@@ -19,7 +19,7 @@ const ACCOUNTS = {
 };
 
 onEachHost(
-  "rows 77 and 78: every bundled model's adapter takes a worker's request",
+  "row 77: every bundled model takes a worker's request; row 78: as not typed",
   async (sandbox, host, t) => {
     const { settings } = tuned({ observeAfterTokens: 1000, forkObserver: false });
     const login = { type: "oauth", access: CHATGPT_TOKEN, refresh: "none", expires: Date.now() + 86_400_000 };

@@ -18,6 +18,7 @@ pub(crate) enum Internal {
     ResultHook,
     Persistence,
     Rewrite,
+    Screen,
     Stream,
     Usage,
     ExtensionPaths,
@@ -55,6 +56,7 @@ impl Internal {
                 "SessionManager.rewriteEntries or Agent.replaceMessages",
                 "errors are not purged, and the host shortens an oversized turn in its own way",
             ),
+            Self::Screen => ("AgentSession.subscribe", "a compaction clears the screen"),
             Self::Stream => (
                 "Agent.streamFn",
                 "the observer cannot read the agent's cache, and workers ignore the provider settings",

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use om_engine::{Body, CompactionNote, Engine, Entry, Event, LogEvent, ModelInfo, Notice};
+use om_engine::{Body, CompactionNote, Engine, Entry, Event, LogEvent, ModelInfo};
 use om_settings::{Loaded, Problem, Sources};
 use serde_json::Value;
 
@@ -186,10 +186,6 @@ impl App {
         }
         match action {
             om_engine::Action::Log(row) => self.log(&row, now),
-            om_engine::Action::Recap(text) => {
-                self.outbox.notify(Notice::info(text));
-                self.outbox.is_being_read = true;
-            }
             other => self.outbox.push(Action::Engine(other)),
         }
     }

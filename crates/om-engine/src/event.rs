@@ -32,7 +32,7 @@ pub enum Event {
     /// The host is about to compact, and asks what the summary should be. The actions end with
     /// [`Action::Answer`] or [`Action::CancelCompaction`].
     CompactionRequest(CompactionRequest),
-    /// The host has stored a compaction, and has redrawn its screen.
+    /// The host has stored a compaction.
     Compacted,
     /// A compaction that followed [`Action::StartCompaction`] is over, or can no longer happen.
     CompactionEnded,
@@ -94,8 +94,6 @@ pub enum Action {
     Answer(Answer),
     /// Do not make it.
     CancelCompaction,
-    /// Show again these prompts and replies, which a compaction took off the screen.
-    Recap(String),
     /// Run this in the background, and send [`Event::JobEnded`].
     RunJob(Box<Job>),
     /// Add a row to the debug log.

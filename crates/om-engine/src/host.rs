@@ -36,8 +36,6 @@ pub struct Host {
     pub other_memory: bool,
     /// New tool results are shaped.
     pub shaping: bool,
-    /// A compaction clears a screen, so the latest prompts and replies should be shown again.
-    pub screen: bool,
     /// The folder that the agent works in, so that a file's two paths count as one.
     pub cwd: String,
     /// What its tools do. Define any that do not have the usual names and arguments.
@@ -83,7 +81,6 @@ impl Default for Host {
             ephemeral: false,
             other_memory: false,
             shaping: true,
-            screen: false,
             cwd: String::new(),
             tools: Vocabulary::default(),
             disk: None,

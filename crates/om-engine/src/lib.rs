@@ -82,5 +82,4 @@ pub use retraction::Removal;
 pub use savings::{Saving, SavingKind, Savings};
 pub use session::Session;
 pub use status::Status;
-pub use turn::RECAP;
 pub use workers::Finished;

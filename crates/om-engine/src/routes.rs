@@ -41,10 +41,6 @@ impl Engine {
             }
             Event::CompactNow => return self.compact_while_idle(Reason::Manual.into(), now),
             Event::CompactionRequest(request) => return self.on_compaction_request(request, now),
-            Event::Compacted if self.host.screen => {
-                let recap = om_compact::recap(self.branch(), self.branch().view_start());
-                return Vec::from_iter(recap.map(Action::Recap));
-            }
             Event::Compacted => {}
             Event::CompactionEnded => self.forget_started_compaction(),
             Event::JobEnded(outcome) => return self.on_job_ended(*outcome, now),

@@ -8,8 +8,6 @@ use crate::HostRule;
 use crate::engine::Derived;
 use crate::{Engine, Notice};
 
-/// The kind of the record that shows recent messages again after a compaction. Its data is the text.
-pub const RECAP: &str = "om.recap";
 /// The kind of the hidden message that follows a repaired reply.
 const RECOVERY: &str = "om.recovery";
 

@@ -3,7 +3,6 @@
 mod decision;
 mod meter;
 mod properties;
-mod recap;
 mod summary;
 
 use om_session::{Body, Branch, Timestamp};

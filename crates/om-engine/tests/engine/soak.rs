@@ -11,7 +11,6 @@ const PARTS: usize = 4;
 #[test]
 fn over_ten_thousand_turns_the_summary_is_flat_and_our_entries_keep_pace() {
     let mut rig = Rig::new(priced(200_000)).started();
-    rig.engine.host.screen = true;
     let parts: [_; PARTS] = std::array::from_fn(|part| {
         let start = rig.stored.len();
         (0..TURNS / PARTS).for_each(|turn| play(&mut rig, part * TURNS / PARTS + turn));

@@ -98,7 +98,7 @@ impl Rig {
                     later.push(Step::Redraw);
                 }
                 Action::StartCompaction => later.push(Step::Compact),
-                Action::CancelCompaction | Action::Recap(_) | Action::Log(_) => {}
+                Action::CancelCompaction | Action::Log(_) => {}
             }
         }
         self.apply(&stored);

@@ -44,8 +44,7 @@ pub fn eager(settings: &mut Settings) {
 }
 
 impl World {
-    pub fn new(mut rig: Rig, recalls_all: bool) -> Self {
-        rig.engine.host.screen = true;
+    pub fn new(rig: Rig, recalls_all: bool) -> Self {
         Self {
             rig,
             seen: Vec::new(),
