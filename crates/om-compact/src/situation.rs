@@ -54,6 +54,8 @@ pub struct Experience {
     pub usage: Usage,
     /// What the agent fetched again after a compaction, on average.
     pub refetched_per_cut: Tokens,
+    /// The requests since the latest compaction that found the cache gone, apart from the first.
+    pub cache_misses: usize,
     /// What the requests after each compaction did not have to carry, counted only until the next one.
     pub not_carried: Tokens,
     /// What had to be written to the cache again: the first request after each compaction, and refetches.

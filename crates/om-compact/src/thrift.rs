@@ -51,7 +51,10 @@ pub(crate) fn pays(prices: &Prices, situation: &Situation) -> Result<(), Hold> {
         return Err(Hold::Short { until: measure.overhead + WARM_FLOOR });
     } else {
         let cost = fixed_cost(prices, situation) + prices.send(reread);
-        let carrying_a_token = carry(prices, *cache, Tokens(1)) * measure.requests.max(1) as f64;
+        let when_warm = carry(prices, *cache, Tokens(1));
+        let more_on_a_miss = prices.send(Tokens(1)) - when_warm;
+        let carrying_a_token = when_warm * measure.requests.max(1) as f64
+            + more_on_a_miss * situation.experience.cache_misses as f64;
         Tokens((2.0 * cost / carrying_a_token) as u64).max(reread)
     };
     let least = LEAST_FREED.max(measure.conversation().times(LEAST_FREED_SHARE));

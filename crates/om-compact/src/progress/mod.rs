@@ -34,6 +34,9 @@ pub struct Progress {
     latest_cut: Option<Aftermath>,
     wait_until: Option<Tokens>,
     usage: Usage,
+    /// The size of the latest request since the latest compaction.
+    last_request: Tokens,
+    cache_misses: usize,
     not_carried: Tokens,
     rewritten: Tokens,
 }
@@ -87,6 +90,8 @@ impl Progress {
             match &branch.entry(pos).body {
                 Body::Compaction(compaction) => {
                     self.compactions += 1;
+                    self.last_request = Tokens::ZERO;
+                    self.cache_misses = 0;
                     self.latest_cut = Some(Aftermath {
                         pos,
                         context_before: compaction.tokens_before,
@@ -115,6 +120,7 @@ impl Progress {
         Experience {
             usage: self.usage,
             refetched_per_cut: Tokens(self.refetched.0 / self.compactions.max(1)),
+            cache_misses: self.cache_misses,
             not_carried: self.not_carried,
             written_again: self.rewritten + self.refetched,
             wait_until: self.wait_until,
@@ -165,6 +171,10 @@ impl Progress {
 
     fn note_request(&mut self, branch: &Branch, reply: Pos, usage: Usage) {
         self.usage += usage;
+        if usage.prompt() > Tokens::ZERO {
+            let last = std::mem::replace(&mut self.last_request, usage.prompt());
+            self.cache_misses += usize::from(usage.cache_read < last.times(0.5));
+        }
         let Some(cut) = &mut self.latest_cut else { return };
         if cut.context_after.is_none() && usage.prompt() > Tokens::ZERO {
             cut.context_after = Some(usage.prompt());
