@@ -19,7 +19,7 @@ const WARM_FLOOR: Tokens = Tokens(40_000);
 /// What we expect a first summary to take.
 const FIRST_SUMMARY: Tokens = Tokens(5_000);
 /// Each compaction loses detail, so it must free at least this share of the conversation, and this much.
-const LEAST_FREED_SHARE: f64 = 1.0 / 3.0;
+const LEAST_FREED_SHARE: f64 = 0.45;
 const LEAST_FREED: Tokens = Tokens(8_000);
 /// What we expect the agent to fetch again after a cut in the middle of a task, until it shows more.
 const REREAD: Tokens = Tokens(3_000);
