@@ -24,7 +24,13 @@ pub fn may_append(engine: &Engine, body: &Body) {
                 assert!(call >= cut || branch.shown(call).is_none(), "it parts a call from its result");
             }
             for item in branch.sources(0..cut) {
-                assert!(accounts_for(branch, &compaction.summary, item.pos), "{} has no handle", item.id);
+                assert!(
+                    accounts_for(branch, &compaction.summary, item.pos),
+                    "{} ({:?}) has no handle in:\n{}",
+                    item.id,
+                    item.role,
+                    compaction.summary
+                );
             }
             has_true_handles(engine, &compaction.summary, cut);
             assert!(CompactionNote::of(compaction).is_some());

@@ -1,10 +1,11 @@
 //! What must hold after each step, beyond what the rig checks of each batch.
 
-use om_engine::{Body, CompactionNote, Engine, Message, Tokens};
+use om_engine::{Body, CompactionNote, Engine, Message, Role, Tokens};
 use om_session::{Item, Pos};
 use pcn_shaping::{Mark, Strategy};
 
 use super::world::World;
+use crate::rig::Route;
 
 /// The line in each output that failed.
 pub const FAILURE: &str = "error: the build failed";
@@ -99,17 +100,26 @@ impl World {
     pub fn is_measured(&self) -> bool {
         let branch = self.rig.engine.branch();
         branch.replies().iter().any(|&pos| match &branch.entry(pos).body {
-            Body::Message(Message { role: om_engine::Role::Assistant(reply), .. }) => {
-                !reply.stop.is_failure()
-            }
+            Body::Message(Message { role: Role::Assistant(reply), .. }) => !reply.stop.is_failure(),
             _ => false,
         })
+    }
+
+    /// oh-my-pi asks for no compaction unless it finds a place of its own to cut, nor straight after another.
+    pub fn host_can_compact(&self) -> bool {
+        let branch = self.rig.engine.branch();
+        let mut places = branch.view().filter(|item| *item.role == Role::User || item.reply().is_some());
+        let has_just_compacted = branch.tip().is_some_and(|tip| matches!(tip.body, Body::Compaction(_)));
+        self.rig.route() == Route::Pi || (places.nth(1).is_some() && !has_just_compacted)
     }
 
     /// A provider that counts more than we do can still refuse; the overflow is then mended.
     pub fn assert_fits(&mut self) {
         let rig = &self.rig;
-        if rig.engine.triggers_paused().is_none() && rig.provider.ratio == 1.0 && self.is_measured() {
+        let has_compacted = rig.stored.last().is_some_and(|tip| matches!(tip.body, Body::Compaction(_)));
+        let can_compact =
+            rig.engine.triggers_paused().is_none() && (has_compacted || self.host_can_compact());
+        if can_compact && rig.provider.ratio == 1.0 && self.is_measured() {
             self.seen.push("fit".into());
             assert!(rig.request_size() <= rig.engine.model.window, "{} does not fit", rig.request_size());
         }

@@ -72,8 +72,9 @@ impl World {
                 // The prompt always goes through, even if it alone is too large.
                 let can_fit =
                     self.rig.provider.overhead + prompt.tokens() < self.rig.engine.model.window.times(0.9);
+                let can_compact = self.host_can_compact();
                 self.rig.prompt(prompt);
-                if can_fit {
+                if can_fit && can_compact {
                     self.assert_fits();
                 }
             }
