@@ -1,6 +1,6 @@
 // The overlay's shell. The addon draws every line.
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { matchesKey } from "@earendil-works/pi-tui";
+import { parseKey } from "@earendil-works/pi-tui";
 import type { Event, Reply } from "./protocol.ts";
 
 const COLOURS = ["accent", "muted", "success", "warning", "error", "border"] as const;
@@ -21,7 +21,12 @@ export function openDashboard(
           if (!lines.length) queueMicrotask(close);
           return lines;
         },
-        handleInput: (key: string) => void ((matchesKey(key, "escape") || matchesKey(key, "q")) && close()),
+        handleInput(data: string): void {
+          const key = parseKey(data);
+          if (key === "escape" || key === "q") return close();
+          if (key) send({ key });
+          tui.requestRender();
+        },
         invalidate: () => {},
         dispose: () => clearInterval(timer),
       };

@@ -65,6 +65,7 @@ function followSession(pi: ExtensionAPI, bridge: Bridge): void {
 
 function followTurns(pi: ExtensionAPI, bridge: Bridge): void {
   pi.on("input", ({ text, images, streamingBehavior }, ctx) => {
+    if (bridge.send(ctx, { unrecognised: text })?.handled) return { action: "handled" };
     if (streamingBehavior) return;
     bridge.refresh(ctx);
     bridge.send(ctx, { prompt: { text, images: images?.length ?? 0 } });

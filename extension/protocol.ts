@@ -101,6 +101,7 @@ export type Event =
   | { start: Start }
   | { environment: Environment }
   | { input: string | null }
+  | { unrecognised: string }
   | { prompt: { text: string; images: number } }
   | "working"
   | "context"
@@ -135,6 +136,7 @@ export type Event =
   | { complete: { name: string; prefix: string } }
   | { recall: unknown }
   | { render: { width: number; height: number; palette: Record<string, string> } }
+  | { key: string }
   | { fault: string }
   | "shutdown";
 
@@ -220,6 +222,10 @@ export type Reply = {
    * For `start`: the models to look up for each `environment`.
    */
   workerModels: Array<ModelRef>;
+  /**
+   * For `unrecognised`: it was a command of ours, and is not for the model.
+   */
+  handled: boolean;
   /**
    * For `prompt` and `working`: what the system prompt should hold.
    */

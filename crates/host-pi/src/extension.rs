@@ -212,6 +212,7 @@ impl Extension {
             Event::Render { width, height, palette } => {
                 reply.lines = app.render_dashboard(width, height, &palette, now);
             }
+            Event::Key(key) => app.press(&key),
             Event::Shutdown => app.close(now),
             other => self.answer_without_a_session(other, reply, now),
         }
@@ -222,6 +223,7 @@ impl Extension {
         match event {
             Event::Describe => reply.description = Some(self.describe()),
             Event::Command { name, args } => self.app.command(&name, &args, now),
+            Event::Unrecognised(line) => reply.handled = self.app.run_if_command(&line, now),
             Event::Complete { name, prefix } => {
                 let found = om_app::completions(&name, &prefix).into_iter();
                 reply.completions = found.map(|value| Completion { value, label: value }).collect();

@@ -1,11 +1,12 @@
 //! The overlay's figures.
 
 use jiff::Timestamp;
-use om_display::{Dashboard, Impact, Money, Sample, Stored, Workers};
-use om_engine::{Saving, SavingKind, Savings, Tokens};
+use om_display::{Choice, Dashboard, Impact, Money, Sample, Stored, Workers};
+use om_engine::{Notice, Saving, SavingKind, Savings, Tokens};
 use pcn_analytics::Unavailable;
 
-use crate::{App, Palette, words};
+use crate::frequency::CHOICES;
+use crate::{App, Palette, story, words};
 
 const RECENT: usize = 12;
 
@@ -19,6 +20,14 @@ impl App {
         now: Timestamp,
     ) -> Vec<String> {
         om_display::overlay(&self.dashboard(now), width, height, palette)
+    }
+
+    /// Acts on a key that was pressed in the overlay.
+    pub fn press(&mut self, key: &str) {
+        if let Some(choice) = CHOICES.iter().find(|choice| choice.key == key) {
+            let notice = self.choose_frequency(choice).map_or_else(Notice::warning, Notice::info);
+            self.outbox.show(notice);
+        }
     }
 
     fn dashboard(&mut self, now: Timestamp) -> Dashboard {
@@ -38,7 +47,15 @@ impl App {
         let strategies = savings.kept_out.iter().map(|(kind, tokens)| (kind.to_string(), *tokens)).collect();
         let age =
             |saving: &Saving| now.duration_since(self.engine.branch().entry(saving.pos).at).try_into().ok();
+        let choices = CHOICES.iter().map(|choice| Choice {
+            key: choice.key,
+            label: choice.label,
+            is_chosen: choice.is_in_force(&self.engine),
+        });
         Dashboard {
+            outlook: story::outlook(&status),
+            last_compaction: story::last_compaction(&self.engine, now),
+            choices: choices.collect(),
             context: status.context,
             window: Some(self.engine.model.window).filter(|window| *window > Tokens::ZERO),
             trigger: status.next.ok().map(|limit| status.context + limit.distance()),

@@ -28,12 +28,14 @@ mod dashboard;
 mod debug_log;
 mod disk;
 mod faults;
+mod frequency;
 mod models;
 mod outbox;
 mod places;
 mod project;
 mod report;
 mod session_info;
+mod story;
 mod words;
 
 pub use app::App;

@@ -1,7 +1,7 @@
 //! What follows each event: new savings go to the store, and the status line is brought up to date.
 
 use jiff::Timestamp;
-use om_engine::{Body, CompactionNote, LogEvent, Notice, Saving};
+use om_engine::{Body, CompactionNote, LogEvent, Notice, Reason, Saving};
 use pcn_analytics::Event;
 use serde_json::json;
 
@@ -60,7 +60,12 @@ impl App {
             self.log(&LogEvent { event: "compaction".into(), run_id: None, data: json!(note) }, now);
             let CompactionNote { reason, before, after } = note;
             let news = format!("Throughline compacted {before} tokens to about {after} ({reason}).");
-            self.outbox.notify(Notice::info(news));
+            if reason == Reason::Manual {
+                // It is the answer to a command.
+                self.outbox.show(Notice::info(news));
+            } else {
+                self.outbox.notify(Notice::info(news));
+            }
         }
     }
 }

@@ -140,7 +140,7 @@ fn optional(triggers: &Triggers, situation: &Situation) -> Result<Reason, Option
         let hold = if frees_enough { Some(Hold::MidRun) } else { cut.narrowed_by };
         return if by_source { Ok(Reason::SourceTokens) } else { Err(hold) };
     };
-    let reason = match thrift::pays(prices, situation) {
+    let reason = match thrift::pays(prices, triggers.patience.unwrap_or(1.0), situation) {
         Ok(()) if situation.cache == Cache::Cold => Reason::ColdCache,
         Ok(()) => Reason::Thrift,
         Err(_) if by_source => Reason::SourceTokens,

@@ -38,17 +38,18 @@ const MOST_AHEAD_OF_A_LIMIT: f64 = 0.1;
 /// The same for observing ahead of a pause that may never come. It may happen after every run.
 const MOST_AHEAD_OF_A_PAUSE: f64 = 0.05;
 
-/// Whether the optional cut is expected to lower the bill.
-pub(crate) fn pays(prices: &Prices, situation: &Situation) -> Result<(), Hold> {
+/// Whether the optional cut is expected to lower the bill, and frees `patience` times as much as that takes.
+pub(crate) fn pays(prices: &Prices, patience: f64, situation: &Situation) -> Result<(), Hold> {
     let Situation { measure, optional: cut, cache, .. } = situation;
     measure.first_request.ok_or(Hold::Unmeasured)?;
     let usual = if situation.between_runs { REREAD_BETWEEN_RUNS } else { REREAD };
     let reread = usual.max(situation.experience.refetched_per_cut) + cut.in_use.times(IN_USE_WEIGHT);
+    let floor = WARM_FLOOR.times(patience);
     let must_free = if *cache == Cache::Cold {
         // The whole request is written anyway, so what is freed is saved at once, and again in carrying.
         reread.times(0.5)
-    } else if measure.conversation() < WARM_FLOOR {
-        return Err(Hold::Short { until: measure.overhead + WARM_FLOOR });
+    } else if measure.conversation() < floor {
+        return Err(Hold::Short { until: measure.overhead + floor });
     } else {
         let cost = fixed_cost(prices, situation) + prices.send(reread);
         let when_warm = carry(prices, *cache, Tokens(1));
@@ -58,7 +59,7 @@ pub(crate) fn pays(prices: &Prices, situation: &Situation) -> Result<(), Hold> {
         Tokens((2.0 * cost / carrying_a_token) as u64).max(reread)
     };
     let least = LEAST_FREED.max(measure.conversation().times(LEAST_FREED_SHARE));
-    if cut.removable >= must_free.max(least) + summary_growth(situation) {
+    if cut.removable >= must_free.max(least).times(patience) + summary_growth(situation) {
         Ok(())
     } else {
         Err(cut.narrowed_by.unwrap_or(Hold::NotWorthIt))

@@ -26,6 +26,8 @@ pub struct Triggers {
     pub min_growth: Option<Tokens>,
     /// The prices that thrift weighs.
     pub thrift: Option<Prices>,
+    /// Thrift waits for this many times as much to free as it otherwise would.
+    pub patience: Option<f64>,
 }
 
 impl Triggers {

@@ -7,11 +7,17 @@ use crate::Sample;
 /// All that the overlay shows. Any text may hold anything.
 #[derive(Clone, Debug, Default)]
 pub struct Dashboard {
+    /// What is going on, in a sentence.
+    pub outlook: String,
+    /// The latest compaction, if there has been one.
+    pub last_compaction: Option<LastCompaction>,
+    /// How often to compact.
+    pub choices: Vec<Choice>,
     /// The context now.
     pub context: Tokens,
     /// The model's window, if known.
     pub window: Option<Tokens>,
-    /// The size of context at which the next compaction is due, if a trigger is on.
+    /// The size of context at which a compaction is due at the latest, if a trigger is on.
     pub trigger: Option<Tokens>,
     /// The context at each request, oldest first.
     pub history: Vec<Sample>,
@@ -31,6 +37,30 @@ pub struct Dashboard {
     pub money: Option<Money>,
     /// The switches in force, such as `passive`.
     pub switches: Vec<String>,
+}
+
+/// What a compaction did.
+#[derive(Clone, Debug, Default)]
+pub struct LastCompaction {
+    /// How long ago, if known.
+    pub age: Option<Duration>,
+    /// Why it happened.
+    pub reason: String,
+    /// What left the context.
+    pub cut: String,
+    /// What stayed, or took its place.
+    pub kept: String,
+}
+
+/// Something that a key chooses.
+#[derive(Clone, Copy, Debug)]
+pub struct Choice {
+    /// The key.
+    pub key: &'static str,
+    /// What it chooses.
+    pub label: &'static str,
+    /// It is the one in force.
+    pub is_chosen: bool,
 }
 
 /// The memory workers.

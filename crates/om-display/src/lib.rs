@@ -27,7 +27,7 @@ mod palette;
 mod sections;
 
 pub use chart::{Chart, Sample, Series};
-pub use dashboard::{Dashboard, Impact, Money, Stored, Workers};
+pub use dashboard::{Choice, Dashboard, Impact, LastCompaction, Money, Stored, Workers};
 pub use figures::{counted, dollars, percent, status_line};
 pub use overlay::overlay;
 pub use palette::Palette;

@@ -67,6 +67,12 @@ fn bands(dashboard: &Dashboard, frame: Frame, plan: &Plan) -> Vec<Vec<Section>> 
     let rows =
         [sections::context(dashboard, frame.inner()), sections::state(dashboard, frame.inner())].concat();
     let mut bands = vec![vec![Section { title: Line::new(Role::Accent, "Throughline"), rows }]];
+    bands.extend(
+        dashboard.last_compaction.iter().map(|last| vec![sections::last_compaction(last, frame.inner())]),
+    );
+    if !dashboard.choices.is_empty() {
+        bands.push(vec![sections::choices(&dashboard.choices, frame.inner())]);
+    }
     let mut add = |pair: [Draw<'_>; 2]| {
         let [left, right] = frame.halves();
         match (pair[0](left), pair[1](right)) {

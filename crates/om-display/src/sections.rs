@@ -8,7 +8,7 @@ use crate::figures::{age, counted, dollars, is_loss, percent};
 use crate::frame::Section;
 use crate::line::{Line, clean};
 use crate::palette::Role;
-use crate::{Dashboard, Impact, Money, Stored};
+use crate::{Choice, Dashboard, Impact, LastCompaction, Money, Stored};
 
 const LABEL_WIDTH: usize = 10;
 /// As in `123.4k`.
@@ -18,7 +18,10 @@ const AGE_WIDTH: usize = 4;
 /// A list narrower than this has no room for bars or ages.
 const ROOMY_WIDTH: usize = 32;
 
-/// The context in figures, and as a gauge of the window.
+/// As in `Kept` and two spaces.
+const SHORT_LABEL_WIDTH: usize = 6;
+
+/// What is going on, then the context in figures and as a gauge of the window.
 pub(crate) fn context(dashboard: &Dashboard, width: usize) -> Vec<Line> {
     let Dashboard { context, trigger, .. } = *dashboard;
     let window = dashboard.window.filter(|window| *window > Tokens::ZERO);
@@ -26,8 +29,9 @@ pub(crate) fn context(dashboard: &Dashboard, width: usize) -> Vec<Line> {
     if let Some(window) = window {
         now = now.and(Role::Muted, format!(" of {window} · {}", percent(context.as_f64() / window.as_f64())));
     }
-    let next = trigger.map(|trigger| Line::new(Role::Muted, "compacts at ").and(Role::Warning, trigger));
-    let mut rows = side_by_side(now, next, width);
+    let next = trigger.map(|trigger| Line::new(Role::Muted, "compacts by ").and(Role::Warning, trigger));
+    let mut rows = wrapped(&dashboard.outlook, width);
+    rows.extend(side_by_side(now, next, width));
     rows.extend(window.map(|window| gauge(context, trigger, window, width)));
     rows
 }
@@ -61,6 +65,41 @@ pub(crate) fn state(dashboard: &Dashboard, width: usize) -> Vec<Line> {
         rows.push(labelled("No store").and(Role::Warning, clean(reason)));
     }
     rows
+}
+
+pub(crate) fn last_compaction(last: &LastCompaction, width: usize) -> Section {
+    let mut rows = Vec::new();
+    for (label, text) in [("Cut", &last.cut), ("Kept", &last.kept)] {
+        let labels = [label].into_iter().chain(std::iter::repeat(""));
+        let lines = wrapped(text, width.saturating_sub(SHORT_LABEL_WIDTH));
+        rows.extend(
+            labels
+                .zip(lines)
+                .map(|(label, line)| Line::new(Role::Muted, label).fit(SHORT_LABEL_WIDTH).then(line)),
+        );
+    }
+    let when = match last.age.map(age) {
+        Some(age) if age != "now" => format!(", {age} ago"),
+        _ => String::new(),
+    };
+    titled(&format!("Last compaction{when} ({})", clean(&last.reason)), rows)
+}
+
+/// As many to a row as fit. The one in force is in brackets, so that it shows without colour.
+pub(crate) fn choices(choices: &[Choice], width: usize) -> Section {
+    let mut rows: Vec<Line> = Vec::new();
+    for Choice { key, label, is_chosen } in choices {
+        let item = if *is_chosen {
+            Line::new(Role::Success, format!("[{key} {label}]"))
+        } else {
+            Line::new(Role::Accent, key).and(Role::Text, format!(" {label}"))
+        };
+        match rows.pop_if(|row| row.width() + 2 + item.width() <= width) {
+            Some(row) => rows.push(row.and(Role::Text, "  ").then(item)),
+            None => rows.push(item),
+        }
+    }
+    titled("Compact (press a number)", rows)
 }
 
 pub(crate) fn kept_out(dashboard: &Dashboard, width: usize) -> Section {
@@ -148,6 +187,12 @@ fn side_by_side(left: Line, right: Option<Line>, width: usize) -> Vec<Line> {
         Some(right) if left.width() + 2 + right.width() <= width => vec![left.spread(right, width)],
         Some(right) => vec![left, labelled("").then(right)],
     }
+}
+
+fn wrapped(text: &str, width: usize) -> Vec<Line> {
+    let text = clean(text);
+    let lines = textwrap::wrap(&text, width.max(1)).into_iter().filter(|line| !line.is_empty());
+    lines.map(|line| Line::new(Role::Text, clean(&line))).collect()
 }
 
 fn labelled(label: &str) -> Line {

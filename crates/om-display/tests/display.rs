@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use insta::assert_snapshot;
 use om_display::{
-    Chart, Dashboard, Impact, Money, Palette, Sample, Series, Stored, Workers, dollars, overlay, status_line,
+    Chart, Choice, Dashboard, Impact, LastCompaction, Money, Palette, Sample, Series, Stored, Workers,
+    dollars, overlay, status_line,
 };
 use om_tokens::Tokens;
 use proptest::collection::vec;
@@ -41,7 +42,17 @@ fn busy() -> Dashboard {
         ("compaction", 107_000),
         ("error purge", 3_100),
     ];
+    let choices = [("1", "more often"), ("2", "as usual"), ("3", "less often"), ("4", "not at all")];
     Dashboard {
+        outlook: "No compaction now: the agent has not yet acted on what it read.".into(),
+        last_compaction: Some(LastCompaction {
+            age: Some(Duration::from_secs(900)),
+            reason: "thrift".into(),
+            cut: "84 messages (35.6k tokens); recall finds them".into(),
+            kept: "24 messages (9.1k tokens) word for word, and a summary of 6.2k tokens with 31 memories"
+                .into(),
+        }),
+        choices: choices.map(|(key, label)| Choice { key, label, is_chosen: key == "2" }).into(),
         context: history.last().unwrap().tokens,
         window: Some(Tokens(200_000)),
         trigger: Some(Tokens(50_000)),
@@ -183,6 +194,9 @@ prop_compose! {
         };
         Dashboard {
             context, window, trigger, history, switches,
+            outlook: state.clone(),
+            last_compaction: reason.clone().map(|text| LastCompaction { kept: text.clone(), reason: text, ..Default::default() }),
+            choices: busy().choices,
             cache_hit_rate: amount,
             workers: Workers { state, troubled: true, requests: context.0 },
             kept_out: context,

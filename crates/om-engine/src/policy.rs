@@ -4,7 +4,7 @@ use std::fmt;
 
 use om_compact::Triggers;
 use om_session::{Body, Prices};
-use om_settings::{COMPACT_AFTER, Compact, THRESHOLD_PERCENT, THRESHOLD_TOKENS};
+use om_settings::{COMPACT_AFTER, Compact, Frequency, THRESHOLD_PERCENT, THRESHOLD_TOKENS};
 use om_tokens::Tokens;
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +19,11 @@ const UNKNOWN_WINDOW: Tokens = Tokens(1_000_000);
 /// Stands in for the prices of a subscription, whose quota is used up in about these ratios. Only the ratios
 /// count: no dollars are ever shown from them.
 const USUAL_PRICES: Prices = Prices { input: 1.0, output: 5.0, cache_read: 0.1, cache_write: 1.25 };
+
+/// Thrift's patience for each `frequency`. They move the shortest conversation that it compacts on a warm
+/// cache from 40k tokens to 20k and 100k.
+const MORE_OFTEN: f64 = 0.5;
+const LESS_OFTEN: f64 = 2.5;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Autocompact {
@@ -74,6 +79,16 @@ impl Engine {
         Body::record(AUTOCOMPACT, &Autocompact { on })
     }
 
+    /// Changes the settings of `compact.json` while the session runs.
+    pub fn set_compaction(&mut self, settings: Compact) {
+        self.settings.compact = settings;
+    }
+
+    /// Whether thrift decides when to compact, within the default thresholds.
+    pub fn uses_thrift(&self) -> bool {
+        self.is_thrifty() && !self.has_own_threshold()
+    }
+
     /// Why our triggers are off, if they are.
     pub fn triggers_paused(&self) -> Option<Pause> {
         match self.derived.autocompact {
@@ -124,14 +139,19 @@ impl Engine {
             ceiling: compact.max_tokens,
             reserve: compact.reserve_aware.then_some(reserve),
             source: by_ratio.or(memory.compact_after_tokens).or(for_unknown_window),
-            source_between_runs: defaults.then_some(COMPACT_AFTER),
+            source_between_runs: (defaults && compact.frequency != Frequency::Less).then_some(COMPACT_AFTER),
             threshold: compact.threshold_tokens.or(defaults.then_some(THRESHOLD_TOKENS)),
             percent: compact
                 .threshold_percent
                 .or((defaults && !self.host.compacts).then_some(THRESHOLD_PERCENT)),
             are_defaults: defaults,
             min_growth: compact.min_growth_tokens,
-            thrift: (defaults && self.is_thrifty()).then_some(prices),
+            thrift: self.uses_thrift().then_some(prices),
+            patience: match compact.frequency {
+                Frequency::More => Some(MORE_OFTEN),
+                Frequency::Usual => None,
+                Frequency::Less => Some(LESS_OFTEN),
+            },
         }
     }
 }

@@ -1,6 +1,7 @@
 use std::ops::RangeInclusive;
 
 use om_tokens::Tokens;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Number, Value as Json};
 use wildmatch::WildMatch;
 
@@ -15,6 +16,8 @@ use crate::source::Format;
 pub struct Compact {
     /// Whether Throughline starts compactions.
     pub enabled: bool,
+    /// How readily thrift compacts.
+    pub frequency: Frequency,
     /// How full the window may get, 1 to 99. Unset: [`THRESHOLD_PERCENT`].
     pub threshold_percent: Option<u8>,
     /// A ceiling on the context, which the growth gate does not hold back.
@@ -48,6 +51,18 @@ struct ModelThresholds {
     min_growth_tokens: Option<Option<Tokens>>,
 }
 
+/// How often the person wants compactions, where no threshold of theirs decides.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Frequency {
+    /// A smaller context, and less of it word for word.
+    More,
+    /// Where the bill is least.
+    Usual,
+    /// More of the conversation word for word, for a larger bill.
+    Less,
+}
+
 /// The default of `thresholdPercent`.
 pub const THRESHOLD_PERCENT: u8 = 80;
 /// The default of `thresholdTokens`.
@@ -74,6 +89,7 @@ impl Compact {
         }
         let mut compact = Self {
             enabled: keys.get("enabled", flag, true),
+            frequency: keys.get("frequency", frequency, Frequency::Usual),
             threshold_percent: keys.optional("thresholdPercent", percent, THRESHOLD_PERCENT),
             max_tokens: keys.get("maxTokens", limit_or_off, None),
             min_growth_tokens: keys.get("minGrowthTokens", limit_or_off, None),
@@ -149,6 +165,10 @@ fn add_variables(keys: &mut Keys, sources: &Sources) {
 
 fn groups(json: &Json) -> Reading<Map<String, Json>> {
     Reading::of(json.as_object().cloned(), "a group of thresholds for each model")
+}
+
+fn frequency(json: &Json) -> Reading<Frequency> {
+    Reading::of(Frequency::deserialize(json).ok(), "one of more, usual, less")
 }
 
 fn percent(json: &Json) -> Reading<u8> {

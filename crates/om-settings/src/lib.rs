@@ -31,7 +31,7 @@ mod report;
 mod source;
 mod worker_models;
 
-pub use compact::{Compact, THRESHOLD_PERCENT, THRESHOLD_TOKENS};
+pub use compact::{Compact, Frequency, THRESHOLD_PERCENT, THRESHOLD_TOKENS};
 pub use load::{Loaded, Settings, load};
 pub use memory::{AGENT_MAX_TOKENS, COMPACT_AFTER, Memory, OBSERVE_AFTER, REFLECT_AFTER, WORKERS_MAX_SHARE};
 pub use pcn::{Analytics, Dashboard, Pcn, SystemHint};

@@ -21,6 +21,8 @@ pub(crate) enum Event {
     Environment(Environment),
     /// An input, before the host expands it: what the person typed, or null if an extension sent it.
     Input(Option<String>),
+    /// The person sent this line, and Pi found no command in it.
+    Unrecognised(String),
     /// The person sent a prompt while the agent was idle.
     Prompt {
         text: String,
@@ -78,6 +80,8 @@ pub(crate) enum Event {
         #[ts(type = "Record<string, string>")]
         palette: Palette,
     },
+    /// This key was pressed in the overlay.
+    Key(String),
     /// The shim caught this error.
     Fault(String),
     Shutdown,

@@ -17,6 +17,8 @@ pub(crate) struct Reply {
     pub(crate) description: Option<Description>,
     /// For `start`: the models to look up for each `environment`.
     pub(crate) worker_models: Vec<ModelRef>,
+    /// For `unrecognised`: it was a command of ours, and is not for the model.
+    pub(crate) handled: bool,
     /// For `prompt` and `working`: what the system prompt should hold.
     pub(crate) hint: Option<String>,
     /// For `context`: by `provider/id`, the time up to which its replies go without their thinking.

@@ -95,6 +95,15 @@ fn find(name: &str) -> Option<&'static Command> {
 }
 
 impl App {
+    /// Runs `line` if it is one of our commands, and says whether it was. Where two extensions declare one
+    /// command, a host may number both, and take the plain name for a prompt.
+    pub fn run_if_command(&mut self, line: &str, now: Timestamp) -> bool {
+        let Some(line) = line.strip_prefix('/') else { return false };
+        let (name, arguments) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+        self.command(name, arguments, now);
+        find(name).is_some()
+    }
+
     /// Runs a command. Its answer is among the next actions.
     pub fn command(&mut self, name: &str, arguments: &str, now: Timestamp) {
         let Some(command) = find(name) else { return };

@@ -3,8 +3,9 @@
 use jiff::Timestamp;
 
 use super::{autocompact, doctor, memory, pcn};
-use crate::words::table;
-use crate::{App, project};
+use crate::frequency::CHOICES;
+use crate::words::{table, usage};
+use crate::{App, project, story};
 
 struct Subcommand {
     name: &'static str,
@@ -15,7 +16,7 @@ struct Subcommand {
 }
 
 const SUBCOMMANDS: &[Subcommand] = &[
-    Subcommand { name: "status", arguments: "", help: "What is going on", run: memory::status },
+    Subcommand { name: "status", arguments: "", help: "What is going on", run: status },
     Subcommand { name: "memory", arguments: "[full]", help: "What is remembered", run: list_memory },
     Subcommand {
         name: "recall",
@@ -31,7 +32,12 @@ const SUBCOMMANDS: &[Subcommand] = &[
         run: project::commands::remember,
     },
     Subcommand { name: "forget", arguments: "ID", help: "Take it out of memory", run: memory::forget },
-    Subcommand { name: "compact", arguments: "[on|off]", help: "Compact now, or switch it", run: compact },
+    Subcommand {
+        name: "compact",
+        arguments: "[OFTEN]",
+        help: "Now; or more, usual, less, never",
+        run: compact,
+    },
     Subcommand {
         name: "doctor",
         arguments: "",
@@ -50,8 +56,10 @@ pub(super) const ARGUMENTS: &[&str] = &[
     "remember",
     "forget",
     "compact",
-    "compact on",
-    "compact off",
+    "compact more",
+    "compact usual",
+    "compact less",
+    "compact never",
     "doctor",
     "help",
 ];
@@ -62,7 +70,7 @@ pub(super) fn run(app: &mut App, arguments: &str, now: Timestamp) -> Result<Stri
     match SUBCOMMANDS.iter().find(|subcommand| subcommand.name == name) {
         Some(subcommand) => (subcommand.run)(app, rest.trim(), now),
         // Where there can be no overlay, the status says the same in text.
-        None if name.is_empty() => pcn::open_dashboard(app).or_else(|_| memory::status(app, "", now)),
+        None if name.is_empty() => pcn::open_dashboard(app).or_else(|_| status(app, "", now)),
         None => Err(help()),
     }
 }
@@ -72,8 +80,21 @@ fn list_memory(app: &mut App, arguments: &str, now: Timestamp) -> Result<String,
     Ok(format!("{}\n\n{}", memory::view(app, arguments, now)?, project::commands::list(app)))
 }
 
+fn status(app: &mut App, _: &str, now: Timestamp) -> Result<String, String> {
+    let mut text = story::outlook(&app.engine.status(now));
+    if let Some(last) = story::last_compaction(&app.engine, now) {
+        let title = format!("Last compaction ({})", last.reason);
+        text = format!("{text}\n\n{}", table(&title, &[("Cut", last.cut), ("Kept", last.kept)]));
+    }
+    Ok(format!("{}\n\n{text}", memory::status(app, "", now)?))
+}
+
 fn compact(app: &mut App, arguments: &str, now: Timestamp) -> Result<String, String> {
-    autocompact::run(app, if arguments.is_empty() { "now" } else { arguments }, now)
+    match CHOICES.iter().find(|choice| choice.word == arguments) {
+        Some(choice) => app.choose_frequency(choice),
+        None if arguments.is_empty() => autocompact::run(app, "now", now),
+        None => Err(usage("throughline compact", &CHOICES.map(|choice| choice.word))),
+    }
 }
 
 fn help() -> String {

@@ -1,6 +1,7 @@
 //! What holds a compaction back, and what the status says of it.
 
 use om_engine::{Hold, Reason, Tokens};
+use om_settings::Frequency;
 use om_settings::THRESHOLD_TOKENS;
 use serde_json::json;
 
@@ -188,4 +189,18 @@ fn row_48_the_running_task_and_what_steers_it_stay_whole_until_it_is_answered() 
     rig.prompt("Now the importer.");
     rig.grow_until_compacted(2_000);
     assert!(!rig.request_text().contains(specification.trim()));
+}
+
+#[test]
+fn the_chosen_frequency_orders_the_number_of_compactions() {
+    let compactions = |frequency| {
+        let chosen = crate::rig::settings(|settings| {
+            settings.compact.frequency = frequency;
+            settings.memory.workers = Some(false);
+        });
+        let mut rig = Rig::with(chosen, priced(200_000)).started();
+        (0..300).filter_map(|_| rig.grow(1_000)).count()
+    };
+    let counts = [Frequency::More, Frequency::Usual, Frequency::Less].map(compactions);
+    assert!(counts[0] > counts[1] && counts[1] > counts[2] && counts[2] > 0, "{counts:?}");
 }
