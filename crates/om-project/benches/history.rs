@@ -1,7 +1,9 @@
 //! Indexes and searches 1,000 generated sessions of 1 GB in all: `cargo bench -p om-project`.
 //!
-//! With a folder as its argument, it works there and leaves the sessions and the index in it.
+//! With a folder as its argument, it works there and leaves the sessions and the index in it. A second run
+//! in that folder uses them again, and so measures only the searches.
 
+use std::fmt;
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -37,22 +39,22 @@ fn main() -> Result {
     om_tokens::count("loads the tokenizer");
     om_text::preload();
 
-    let started = Instant::now();
+    let started = Stopwatch::start();
     let store = SessionStore { folders: vec![folder], restore: |entries| entries };
     let mut history = History::new(Project::at(&cwd, &home), store, "current", LIMITS);
-    println!("opening: {:.1?}", started.elapsed());
-    println!("search with no index: {:.1?}", search(&mut history, "deadlock")?);
+    println!("opening: {}", started.elapsed());
+    println!("first search: {}", search(&mut history, "deadlock")?);
 
     println!("before indexing: {}", peak_memory());
-    let started = Instant::now();
+    let started = Stopwatch::start();
     history.index_now()?;
     let status = history.status();
     assert_eq!(status.indexed as u64, SESSIONS);
     let size = status.path.metadata()?.len() / 1_000_000;
-    println!("indexing: {:.1?}, {size} MB on disk, {}", started.elapsed(), peak_memory());
-    let started = Instant::now();
+    println!("indexing: {}, {size} MB on disk, {}", started.elapsed(), peak_memory());
+    let started = Stopwatch::start();
     history.index_now()?;
-    println!("indexing with nothing new: {:.1?}", started.elapsed());
+    println!("indexing with nothing new: {}", started.elapsed());
 
     let words = |ranks: &[usize]| ranks.iter().map(|&rank| word(rank)).collect::<Vec<_>>().join(" ");
     for (name, query) in [
@@ -65,14 +67,14 @@ fn main() -> Result {
     ] {
         let mut times = (0..RUNS).map(|_| search(&mut history, &query)).collect::<Result<Vec<_>>>()?;
         times.sort();
-        println!("search for {name}: median {:.1?}, slowest {:.1?}", times[RUNS / 2], times[RUNS - 1]);
+        println!("search for {name}: median {}, slowest {}", times[RUNS / 2], times[RUNS - 1]);
     }
     Ok(())
 }
 
 /// The time to the first page, which must have a hit.
-fn search(history: &mut History, words: &str) -> Result<Duration> {
-    let started = Instant::now();
+fn search(history: &mut History, words: &str) -> Result<Elapsed> {
+    let started = Stopwatch::start();
     let query = Query { query: Some(words.into()), ..Query::default() };
     let found = history.find(
         &mut Recall::default(),
@@ -89,7 +91,11 @@ fn write_session(folder: &Path, cwd: &Path, number: u64) -> Result<usize> {
     let modified = SystemTime::now() - Duration::from_hours(6 * number);
     let at = Timestamp::try_from(modified)?;
     let mut random = Random(number + 1);
-    let mut file = BufWriter::new(File::create(folder.join(format!("{number}.jsonl")))?);
+    let path = folder.join(format!("{number}.jsonl"));
+    if path.exists() {
+        return Ok(path.metadata()?.len() as usize);
+    }
+    let mut file = BufWriter::new(File::create(path)?);
     writeln!(file, "{}", json!({"type": "session", "version": 3, "id": number.to_string(), "cwd": cwd}))?;
     let mut branch = Branch::default();
     let mut bytes = 0;
@@ -108,6 +114,37 @@ fn write_session(folder: &Path, cwd: &Path, number: u64) -> Result<usize> {
     }
     file.into_inner()?.set_modified(modified)?;
     Ok(bytes)
+}
+
+/// On a busy machine the clock says little, so the thread's time on a processor is taken too.
+struct Stopwatch(Instant, Duration);
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Elapsed {
+    cpu: Duration,
+    wall: Duration,
+}
+
+impl Stopwatch {
+    fn start() -> Self {
+        Self(Instant::now(), cpu_time())
+    }
+
+    fn elapsed(&self) -> Elapsed {
+        Elapsed { cpu: cpu_time() - self.1, wall: self.0.elapsed() }
+    }
+}
+
+impl fmt::Display for Elapsed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:.1?} ({:.1?} of CPU)", self.wall, self.cpu)
+    }
+}
+
+/// Only Linux says, and only to within a scheduler tick.
+fn cpu_time() -> Duration {
+    let stats = fs::read_to_string("/proc/thread-self/schedstat").unwrap_or_default();
+    Duration::from_nanos(stats.split(' ').next().and_then(|nanos| nanos.parse().ok()).unwrap_or_default())
 }
 
 /// A xorshift generator.

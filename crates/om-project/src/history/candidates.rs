@@ -4,11 +4,12 @@
 //! the newest matches of each word takes milliseconds, and tells how rare the word is too.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use om_recall::{Document, IndexWords};
 
-use super::index::{Index, IndexError, slot_of, weight_of};
+use super::index::{Index, IndexError, first_number, slot_of, weight_of};
 
 /// A word with more matches than this is common, and only its newest are read.
 const MOST_MATCHES: usize = 4_000;
@@ -24,12 +25,16 @@ const FEW_MATCHES: usize = 20;
 /// A shorter word starts too many others.
 const LEAST_PREFIX_BYTES: usize = 4;
 
-/// The documents in `slots` that are likeliest to answer `query`. Those sessions hold `total` documents.
+/// Looking for a phrase reads the positions in every document that has all its words. If thousands do,
+/// it is looked for only in this many of the newest documents: about 200 MB of sessions, in 30 ms.
+const PHRASE_DOCUMENTS: i64 = 100_000;
+
+/// The documents that are likeliest to answer `query`, among the sessions in `slots`, each of which has
+/// so many documents.
 pub(super) fn candidates(
     index: &Index,
     query: &str,
-    slots: &HashSet<i64>,
-    total: i64,
+    slots: &BTreeMap<i64, i64>,
 ) -> Result<Vec<Document>, IndexError> {
     let IndexWords { parts, joined } = IndexWords::of(query);
     let mut words: Vec<&str> = parts.split_whitespace().chain(joined.split_whitespace()).collect();
@@ -38,25 +43,32 @@ pub(super) fn candidates(
     words.truncate(MOST_WORDS);
 
     // Words hold no ASCII punctuation, so in quotes they are never syntax.
-    let mut scores = Scores { index, slots, total: total as f32, scores: HashMap::default() };
+    let mut scores =
+        Scores { index, slots, total: slots.values().sum::<i64>() as f32, scores: HashMap::default() };
     let mut common = Vec::new();
-    for word in words {
+    let mut rare = Vec::new();
+    for &word in &words {
         let quoted = format!("\"{word}\"");
-        let matches = scores.add(&quoted)?;
+        let matches = scores.add(&quoted, 0)?;
         if matches < FEW_MATCHES && (word.len() >= LEAST_PREFIX_BYTES || !word.is_ascii()) {
-            scores.add(&format!("{quoted}*"))?;
+            scores.add(&format!("{quoted}*"), 0)?;
         }
         if matches == MOST_MATCHES {
             common.push(quoted);
+        } else {
+            rare.push(word);
         }
     }
     // An old document that holds several common words is in none of their lists.
-    if common.len() > 1 {
-        scores.add(&common.join(" AND "))?;
-    }
+    let with_all_common = if common.len() > 1 { scores.add(&common.join(" AND "), 0)? } else { 0 };
+    let is_everywhere =
+        with_all_common == MOST_MATCHES && parts.split_whitespace().all(|part| !rare.contains(&part));
     let phrase: Vec<&str> = parts.split_whitespace().take(MOST_WORDS).collect();
     if phrase.len() > 1 {
-        scores.add(&format!("\"{}\"", phrase.join(" ")))?;
+        scores.add(
+            &format!("\"{}\"", phrase.join(" ")),
+            if is_everywhere { start_of_newest(slots) } else { 0 },
+        )?;
     }
 
     let mut best: Vec<(i64, f32)> = scores.scores.into_iter().collect();
@@ -65,21 +77,35 @@ pub(super) fn candidates(
     best.into_iter().take(MOST_CANDIDATES).map(|(number, _)| index.document(number)).collect()
 }
 
+/// The number at which the newest [`PHRASE_DOCUMENTS`] start.
+fn start_of_newest(slots: &BTreeMap<i64, i64>) -> i64 {
+    let mut documents = 0;
+    let oldest = slots.iter().rfind(|&(_, count)| {
+        documents += count;
+        documents >= PHRASE_DOCUMENTS
+    });
+    oldest.map_or(0, |(&slot, _)| first_number(slot))
+}
+
 struct Scores<'a> {
     index: &'a Index,
-    slots: &'a HashSet<i64>,
+    slots: &'a BTreeMap<i64, i64>,
     total: f32,
     /// By document number.
     scores: HashMap<i64, f32>,
 }
 
 impl Scores<'_> {
-    /// Adds to each document that matches `expression` a score for how rare that is. Says how many do.
-    fn add(&mut self, expression: &str) -> Result<usize, IndexError> {
-        let mut select = self.index.db.prepare_cached("SELECT rowid FROM words(?) ORDER BY rowid DESC")?;
-        let numbers = select.query_map([expression], |row| row.get::<_, i64>(0))?;
-        let offered =
-            numbers.filter(|number| number.as_ref().map_or(true, |&it| self.slots.contains(&slot_of(it))));
+    /// Adds to each document from the number `start` on that matches `expression` a score for how rare that
+    /// is. Says how many do.
+    fn add(&mut self, expression: &str, start: i64) -> Result<usize, IndexError> {
+        // FTS5 seeks to where it starts, but notices where it should stop only at a match.
+        let order = if start > 0 { "ASC" } else { "DESC" };
+        let sql = format!("SELECT rowid FROM words(?) WHERE rowid >= ? ORDER BY rowid {order}");
+        let mut select = self.index.db.prepare_cached(&sql)?;
+        let numbers = select.query_map((expression, start), |row| row.get::<_, i64>(0))?;
+        let offered = numbers
+            .filter(|number| number.as_ref().map_or(true, |&it| self.slots.contains_key(&slot_of(it))));
         let numbers: Vec<i64> = offered.take(MOST_MATCHES).collect::<Result<_, _>>()?;
         let matches = numbers.len();
         let score = if matches == MOST_MATCHES {

@@ -1,6 +1,7 @@
 //! Collects what the earlier sessions hold for one call: from the index where it is up to date, and
 //! from the session files where it is not.
 
+use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::sync::atomic::Ordering;
 
@@ -72,8 +73,7 @@ impl Gather<'_> {
         let mut indexed = index.sessions()?;
         let mut gathered = Gathered::default();
         let mut unindexed = Vec::new();
-        let mut slots = HashSet::default();
-        let mut total = 0;
+        let mut slots = BTreeMap::new();
         for stored in sessions {
             let Some(known) = indexed.remove(&stored.key).filter(|known| known.version == stored.version())
             else {
@@ -81,13 +81,12 @@ impl Gather<'_> {
                 continue;
             };
             if self.is_offered(&known.models) {
-                slots.insert(known.slot);
-                total += known.documents;
+                slots.insert(known.slot, known.documents);
             }
             gathered.retracted.extend(known.retracted);
         }
         if let Some((words, _)) = self.query {
-            gathered.documents = candidates(&index, words, &slots, total)?;
+            gathered.documents = candidates(&index, words, &slots)?;
         }
         Ok((gathered, unindexed))
     }

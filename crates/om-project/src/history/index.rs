@@ -30,6 +30,10 @@ pub(super) fn slot_of(number: i64) -> i64 {
     number >> SLOT_SHIFT
 }
 
+pub(super) fn first_number(slot: i64) -> i64 {
+    slot << SLOT_SHIFT
+}
+
 pub(super) fn weight_of(number: i64) -> Weight {
     Weight::ALL[(number & ((1 << WEIGHT_BITS) - 1)) as usize]
 }
@@ -153,7 +157,7 @@ impl Index {
         let mut documents: i64 = 0;
         each_document(branch, ledger, &stored.id_prefix(), None, |document| {
             let Document { id, origin, at, description, weight, text } = document;
-            let number = slot << SLOT_SHIFT | documents << WEIGHT_BITS | weight as i64;
+            let number = first_number(slot) | documents << WEIGHT_BITS | weight as i64;
             documents += 1;
             let IndexWords { parts, joined } = IndexWords::of(&text);
             (transaction.prepare_cached("INSERT INTO words (rowid, text) VALUES (?, ?)")?)
@@ -190,7 +194,7 @@ fn remove(transaction: &Transaction<'_>, key: &str) -> rusqlite::Result<()> {
     let deleted =
         transaction.query_row("DELETE FROM sessions WHERE key = ? RETURNING slot", [key], |row| row.get(0));
     let Some::<i64>(slot) = deleted.optional()? else { return Ok(()) };
-    let numbers = [slot << SLOT_SHIFT, (slot + 1) << SLOT_SHIFT];
+    let numbers = [first_number(slot), first_number(slot + 1)];
     transaction.execute(
         "DELETE FROM words WHERE rowid IN (SELECT number FROM documents WHERE number >= ? AND number < ?)",
         numbers,

@@ -28,7 +28,7 @@ pub struct SessionStore {
 pub struct Limits {
     /// Sessions.
     pub sessions: usize,
-    /// Bytes of session files in all. The index takes about as much again on disk.
+    /// Bytes of session files in all. The index takes up to twice that on disk.
     pub bytes: u64,
     /// Bytes of one file, whose text is in memory while it is read. A larger file is left out.
     pub file_bytes: u64,
