@@ -58,9 +58,17 @@ onHost("omp", "row 74: a switch to a small window in mid-run loses no result", a
 onHost("omp", "row 74: results that become excerpts are stored once each", async (sandbox) => {
   const box = await sandbox({ window: 64_000, settings: NO_WORKERS });
   box.model.script(work(2, 500), parallel(...files(40, 2000)), "Done.");
-  // A slow listener holds back the events on which omp stores its messages.
-  const source = `export default (pi) => pi.on("message_end", () => new Promise((done) => setTimeout(done, 5)));`;
-  await box.print("Read them all", { extensions: [box.extension("slow", source)] });
+  // omp stores a result on its event, which may come before or after the compaction. Here it comes again after.
+  const source = `export default (pi) => pi.on("session_start", () => {
+    const { session } = pi.pi.AgentRegistry.global().list()[0];
+    const ends = [];
+    session.agent.subscribe((event) => event.type === "message_end" && event.message.toolCallId && ends.push(event));
+    pi.on("agent_end", async () => {
+      for (const event of ends.splice(0)) session.agent.emitExternalEvent(event);
+      await session.settleInFlightMessagePersistence();
+    });
+  });`;
+  await box.print("Read them all", { extensions: [box.extension("late", source)] });
   assertFinished(box.model);
   assert.ok(box.session().custom("om.original").length);
   assert.equal(box.session().messages("toolResult").length, 42);
