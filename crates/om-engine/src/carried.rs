@@ -2,11 +2,11 @@
 
 use om_compact::memory_text;
 use om_session::{Block, Body, Compaction, Content, Item, Json, Message, Pos, Role};
-use om_tokens::Tokens;
+use om_tokens::{Tokens, count};
 use serde_json::json;
 
-use crate::Engine;
 use crate::turn::hidden;
+use crate::{CompactionNote, Engine, HOST_KEEPS, HOST_SUMMARY};
 
 /// The kind of the message that repeats the running task's images. The hosts' summary is text only.
 pub(crate) const IMAGES: &str = "om.images";
@@ -19,8 +19,8 @@ pub(crate) fn is_of_kind(role: &Role, wanted: &str) -> bool {
 
 impl Engine {
     /// The message with the running task's images that a cut at `cut` takes out of view, the newest first
-    /// if the window cannot hold them all.
-    pub(crate) fn carried_images(&mut self, cut: Pos) -> Option<Message> {
+    /// if they do not all fit in `free`.
+    fn carried_images(&mut self, cut: Pos, free: Tokens) -> Option<Message> {
         let room = self.room().task;
         let branch = self.branch();
         let copies = branch.sources(cut..branch.len()).filter(|item| is_of_kind(item.role, IMAGES));
@@ -35,7 +35,8 @@ impl Engine {
         let task: Vec<_> = task.filter(|item| !is_of_kind(item.role, IMAGES)).collect();
         let text_tokens =
             |item: &Item| branch.source_tokens(item.pos) - Tokens::IMAGE.times(item.content.images() as f64);
-        let mut fitting = ((room - task.iter().map(text_tokens).sum()).0 / Tokens::IMAGE.0) as usize;
+        let mut fitting =
+            ((room - task.iter().map(text_tokens).sum()).min(free).0 / Tokens::IMAGE.0) as usize;
 
         let mut blocks = Vec::new();
         for item in task.iter().rev() {
@@ -52,10 +53,19 @@ impl Engine {
             .then(|| Message { role: Role::Injected { kind: IMAGES.into() }, content: Content(blocks) })
     }
 
-    /// The same for a `compaction` that is about to be stored.
+    /// The same for one of our compactions, which is about to be stored.
     pub(crate) fn images_cut_by(&mut self, compaction: &Compaction) -> Option<Body> {
         let cut = compaction.first_kept.as_ref().and_then(|id| self.branch().position(id.as_str()));
-        self.carried_images(cut.unwrap_or(self.branch().len())).map(Body::Message)
+        let free = self.free_beside(CompactionNote::of(compaction)?.after);
+        self.carried_images(cut.unwrap_or(self.branch().len()), free).map(Body::Message)
+    }
+
+    /// What may be carried, by our count, into a request of the provider's size `context`. Half of what the
+    /// window has left stays free for the work.
+    fn free_beside(&mut self, context: Tokens) -> Tokens {
+        let view = self.view(&[]);
+        let calibration = self.derived.meter.measure(&view).calibration;
+        calibration.to_ours((self.triggers().usable_window() - context).times(0.5))
     }
 
     /// What to store ahead of a summary that the host's model is about to write. It may leave the memory
@@ -66,9 +76,13 @@ impl Engine {
         if latest.is_some_and(|item| is_of_kind(item.role, MEMORY) || is_of_kind(item.role, IMAGES)) {
             return Vec::new();
         }
-        let budget = self.room().summary.min(self.settings.memory.observations_pool_max_tokens);
+        let view = self.view(&[]);
+        let kept = view.message_tokens().min(self.host.keep_recent.unwrap_or(HOST_KEEPS));
+        let free = self.free_beside(self.derived.meter.measure(&view).overhead + HOST_SUMMARY + kept);
+        let budget = self.room().summary.min(self.settings.memory.observations_pool_max_tokens).min(free);
         let memory = memory_text(self.branch(), self.ledger(), budget).filter(|_| !self.host.other_memory);
-        let images = self.carried_images(self.branch().len());
+        let images =
+            self.carried_images(self.branch().len(), free - memory.as_deref().map_or(Tokens::ZERO, count));
         memory.map(|text| hidden(MEMORY, &text)).into_iter().chain(images.map(Body::Message)).collect()
     }
 }

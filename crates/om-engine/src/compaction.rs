@@ -141,8 +141,9 @@ impl Engine {
         // A hidden message goes after the compaction, or one that keeps nothing would cut it.
         let after_edits =
             entries.extract_if(.., |entry| matches!(entry, Body::Message(_))).collect::<Vec<_>>();
+        let images = self.images_cut_by(&compaction);
         entries.push(Body::Compaction(compaction));
-        entries.extend(self.carried_images(plan.cut.first_kept()).map(Body::Message));
+        entries.extend(images);
         entries.extend(after_edits);
     }
 

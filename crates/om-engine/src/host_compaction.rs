@@ -119,6 +119,8 @@ impl Engine {
     /// end the part that it keeps: once a host has compacted, it does not wait for us before its next request.
     fn with_carried(&mut self, answer: Answer) -> Vec<Action> {
         let carried = match &answer {
+            // One that keeps nothing would cut them too. The next compaction brings the images back.
+            Answer::Ours(compaction) if compaction.first_kept.is_none() => Vec::new(),
             Answer::Ours(compaction) => Vec::from_iter(self.images_cut_by(compaction)),
             Answer::Theirs(_) => self.carried_past_the_host(),
         };
