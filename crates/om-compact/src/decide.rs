@@ -13,7 +13,12 @@ pub fn decide(triggers: &Triggers, situation: &Situation) -> Decision {
     let Situation { measure, removable, incoming, .. } = *situation;
     let mut decision = Decision::Wait;
     for limit in limits(triggers, situation).filter(|limit| limit.now + incoming >= limit.at) {
-        let enough = if limit.now + incoming - removable >= limit.at {
+        let request = limit.now + incoming;
+        // Falling short of the margin is no reason to send what the provider will refuse.
+        let makes_it_fit = limit.reason == Reason::Window
+            && request > triggers.window
+            && request - removable <= triggers.window;
+        let enough = if request - removable >= limit.at && !makes_it_fit {
             measure.context.times(WORTH_FALLING_SHORT)
         } else if limit.reason == Reason::Window {
             Tokens::ZERO
