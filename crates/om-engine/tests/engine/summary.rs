@@ -158,7 +158,7 @@ fn row_39_the_answer_that_they_mean_survives_lunch() {
     let options =
         format!("You could:\n1. Rewrite it.\n2. Wrap it in a shim.\n3. Leave it.\n{}", reasons.join("\n"));
     let mut rig = Rig::new(priced(200_000)).started();
-    rig.grow_to(38_000, 2_000);
+    rig.grow_to(38_000, 500);
     rig.answer(&options);
     rig.wait(3_600);
     assert!(rig.prompt("do option 2").is_some());
