@@ -15,7 +15,7 @@ const SMALL = { ...tuned({ observeAfterTokens: 4000, reflectAfterTokens: 8000 })
 const TURNS = 44;
 
 /** Plays the session, and returns it. `reply` makes each of the agent's steps from its plain one. */
-async function play(box, reply = (plain, _turn) => plain) {
+async function play(box, reply = (plain) => plain) {
   const rpc = await box.rpc();
   box.model.script(work(TURNS, 2500).map(reply), "Done.");
   await rpc.prompt("Check every step");
