@@ -24,7 +24,7 @@ const without = (names) => ({
 /** What the doctor says when these members are missing. */
 const OMP = {
   AgentRegistry: /only its extension API is used/,
-  "get,getGroup": /triggers are off/,
+  "get,getGroup": /Triggers +off[^]*triggers are off/,
   addBeforeModelCallHook: /lacks the system hint/,
   transformAssistantMessage: /replies are not repaired/,
   afterToolCall: /results are not shaped/,
@@ -96,7 +96,10 @@ onHost("omp", "row 75: without a way to mask omp's secrets, no worker runs", asy
   const rpc = await box.rpc(without("obfuscator"));
   box.model.script(work(3, 1500), "Done.");
   await rpc.prompt("Check every step");
-  assert.match(await rpc.command("/pcn doctor"), /workers are off, since its secrets could not be masked/);
+  assert.match(
+    await rpc.command("/pcn doctor"),
+    /Workers +off[^]*workers are off, since its secrets could not be masked/,
+  );
   assert.deepEqual(box.model.requests, box.model.from("agent"));
 });
 

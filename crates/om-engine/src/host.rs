@@ -32,6 +32,8 @@ pub struct Host {
     pub keep_recent: Option<Tokens>,
     /// The session is a subagent's or is not stored, so it will not live to use a memory.
     pub ephemeral: bool,
+    /// Workers may be sent the conversation.
+    pub allows_workers: bool,
     /// Another extension keeps the ledger.
     pub other_memory: bool,
     /// New tool results are shaped.
@@ -79,6 +81,7 @@ impl Default for Host {
             reserve: None,
             keep_recent: None,
             ephemeral: false,
+            allows_workers: true,
             other_memory: false,
             shaping: true,
             cwd: String::new(),

@@ -5,7 +5,7 @@ use om_session::{Body, Role, Timestamp};
 use om_tokens::Tokens;
 
 use crate::state::Expected;
-use crate::{Action, Answer, Awaited, CompactionNote, CompactionRequest, Due, Engine, Starter};
+use crate::{Action, Answer, Awaited, CompactionNote, CompactionRequest, Due, Engine, Pause, Starter};
 
 /// Results that fill this share of the window may have to become excerpts, which cannot wait a turn.
 const LARGE_TURN: f64 = 0.125;
@@ -92,7 +92,8 @@ impl Engine {
             None => {
                 let reason = if request.overflow { Reason::Overflow } else { Reason::Requested };
                 // The host's check only came before one of our own limits, and no model is called for those.
-                let is_automatic = request.starter == Starter::HostCheck && self.triggers_paused().is_none();
+                let is_automatic = request.starter == Starter::HostCheck
+                    && matches!(self.triggers_paused(), None | Some(Pause::Host));
                 let ours = is_automatic.then(|| self.compact(reason.into(), now)).flatten().map(Answer::Ours);
                 let answer = ours.unwrap_or_else(|| self.answer(reason, request.has_instructions, now));
                 return self.with_carried(answer);

@@ -49,6 +49,8 @@ pub enum Pause {
     SharedServer,
     /// The workers have spent all that they may.
     SpendingCap,
+    /// This version of the host does not allow it.
+    Host,
 }
 
 impl fmt::Display for Pause {
@@ -62,6 +64,7 @@ impl fmt::Display for Pause {
             Self::Ephemeral => "subagent or in-memory session",
             Self::SharedServer => "the agent is using the local server",
             Self::SpendingCap => "they have reached their spending cap",
+            Self::Host => "not possible in this version of the host",
         })
     }
 }
@@ -91,11 +94,13 @@ impl Engine {
 
     /// Why our triggers are off, if they are.
     pub fn triggers_paused(&self) -> Option<Pause> {
-        match self.derived.autocompact {
+        let by_choice = match self.derived.autocompact {
             _ if self.settings.memory.passive => Some(Pause::Passive),
             Some(on) => (!on).then_some(Pause::AutocompactOff),
             None => (!self.settings.compact.enabled).then_some(Pause::Disabled),
-        }
+        };
+        let has_a_route = self.host.can.append_at_turn_end || self.host.can.force_check;
+        by_choice.or((!has_a_route).then_some(Pause::Host))
     }
 
     /// A local model has no bill to lower, and pays for each compaction with a slow prefill.

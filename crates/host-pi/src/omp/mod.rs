@@ -67,8 +67,9 @@ impl Driver for Omp {
             append_at_turn_end: false,
             append_compaction: false,
             force_check: self.has(Internal::Settings),
-            run_jobs: self.has(Internal::Masking),
+            run_jobs: true,
         };
+        host.allows_workers = self.has(Internal::Masking);
         host.final_tool = Some("yield");
     }
 

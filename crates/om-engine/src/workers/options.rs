@@ -93,6 +93,7 @@ impl Engine {
         match memory.workers {
             _ if memory.passive => Some(Pause::Passive),
             Some(false) => Some(Pause::WorkersOff),
+            _ if !self.host.allows_workers => Some(Pause::Host),
             _ if self.host.other_memory => Some(Pause::OtherMemory),
             None if self.host.ephemeral => Some(Pause::Ephemeral),
             _ => None,
