@@ -1,6 +1,6 @@
 use om_tokens::Tokens;
 
-use crate::room::WORK_IN_HAND_SHARE;
+use crate::room::{LEAST_REPLY, WORK_IN_HAND_SHARE};
 use crate::{Cache, Hold, Measure, Reason, Situation, Triggers, thrift};
 
 /// The share of the conversation that a compaction must free, unless the request would not fit without it.
@@ -25,7 +25,10 @@ pub fn decide(triggers: &Triggers, situation: &Situation) -> Decision {
         } else {
             measure.conversation().times(WORTH_A_COMPACTION)
         };
-        if removable > enough {
+        let last_reply_at = triggers.window - LEAST_REPLY;
+        let makes_a_reply_possible = limit.reason == Reason::Reserve
+            && (last_reply_at..last_reply_at + removable).contains(&(measure.context + incoming));
+        if makes_a_reply_possible || removable > enough {
             return Decision::Compact(if limit.now >= limit.at { limit.reason } else { Reason::Preflight });
         }
         if decision == Decision::Wait && limit.now >= limit.at {

@@ -27,7 +27,7 @@ const TASK_SHARE: f64 = 0.6;
 /// A summary smaller than this cannot hold the task.
 const LEAST_SUMMARY: Tokens = Tokens(2_000);
 /// Pi caps a reply at 4,096 tokens short of the window, so a request must leave this much for any reply.
-const LEAST_REPLY: Tokens = Tokens(4_600);
+pub(crate) const LEAST_REPLY: Tokens = Tokens(4_600);
 /// Less than this holds no summary at all.
 const LEAST_ROOM: Tokens = Tokens(500);
 /// A limit that the system prompt alone nearly fills cannot be met, so this share of it counts as room.
@@ -110,11 +110,9 @@ impl Room {
         let least_kept = keep.unwrap_or(usual).min(most_kept.times(LEAST_OF_MOST_KEPT));
 
         // The reply's reserve gives way to what the agent cannot do without, as it does in the bare host.
-        let without_reserve = (exactly_under(usable) - task).max(window);
-        let largest_turn =
-            (exactly_under(triggers.window - LEAST_REPLY) - task).clamp(window, without_reserve);
+        let largest_turn = (exactly_under(usable.min(triggers.window - LEAST_REPLY)) - task).max(window);
         let could_stay =
-            if triggers.are_defaults { without_reserve } else { under_limits } - least_summary(window);
+            if triggers.are_defaults { largest_turn } else { under_limits } - least_summary(window);
         let as_in_the_host = HOSTS_TAIL.min(could_stay);
         let (most_in_hand, most_in_hand_on_request) = if needs_its_work {
             (could_stay, could_stay)

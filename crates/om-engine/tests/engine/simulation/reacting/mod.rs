@@ -115,3 +115,18 @@ fn row_46_above_the_threshold_a_reader_loses_at_most_one_pass() {
     rig.grow(100);
     assert!(rig.request_size() > Tokens(250_000), "{}", rig.request_size());
 }
+
+#[test]
+fn work_in_hand_that_nearly_fills_a_small_window_leaves_room_for_the_reply() {
+    let agent = Agent {
+        job: Job::BuildThenRead,
+        files: 7,
+        file_tokens: 3_008,
+        batch: 6,
+        uses_the_shell: true,
+        changes: 10,
+    };
+    let (ours, bare) = compare(agent, 32_000, Route::Omp);
+    assert!(bare.finished);
+    assert_eq!(fault(agent, ours, bare), None, "{ours:?} {bare:?}");
+}
