@@ -104,7 +104,7 @@ onEachHost("row 12: early rules outlast many compactions, word for word", async 
 onEachHost(
   "the host's summariser gets the anchors when it runs, and its summary is carried on",
   async (sandbox) => {
-    const box = await sandbox(tuned({ observeAfterTokens: 900_000 }));
+    const box = await sandbox(tuned({ workers: false }));
     box.model.always("summary", "The lexer is half ported.");
     const rpc = await box.rpc();
     await rpc.command("/om:pin Release on Tuesdays only");
