@@ -210,10 +210,15 @@ impl World {
     fn start_job(&mut self) {
         let Some(job) = self.rig.pending.jobs.pop_front() else { return };
         let worker = job.worker();
+        let is_fork = job.is_fork();
         let (outcome, shown) = run(job, self.conduct);
         assert_nothing_withheld(&self.rig.engine, &shown);
         self.end_job(false);
-        self.job = Some((outcome, worker, self.conduct));
+        // A range with nothing left to read is passed over without a request, so the model cannot fail it.
+        // Nor does a fork fail for a wrong id: it has only a short legend to cite from.
+        let cannot_fail = shown.is_empty() || (is_fork && self.conduct == Conduct::InventsIds);
+        let conduct = if cannot_fail { Conduct::Nothing } else { self.conduct };
+        self.job = Some((outcome, worker, conduct));
     }
 
     fn end_job(&mut self, discarded: bool) {
