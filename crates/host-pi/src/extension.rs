@@ -198,9 +198,7 @@ impl Extension {
                     app.handle(om_engine::Event::JobEnded(Box::new(outcome)), now);
                 }
             }
-            Event::Answered(message) => {
-                app.answered(decode(message.as_str()).map_err(|error| error.to_string()))
-            }
+            Event::Answered(message) => app.answered(decode(message.as_str()), now),
             Event::Unpriced(models) => models.iter().for_each(|model| app.note_model(&model.info())),
             Event::Sync => app.handle(om_engine::Event::Stored, now),
             Event::Recall(query) => {

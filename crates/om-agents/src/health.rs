@@ -22,6 +22,8 @@ pub(crate) struct Health {
 #[derive(Debug, Default)]
 struct ModelHealth {
     workers: [WorkerHealth; 3],
+    /// Of the small requests beside the workers' jobs.
+    side_requests: Backoff,
     /// The end of a wait that the provider asked for.
     limited_until: Option<Timestamp>,
     /// Forks in a row that failed or mostly missed the cache.
@@ -107,6 +109,26 @@ impl Health {
         if let Some(sent) = sent {
             health.shrink(failure, sent);
         }
+        self.note_limit(model, failure, now);
+    }
+
+    /// Whether `model` may be sent a small request beside the workers' jobs.
+    pub(crate) fn takes_side_request(&self, model: &JobModel, now: Timestamp) -> bool {
+        self.paused_until(model, Worker::Observer, now).is_none()
+            && self.of(model).is_none_or(|health| health.side_requests.is_over(now))
+    }
+
+    /// Takes note of how such a request ended. Only a provider's limit holds for the workers too.
+    pub(crate) fn end_side_request(&mut self, model: &JobModel, failure: Option<&Failure>, now: Timestamp) {
+        let backoff = &mut self.of_mut(model).side_requests;
+        let Some(failure) = failure else { return *backoff = Backoff::default() };
+        backoff.pause(now);
+        if limit_end(failure, now).is_some() {
+            self.note_limit(model, failure, now);
+        }
+    }
+
+    fn note_limit(&mut self, model: &JobModel, failure: &Failure, now: Timestamp) {
         match (failure.kind(), limit_end(failure, now)) {
             (Some(ErrorKind::Quota), Some(end)) => drop(self.quotas.insert(model.provider.clone(), end)),
             (_, end) => self.of_mut(model).limited_until = end,

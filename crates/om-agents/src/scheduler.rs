@@ -7,7 +7,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use crate::budget::Budget;
 use crate::dropper::Dropper;
 use crate::due::{Situation, Work};
-use crate::error::ErrorKind;
+use crate::error::{ErrorKind, ModelError};
 use crate::exchange::Tally;
 use crate::failure::Failure;
 use crate::health::{Backoff, Health, limit_end};
@@ -156,6 +156,17 @@ impl Scheduler {
         };
         let discarded = self.progress.unconfirmed[Worker::Observer as usize].backoff.is_repeated();
         plan.observer.iter().any(works) && !self.progress.abandoned && !discarded
+    }
+
+    /// Whether `model` may be sent a small request beside the jobs: it is not paused for the observer, and
+    /// no such request to it has failed lately.
+    pub fn takes_side_request(&self, model: &JobModel, now: Timestamp) -> bool {
+        self.health.takes_side_request(model, now)
+    }
+
+    /// Takes note of how such a request ended.
+    pub fn end_side_request(&mut self, model: &JobModel, error: Option<&ModelError>, now: Timestamp) {
+        self.health.end_side_request(model, error.cloned().map(Failure::from).as_ref(), now);
     }
 
     /// For the status command.

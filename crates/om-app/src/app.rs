@@ -132,7 +132,7 @@ impl App {
     /// What the host should do now. Call it after each event or command.
     pub fn take_actions(&mut self, now: Timestamp) -> Vec<Action> {
         if self.is_active() {
-            self.follow_project();
+            self.follow_project(now);
             self.report(now);
             for notice in self.engine.take_notices() {
                 self.outbox.notify(notice);

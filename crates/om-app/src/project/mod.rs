@@ -112,8 +112,9 @@ impl App {
     }
 
     /// Follows the branch after each event.
-    pub(crate) fn follow_project(&mut self) {
-        self.read_prompts();
+    pub(crate) fn follow_project(&mut self, now: Timestamp) {
+        // A request lists the rules, so those that were forgotten go first.
         self.drop_forgotten_rules();
+        self.read_prompts(now);
     }
 }

@@ -1,6 +1,7 @@
 //! Has the person's prompts read for standing rules, and tells them what was kept.
 
-use om_engine::{JobModel, Notice, Pos, Prices, Response, Spend};
+use jiff::Timestamp;
+use om_engine::{JobModel, ModelError, Notice, Pos, Prices, Response, Spend};
 use om_project::{RuleChange, RuleFinder, session_key};
 use om_text::gist;
 
@@ -10,6 +11,8 @@ use crate::{Action, App};
 const SPEND: &str = "om.rules";
 /// How much of a rule a notice repeats.
 const NOTICE_BYTES: usize = 100;
+/// How much of a provider's error the doctor shows.
+const ERROR_BYTES: usize = 300;
 
 #[derive(Default)]
 pub(super) struct Rules {
@@ -34,14 +37,14 @@ impl Rules {
 }
 
 impl App {
-    pub(super) fn read_prompts(&mut self) {
+    pub(super) fn read_prompts(&mut self, now: Timestamp) {
         let engine = &self.engine;
         let rules = &mut self.project.rules;
         let Some(finder) = rules.finder.as_mut().filter(|_| engine.workers_are_on()) else { return };
         if let Err(error) = finder.advance(engine.branch(), engine.ledger(), engine.model.is_free()) {
             self.faults.note(&format!("a prompt could not be kept for the project's memory: {error}"));
         }
-        let Some(model) = finder.is_due().then(|| engine.side_model()).flatten() else { return };
+        let Some(model) = finder.is_due().then(|| engine.side_model(now)).flatten() else { return };
         // On the agent's own local server a request can evict its cache, which takes minutes to refill.
         if model.is_free() && model.provider == engine.model.provider && !finder.is_urgent() {
             return;
@@ -59,11 +62,16 @@ impl App {
     }
 
     /// Takes the model's answer to [`Action::Ask`], or why there is none.
-    pub fn answered(&mut self, answer: Result<Response, String>) {
+    pub fn answered(&mut self, answer: Result<Response, ModelError>, now: Timestamp) {
         let Rules { finder: Some(finder), asked, .. } = &mut self.project.rules else { return };
         let Some((model, prices)) = asked.take() else { return };
         let changes = finder.finish(answer.as_ref().ok());
-        self.project.rules.last_error = answer.as_ref().err().map(|error| gist(error, 300));
+        let error = answer.as_ref().err();
+        self.engine.end_side_request(&model, error, now);
+        if error.is_some() && self.engine.side_model(now).is_some() {
+            finder.try_another_model();
+        }
+        self.project.rules.last_error = error.map(|error| gist(&error.to_string(), ERROR_BYTES));
         if let Ok(Response { usage, .. }) = answer {
             let spend = Spend { kind: SPEND.into(), usage, dollars: prices.of(&usage) };
             self.outbox.push(Action::Engine(om_engine::Action::Spend(spend, model)));

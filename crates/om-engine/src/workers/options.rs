@@ -1,6 +1,6 @@
 //! From the settings and the models to what each worker may do.
 
-use om_agents::{Forking, JobModel, Options, Plan, Worker};
+use om_agents::{Forking, JobModel, ModelError, Options, Plan, Worker};
 use om_session::Timestamp;
 use om_settings::{
     AGENT_MAX_TOKENS, ModelChoice, OBSERVE_AFTER, REFLECT_AFTER, WORKER_THINKING, WORKERS_MAX_SHARE,
@@ -39,14 +39,31 @@ impl Engine {
         self.switched_off().is_none()
     }
 
-    /// The model for one small request beside the workers' jobs: the observer's first, if it may be asked now.
-    /// Only a cap that the person set applies, since the default one would hold it back in any short session.
-    pub fn side_model(&self) -> Option<&ModelInfo> {
+    /// The model for one small request beside the workers' jobs: the first of the observer's that may be
+    /// asked now. Report how it went with [`end_side_request`](Self::end_side_request).
+    pub fn side_model(&self, now: Timestamp) -> Option<&ModelInfo> {
         let memory = &self.settings.memory;
-        let model = self.candidates(Worker::Observer)[0].info;
-        let cap = Cap { dollars: memory.workers_max_dollars, share: memory.workers_max_share };
-        let is_held = self.must_give_way(&model.provider) || self.workers.spending.has_reached(cap, model);
-        (self.workers_are_on() && !is_held).then_some(model)
+        let spending = &self.workers.spending;
+        // One request can be a fifth of a short session, and the default cap would hold back the second.
+        let cap = |model| {
+            if spending.is_negligible() {
+                Cap { dollars: memory.workers_max_dollars, share: memory.workers_max_share }
+            } else {
+                self.cap(model)
+            }
+        };
+        let is_healthy = |model: &ModelInfo| {
+            let model = JobModel { provider: model.provider.clone(), id: model.id.clone(), thinking: None };
+            self.workers.scheduler.takes_side_request(&model, now)
+        };
+        (self.candidates(Worker::Observer).into_iter().map(|candidate| candidate.info))
+            .take_while(|model| self.workers_are_on() && !self.must_give_way(&model.provider))
+            .find(|model| !spending.has_reached(cap(model), model) && is_healthy(model))
+    }
+
+    /// Takes note of a request to a [`side_model`](Self::side_model), and of its error if it failed.
+    pub fn end_side_request(&mut self, model: &JobModel, error: Option<&ModelError>, now: Timestamp) {
+        self.workers.scheduler.end_side_request(model, error, now);
     }
 
     /// What is wrong with the models that the settings name for the workers.

@@ -33,7 +33,15 @@ pub(crate) struct Cap {
 /// The usual ratios between a provider's prices. Only the ratios matter.
 const USUAL_PRICES: Prices = Prices { input: 1.0, output: 5.0, cache_read: 0.1, cache_write: 1.25 };
 
+/// What a few small requests cost: 5,000 tokens of input, at the usual prices.
+const NEGLIGIBLE: f64 = 0.005;
+
 impl Spending {
+    /// Whether the workers have spent no more than a few small requests cost.
+    pub(crate) fn is_negligible(&self) -> bool {
+        self.workers.at_usual_prices <= NEGLIGIBLE
+    }
+
     /// Counts the new entries. The agent's replies cost what the host says, or else `prices`.
     pub(crate) fn advance(&mut self, branch: &Branch, prices: &Prices) {
         for pos in self.counted..branch.len() {

@@ -1,6 +1,6 @@
 //! Which model a worker asks, when the observer forks, and the cap on what workers spend.
 
-use om_engine::{Body, Engine, ModelInfo, Pause, Prices, Settings, Tokens, Usage};
+use om_engine::{Body, Engine, JobModel, ModelError, ModelInfo, Pause, Prices, Settings, Tokens, Usage};
 use om_session::Spend;
 use om_settings::{Source, Sources};
 use serde_json::{Value, json};
@@ -188,4 +188,53 @@ fn a_cap_in_dollars_stops_paid_models_only() {
 
     rig.engine.worker_models.push(ModelInfo { loopback: true, prices: Prices::default(), ..other("local") });
     assert_eq!(rig.engine.next_job(rig.now).unwrap().model().id, "local");
+}
+
+fn side_model(rig: &Rig) -> Option<&str> {
+    rig.engine.side_model(rig.now).map(|model| &*model.id)
+}
+
+#[test]
+fn a_side_request_shares_the_workers_health_quota_and_fallbacks() {
+    let models = json!(["a", "b", "c"].map(|id| json!({"provider": "other", "id": id})));
+    let mut rig = due(json!({"model": models}));
+    rig.engine.worker_models = vec![other("a"), other("b"), other("c")];
+    let fail = |rig: &mut Rig, id: &str, error: &str| {
+        let model = JobModel { provider: "other".into(), id: id.into(), thinking: None };
+        rig.engine.end_side_request(&model, Some(&ModelError::new(error)), rig.now);
+    };
+    assert_eq!(side_model(&rig), Some("a"));
+    let job = rig.engine.next_job(rig.now).unwrap();
+    rig.engine.finish_job(crate::rig::run(job, Conduct::Unavailable).0, rig.now);
+    assert_eq!(side_model(&rig), Some("b"));
+    fail(&mut rig, "b", "500 oops");
+    assert_eq!(side_model(&rig), Some("c"));
+
+    fail(&mut rig, "c", "429 You exceeded your current quota");
+    rig.wait(120);
+    assert_eq!((forks(&mut rig), side_model(&rig)), (None, None));
+}
+
+#[test]
+fn a_side_request_obeys_the_switches_and_the_cap() {
+    for off in [json!({"workers": false}), json!({"passive": true})] {
+        assert_eq!(side_model(&due(off)), None);
+    }
+    let mut rig = Rig::exactly(Settings::default(), priced(200_000)).started();
+    rig.grow_to(6_000, 2_000);
+    spend(&mut rig, 4_500, PRICES);
+    assert_eq!(rig.engine.workers_paused(), Some(Pause::SpendingCap));
+    assert!(side_model(&rig).is_some());
+    spend(&mut rig, 1_000, PRICES);
+    assert_eq!(side_model(&rig), None);
+}
+
+#[test]
+fn a_project_cannot_send_a_side_request_to_a_new_provider() {
+    let text = json!({"observational-memory": {"model": {"provider": "other", "id": "a"}}}).to_string();
+    let project_host = Some(Source { name: "settings.json".into(), text });
+    let settings = om_settings::load(&Sources { project_host, ..Sources::default() }).settings;
+    let mut rig = Rig::with(settings, priced(200_000)).started();
+    rig.engine.worker_models = vec![other("a")];
+    assert_eq!(side_model(&rig), Some("m1"));
 }

@@ -220,6 +220,11 @@ impl RuleFinder {
         Ok(changes)
     }
 
+    /// Says that the next request goes to another model, against which the failures so far do not count.
+    pub fn try_another_model(&mut self) {
+        self.failures = 0;
+    }
+
     fn keep(&self, Stated { item, replaces, lifts }: Stated) -> Result<Option<RuleChange>, MemoryError> {
         let items = self.memory.items()?;
         let is_replaced = |other: &Item| replaces.contains(&other.id()) && other.id() != item.id();
