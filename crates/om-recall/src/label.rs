@@ -20,7 +20,11 @@ pub(crate) fn description(piece: &Piece<'_>, archive: &Archive<'_>, images_retur
         PieceKind::Thinking(item) => (item, String::new()),
         PieceKind::Text(item) => {
             let call = archive.call_of(item.pos).map(|call| {
-                format!(" {:?}, called in [{}]", call.gist(CALL_BYTES), archive.shown_id(call.id))
+                format!(
+                    " {:?}, called in [{}]",
+                    call.gist(archive.branch, CALL_BYTES),
+                    archive.shown_id(call.id)
+                )
             });
             (item, call.unwrap_or_default() + &remarks(item, archive, images_returned))
         }

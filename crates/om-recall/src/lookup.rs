@@ -121,7 +121,7 @@ fn listed(pos: Pos, archive: &Archive<'_>) -> Option<Listed> {
     let pieces = archive.entry(pos).ok()?;
     let told = (pieces.iter())
         .filter(|piece| !matches!(piece.kind, PieceKind::Thinking(_)))
-        .map(|piece| format!("{} {:?}", piece.what(), piece.gist(GIST_BYTES)));
+        .map(|piece| format!("{} {:?}", piece.what(), piece.gist(archive.branch, GIST_BYTES)));
     Some(Listed { id: archive.shown_id(item.id.as_str()), gist: told.collect::<Vec<String>>().join(", ") })
 }
 

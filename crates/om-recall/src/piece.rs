@@ -1,7 +1,7 @@
 use std::borrow::Cow;
 
 use om_ledger::{Observation, RETRACTED, Reflection, Standing};
-use om_session::{Item, Role, ToolCall};
+use om_session::{Activity, Branch, Item, Role, ToolCall};
 use om_text::{gist, one_line};
 
 /// One text that can be found and quoted: a message's text, its thinking, a call's arguments, a memory.
@@ -100,17 +100,22 @@ impl<'a> Piece<'a> {
     }
 
     /// How it starts; for a call, its command, pattern or path, if it has one.
-    pub(crate) fn gist(&self, max_bytes: usize) -> String {
+    pub(crate) fn gist(&self, branch: &Branch, max_bytes: usize) -> String {
         let subject = match self.kind {
-            PieceKind::Call(_, call) => {
-                call.command().or_else(|| call.argument(&["pattern", "query"])).or_else(|| call.path())
+            // The call's own arguments still hold what was scrubbed from the text.
+            PieceKind::Call(_, call) if !self.text.contains(RETRACTED) => {
+                subject(branch.describe(call, None))
             }
             _ => None,
         };
-        // The call's own arguments still hold what was scrubbed from the text.
-        let subject = subject.filter(|_| !self.text.contains(RETRACTED));
-        gist(subject.unwrap_or(&self.text), max_bytes)
+        gist(subject.as_deref().unwrap_or(&self.text), max_bytes)
     }
+}
+
+fn subject(activity: Activity) -> Option<String> {
+    let pattern = activity.searches.first().map(|search| search.pattern.clone());
+    let file = activity.files_read().chain(activity.files_changed()).next().map(|path| path.short().into());
+    activity.command_line.or(pattern).or(file)
 }
 
 pub(crate) fn ending(result: Item<'_>) -> &'static str {

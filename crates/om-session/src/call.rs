@@ -43,16 +43,6 @@ impl ToolCall {
         names.iter().find_map(|name| self.arguments().get(name)?.as_str())
     }
 
-    /// The file that the call names.
-    pub fn path(&self) -> Option<&str> {
-        self.argument(&["path", "file_path", "filePath", "file"])
-    }
-
-    /// The shell command that the call runs.
-    pub fn command(&self) -> Option<&str> {
-        self.argument(&["command", "cmd"])
-    }
-
     /// The arguments as plain text, a `name: value` for each, without JSON's escapes.
     pub fn text(&self) -> String {
         let mut text = String::new();

@@ -161,7 +161,7 @@ fn deep_nesting_costs_neither_the_entry_nor_the_stack() {
 
         let branch: Branch = file.branch.into_iter().collect();
         let call = branch.call_of(1).unwrap();
-        assert_eq!(call.path(), Some("a.rs"));
+        assert_eq!(call.argument(&["path"]), Some("a.rs"));
         assert_eq!(call.arguments()["tree"].is_array(), depth <= MAX_NESTING);
         assert!(call.text().contains("core"));
     }

@@ -30,7 +30,8 @@ fn each_edit_in_the_sample_matches_its_file_once() {
     let branch: Branch = SessionFile::parse(&text).unwrap().branch.into_iter().collect();
     let (mut files, mut edits) = (HashMap::new(), 0);
     for result in branch.sources(0..branch.len()) {
-        let Some((call, path)) = branch.call_of(result.pos).and_then(|call| Some((call, call.path()?)))
+        let Some((call, path)) =
+            branch.call_of(result.pos).and_then(|call| Some((call, call.argument(&["path"])?)))
         else {
             continue;
         };
