@@ -5,7 +5,7 @@
 
 use om_session::tools::{Command, Output};
 use om_session::{Activity, Item};
-use om_text::{first_failure, without_timing};
+use om_text::{Pattern, first_failure, without_timing};
 use om_tokens::Tokens;
 
 use super::past::Past;
@@ -41,6 +41,11 @@ const CHECK_WORDS: [&str; 18] = [
     "test", "spec", "check", "lint", "build", "compile", "verify", "make", "just", "tsc", "vet", "clippy",
     "mypy", "ruff", "jest", "tox", "mvn", "gradle",
 ];
+/// A count of failures shows a check under any name, such as `./ci.sh` or `phpunit`.
+static TALLY: Pattern = Pattern::new(
+    r"(?i) \b [1-9]\d* \x20 (?: (?:tests?|specs?)\x20 )? (?: failed | failing | failures? | errors? | problems? | offenses? ) \b
+    | \b (?: failed | failures | errors ) [:=] \x20* [1-9]",
+);
 
 /// How a later command bears on an earlier one.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -92,8 +97,9 @@ fn line(
     let is_settled = |check: &&Command| later.iter().any(|(again, _)| rerun(again, check) == Rerun::Yes);
     let last = checks.last()?;
     let passed = later.iter().find(|(again, passed)| *passed && rerun(again, last) != Rerun::No);
-    let is_lasting = passed.is_none() && checks.iter().any(|check| is_named_like_a_check(check));
-    if checks.iter().all(is_settled) || result.pos < past.run_start && !is_lasting {
+    let is_lasting =
+        || checks.iter().any(|check| is_named_like_a_check(check)) || TALLY.is_in(&result.content.text());
+    if checks.iter().all(is_settled) || result.pos < past.run_start && !is_lasting() {
         return None;
     }
     let quote = |text: &str| past.gist(result.pos, text, LINE_BYTES);

@@ -67,3 +67,24 @@ fn row_65_what_is_said_of_commits_and_runs_is_true() {
     let passing = format!("{}Tests 40 passed\nDuration 1.93s", "✓ a test that passes\n".repeat(40));
     assert!(!summary([ran("npx vitest", &passing, false)]).contains("Duration"));
 }
+
+#[test]
+fn row_64_a_run_that_may_be_narrower_does_not_clear_a_failure_at_the_next_prompt() {
+    for (failing, narrower) in
+        [("pytest", "pytest --deselect=tests/a.py"), ("cargo test", "cargo test --lib")]
+    {
+        let state = state_after(failing, narrower);
+        assert!(state.contains("test_tax") && state.contains("has passed since"), "{narrower}: {state}");
+    }
+}
+
+#[test]
+fn row_64_a_check_is_known_by_its_count_of_failures_whatever_its_name() {
+    let stays = |command, output| {
+        summary([ran(command, output, true), exchange("And now?", "Waiting.")])
+            .contains("Failed when last run")
+    };
+    assert!(stays("vendor/bin/phpunit", "FAILURES!\nTests: 4, Assertions: 4, Failures: 1."));
+    assert!(stays("./ci.sh", "12 passing\n2 failing"));
+    assert!(!stays("./fetch.sh", "error: no route to host"));
+}
