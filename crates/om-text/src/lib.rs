@@ -38,7 +38,7 @@ pub use loops::{fold_loops, without_loops};
 pub use pattern::Pattern;
 pub use quote::{gist, masked};
 pub use runs::without_runs;
-pub use secrets::mask_secrets;
+pub use secrets::{find_secrets, mask_secrets};
 pub use timing::without_timing;
 
 /// Compiles the patterns, which takes a few milliseconds, on the calling thread. Call it from a

@@ -4,10 +4,9 @@
 //! over the text that it touched. The blocks with the most evidence per byte are kept. A file that has
 //! not been used since the last commit is finished.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
-use om_text::{fenced, mask_secrets, without_escapes};
+use om_text::{fenced, find_secrets, without_escapes};
 use om_tokens::{Tokens, count};
 
 use super::copies::FileCopy;
@@ -84,7 +83,7 @@ fn blocks(past: &Past, copies: &[FileCopy]) -> Vec<Block> {
         let anywhere = copy.changes.iter().map(|&pos| weight(pos)).sum::<f64>() / known as f64;
         let scale = if copy.changes.is_empty() { UNCHANGED } else { 1.0 };
         for (index, passage) in copy.passages.iter().enumerate() {
-            let first = blocks.len();
+            let mut worth_keeping = Vec::new();
             for bytes in split(passage).filter(|bytes| !passage.is_in_view(bytes, past.cut)) {
                 let near = passage.touches.iter().filter(|(range, _)| {
                     range.start < bytes.end + NEARBY && bytes.start < range.end + NEARBY
@@ -93,17 +92,48 @@ fn blocks(past: &Past, copies: &[FileCopy]) -> Vec<Block> {
                     near.map(|(range, pos)| weight(*pos) / (range.len() + 2 * NEARBY) as f64).sum();
                 let evidence = scale * (nearby + anywhere);
                 if evidence >= WORTH_KEEPING {
-                    blocks.push(Block { file, passage: index, bytes, evidence });
+                    worth_keeping.push((bytes, evidence));
                 }
             }
-            // A masked copy would mislead an edit.
-            let has_key = || matches!(mask_secrets(&without_escapes(&passage.text)), Cow::Owned(_));
-            if blocks.len() > first && (has_key() || past.retracted.is_in(0, &passage.text)) {
-                blocks.truncate(first);
+            let secrets = if worth_keeping.is_empty() { Vec::new() } else { secrets(&passage.text) };
+            for (bytes, evidence) in worth_keeping {
+                let parts = showable(past, &passage.text, bytes, &secrets).into_iter();
+                blocks.extend(parts.map(|bytes| Block { file, passage: index, bytes, evidence }));
             }
         }
     }
     blocks
+}
+
+/// Where `text` holds secrets. If escape codes may hide one, that is anywhere.
+fn secrets(text: &str) -> Vec<Range<usize>> {
+    let plain = without_escapes(text);
+    let mut secrets = find_secrets(&plain);
+    if plain != text {
+        secrets.iter_mut().for_each(|secret| *secret = 0..text.len());
+    }
+    secrets
+}
+
+/// The runs of lines in `bytes` that hold no secret and nothing retracted. A masked line would mislead an
+/// edit, so it becomes a gap.
+fn showable(past: &Past, text: &str, bytes: Range<usize>, secrets: &[Range<usize>]) -> Vec<Range<usize>> {
+    let mut runs: Vec<Range<usize>> = Vec::new();
+    let mut end = bytes.start;
+    for line in text[bytes].split_inclusive('\n') {
+        let start = end;
+        end += line.len();
+        if secrets.iter().any(|secret| secret.start < end && start < secret.end)
+            || past.retracted.is_in(0, line)
+        {
+            continue;
+        }
+        match runs.last_mut().filter(|run| run.end == start) {
+            Some(run) => run.end = end,
+            None => runs.push(start..end),
+        }
+    }
+    runs
 }
 
 /// Blocks of whole lines.

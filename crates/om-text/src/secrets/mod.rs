@@ -23,18 +23,10 @@ const MASK: &str = "[masked]";
 /// knows more providers, but takes source code such as `AccessToken: raw.Token` for a secret, and
 /// most of what a coding agent reads is source code.
 pub fn mask_secrets(text: &str) -> Cow<'_, str> {
-    let mut secrets = assignments::secrets(text);
-    for (pattern, secret_in) in FINDERS {
-        // Making room for captures costs more than searching a short text.
-        if pattern.is_in(text) {
-            secrets
-                .extend(pattern.captures_iter(text.as_bytes()).filter_map(|found| secret_in(text, &found)));
-        }
-    }
+    let secrets = find_secrets(text);
     if secrets.is_empty() {
         return text.into();
     }
-    secrets.sort_by_key(|secret| secret.start);
     let mut masked = String::with_capacity(text.len());
     let mut end = 0;
     for secret in secrets {
@@ -44,6 +36,20 @@ pub fn mask_secrets(text: &str) -> Cow<'_, str> {
         end = end.max(secret.end);
     }
     (masked + &text[end..]).into()
+}
+
+/// The bytes that [`mask_secrets`] hides, by where they start. They may overlap.
+pub fn find_secrets(text: &str) -> Vec<Range<usize>> {
+    let mut secrets = assignments::secrets(text);
+    for (pattern, secret_in) in FINDERS {
+        // Making room for captures costs more than searching a short text.
+        if pattern.is_in(text) {
+            secrets
+                .extend(pattern.captures_iter(text.as_bytes()).filter_map(|found| secret_in(text, &found)));
+        }
+    }
+    secrets.sort_by_key(|secret| secret.start);
+    secrets
 }
 
 /// Says which part of a match is the secret, if any is.

@@ -92,3 +92,12 @@ fn an_outline_prefers_what_the_conversation_names() {
     assert!(outline.contains("src/m0.ts:\n export function step_0_57(total: number): number {"), "{outline}");
     assert!(!outline.contains("step_0_58") && !outline.contains("return"));
 }
+
+#[test]
+fn a_secret_costs_only_its_own_lines() {
+    let file = "user: ada\npassword: swordfish\nport: 80\nprivate_key: |\n  walrus\n  otter\ntries: 3\n";
+    let text = summary([did("write", json!({"path": "a.yml", "content": file}), "ok", false)]);
+    let shown = section(&text, "Files in progress");
+    assert!(shown.contains("user: ada\n⋮\nport: 80\nprivate_key: |\n⋮\ntries: 3"), "{shown}");
+    assert!(["swordfish", "walrus", "otter"].iter().all(|secret| !text.contains(secret)), "{text}");
+}

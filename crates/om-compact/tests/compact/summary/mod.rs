@@ -135,3 +135,10 @@ fn row_40_a_forgotten_pin_does_not_return_in_the_hosts_summary() {
     assert!(summary([before()]).contains("wants tabs"));
     assert!(!summary([before(), vec![forget]]).contains("tabs"));
 }
+
+#[test]
+fn row_72_a_secret_in_the_hosts_summary_is_masked() {
+    let theirs = Compaction { summary: "Set DB_PASSWORD=swordfish first.".into(), ..Compaction::default() };
+    let text = summary([vec![Body::user("Hello."), Body::Compaction(theirs)]]);
+    assert!(text.contains("Set DB_PASSWORD=[masked] first.") && !text.contains("swordfish"), "{text}");
+}
