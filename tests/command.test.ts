@@ -12,7 +12,7 @@ onEachHost(
   async (sandbox, host) => {
     const box = await sandbox({ settings: NO_WORKERS, agentFiles: { "compact.json": { anchors: false } } });
     const terminal = await box.terminal({ cols: 60, rows: 30 });
-    if (host === "pi") assert.match(terminal.history(), /\[Extensions\][^]*throughline/);
+    if (host === "pi") await terminal.waitFor(/\[Extensions\][^]*throughline/);
     box.model.script(work(10, 2000), "Finished.");
     await terminal.submit("Check every step");
     await terminal.waitFor("Finished.");

@@ -2,14 +2,14 @@
 
 use jiff::SignedDuration;
 use om_compact::{
-    Cache, Decision, OptionalCut, Reason, Situation, Triggers, View, can_observe_ahead_of_a_limit,
+    Cache, Decision, Limit, OptionalCut, Reason, Situation, Triggers, View, can_observe_ahead_of_a_limit,
     can_observe_ahead_of_a_pause, decide, next_limit,
 };
 use om_session::{Block, Content, FRAMING, Message, Timestamp};
 use om_tokens::Tokens;
 
 use crate::outlook::Outlook;
-use crate::{Engine, Notice};
+use crate::{Engine, HostRule, Notice};
 
 /// The observer takes about two of the agent's turns, and needs one more to start.
 const TURNS_OF_NOTICE: f64 = 3.0;
@@ -83,13 +83,28 @@ impl Engine {
 
     /// A limit does not wait for the observer, so it must be seen coming.
     fn limit_needs_observer(&self, triggers: &Triggers, view: &View, outlook: &Outlook) -> bool {
-        let limit = next_limit(triggers, &outlook.situation);
+        let ours = next_limit(triggers, &outlook.situation);
+        let hosts = self.hosts_limit(&outlook.situation).filter(|hosts| hosts.distance() < ours.distance());
+        let limit = hosts.unwrap_or(ours);
         let growth = outlook.situation.measure.calibration.to_provider(view.growth_per_turn(RECENT_TURNS));
         let notice = growth.times(TURNS_OF_NOTICE).min(limit.at.times(MOST_NOTICE));
         let unobserved = view.tokens_from(self.ledger().observed_to()) - outlook.forced.kept();
         limit.distance() <= notice
             && unobserved > limit.at.times(WORTH_OBSERVING)
             && triggers.thrift.is_none_or(|prices| can_observe_ahead_of_a_limit(&prices, &outlook.situation))
+    }
+
+    /// Where the host's own check will ask for a compaction. On a small window that is before our limits,
+    /// unless the engine controls that check.
+    fn hosts_limit(&self, situation: &Situation) -> Option<Limit> {
+        let rule = HostRule::new(&self.host, self.window());
+        let line = rule.limit.filter(|_| !self.host.can.force_check)?;
+        let has_anything_to_cut = situation.measure.overhead + situation.summary + rule.keeps;
+        Some(Limit {
+            reason: Reason::Requested,
+            now: situation.measure.context,
+            at: line.max(has_anything_to_cut),
+        })
     }
 
     /// `incoming` is the size of a prompt by our count, and is present only between runs.

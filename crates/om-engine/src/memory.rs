@@ -5,7 +5,6 @@ use om_compact::pin_budget;
 use om_ledger::MemoryId;
 use om_recall::{Query, RecallError, TOOL_DESCRIPTION, TOOL_NAME, page_size, tool_parameters};
 use om_session::Body;
-use om_session::Timestamp;
 use om_text::{mask_secrets, one_line};
 use om_tokens::{Tokens, count};
 
@@ -14,6 +13,8 @@ use crate::engine::Derived;
 
 /// A pin's id in the summary, or the pins' heading.
 const PIN_LABEL: Tokens = Tokens(16);
+/// One pin may not take all the room of the others.
+const LARGEST_PIN: Tokens = Tokens(2_000);
 
 /// Why nothing was forgotten.
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -67,11 +68,11 @@ impl Engine {
         }
     }
 
-    /// How much more the pins may hold, so that they all fit every summary on this model.
-    pub fn pin_room(&mut self, _now: Timestamp) -> Tokens {
+    /// The most that one more pin may hold, so that all the pins fit every summary on this model.
+    pub fn pin_room(&mut self) -> Tokens {
         let room = self.room().summary;
         let pinned = self.ledger().pins().map(|pin| count(&pin.text) + PIN_LABEL).sum();
-        pin_budget(room) - pinned - PIN_LABEL - PIN_LABEL
+        (pin_budget(room) - pinned - PIN_LABEL - PIN_LABEL).min(LARGEST_PIN)
     }
 
     /// The entry that keeps `text` word for word in every later summary. Keys in it are masked.

@@ -12,9 +12,6 @@ use crate::{Action, App, project};
 
 pub(super) const VIEW_ARGUMENTS: &[&str] = &["full"];
 
-/// The most that a pin may hold, so that it fits its part of the summary.
-const PIN_TOKENS: Tokens = Tokens(2_000);
-
 pub(super) fn status(app: &mut App, _: &str, now: Timestamp) -> Result<String, String> {
     let status = app.engine.status(now);
     let Savings { workers, worker_requests, .. } = *app.engine.savings();
@@ -113,11 +110,12 @@ pub(super) fn view(app: &mut App, args: &str, _: Timestamp) -> Result<String, St
     Ok(text)
 }
 
-pub(super) fn pin(app: &mut App, args: &str, now: Timestamp) -> Result<String, String> {
+pub(super) fn pin(app: &mut App, args: &str, _: Timestamp) -> Result<String, String> {
     if args.is_empty() {
         return Err("Usage: /om:pin <text>".into());
     }
-    let (size, room) = (om_tokens::count(args), app.engine.pin_room(now).min(PIN_TOKENS));
+    let size = om_tokens::count(args);
+    let room = app.engine.pin_room();
     if size > room {
         return Err(format!(
             "Not pinned: it is {size} tokens, and there is room for {room}. Put it in a file and pin the path, or \

@@ -130,3 +130,29 @@ fn work_in_hand_that_nearly_fills_a_small_window_leaves_room_for_the_reply() {
     assert!(bare.finished);
     assert_eq!(fault(agent, ours, bare), None, "{ours:?} {bare:?}");
 }
+
+#[test]
+fn on_a_small_window_the_hosts_own_check_is_seen_coming() {
+    let refactoring = Agent {
+        job: Job::Refactor,
+        files: 15,
+        file_tokens: 1_619,
+        batch: 2,
+        uses_the_shell: false,
+        changes: 99,
+    };
+    let reading = Agent {
+        job: Job::BuildThenRead,
+        files: 30,
+        file_tokens: 1_329,
+        batch: 1,
+        changes: 47,
+        ..refactoring
+    };
+    for (agent, route) in
+        [refactoring, reading].into_iter().flat_map(|agent| [(agent, Route::Pi), (agent, Route::Omp)])
+    {
+        let (ours, bare) = compare(agent, 64_000, route);
+        assert_eq!(fault(agent, ours, bare), None, "{route:?} {ours:?} {bare:?}");
+    }
+}

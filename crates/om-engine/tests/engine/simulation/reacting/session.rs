@@ -162,7 +162,9 @@ impl Session {
 
     /// Near the end of the window the host compacts, if it finds anything older than what it keeps.
     fn host_check(&mut self) {
-        if self.rig.request_size() <= self.rig.engine.model.window - HOST_RESERVE {
+        // oh-my-pi's own threshold is lifted while Throughline's triggers are on.
+        let is_lifted = self.rig.engine.host.can.force_check;
+        if is_lifted || self.rig.request_size() <= self.rig.engine.model.window - HOST_RESERVE {
             return;
         }
         let branch = self.rig.engine.branch();
