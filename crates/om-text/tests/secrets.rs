@@ -42,6 +42,7 @@ fn row_22_masks_values_by_their_place() {
         (r#"{\"client_secret\":\"§\"}"#, RANDOM),
         ("https://host/path?access_token=§&page=2", RANDOM),
         ("deploy --token § --yes", RANDOM),
+        ("| Password | § |", "hunter2"),
         ("//registry.example/:_authToken=§", RANDOM),
     ] {
         let masked = frame.replace('§', "[masked]");
@@ -136,6 +137,12 @@ typeof options.apiKey === "string" || token != "("
 pub semi_token: Token![;],
 const credentials = [...stored];
 user_pass = '%s:%s' % pair
+**Password:** must be long
+| token | The token to use |
+| `apiKey` | `string` |
+cat token | base64
+pw = getpwnam(user)
+primary key: id
 cookie: string;"#;
     let alarms: Vec<_> = lines.lines().filter(|line| matches!(mask_secrets(line), Cow::Owned(_))).collect();
     assert_eq!(alarms, [""; 0]);
@@ -169,6 +176,8 @@ CREATE USER app IDENTIFIED BY '§';
 deploy --password '§' --yes
 curl -s -u 'admin:§' host
 mysql -u root -p'§' app
+- **Password**: `§`
+| password | `§` |
 sshpass -p "§" ssh host"#;
 
 /// Where a literal goes without quotes.
@@ -200,6 +209,12 @@ curl host \¶  -u admin:§
 mysqldump -h db -p§ app
 redis-cli -h cache -a § ping
 docker login -u me -p § registry
+- **Password:** §
+**API key**: §
+Secret key: §
+DB_PW=§
+gh secret set NPM_TOKEN --body §
+ldapsearch -x -w § -b base
 deploy --api-key=§
 deploy --token § --yes
 machine host login me password §"#;

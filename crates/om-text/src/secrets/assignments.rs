@@ -23,6 +23,7 @@ pub(super) static SIGN: Pattern = Pattern::new(
         | (?<spaced> [\x20\t]+ (?:is\x20)? ) )
       (?: [bruf@L]{1,2} \#* )? (?<quote> """ | ''' | \\?["'`] )
     | (?<element> > )
+    | (?: (?<bold> \*\*: | :\*\* ) | (?: \*\* | ` )? \x20 (?<cell> \| ) ) \x20+ (?<markdown_quote> ["'`] )?
     | ["']? \r?\n \x20* value: \x20* (?<listed> ) (?<listed_quote> ["'] )?
     | (?<default> :- )
     | (?: \\?["'] )? (?<sign> [\x20\t]* (?: \??= | :=? ) [\x20\t]* )
@@ -70,14 +71,28 @@ impl<'a> Mention<'a> {
         &self.text[from..self.text.floor_char_boundary(from + REACH)]
     }
 
+    /// In prose, a key's name has two words: `API key`.
+    fn holds(&self) -> Option<Holds> {
+        let kind = self.before.strip_suffix(' ').filter(|_| self.name.eq_ignore_ascii_case("key"));
+        match kind.and_then(|before| before.rsplit(|character: char| !character.is_alphanumeric()).next()) {
+            Some(kind) => holds(&format!("{kind}_key")),
+            None => holds(self.name),
+        }
+    }
+
     fn value(&self, quotes: &mut OpenQuote) -> Option<Range<usize>> {
-        let holds = holds(self.name)?;
+        let holds = self.holds()?;
         let sign = SIGN.captures(self.ahead(self.end).as_bytes())?;
         let start = self.end + sign.get(0)?.end();
         let part = |name: &str| sign.name(name).map(|part| &self.ahead(self.end)[part.range()]);
         let enclosing = quotes.at(self.text, self.end);
 
-        if let Some(quote) = part("quote").or(part("listed_quote")) {
+        if part("cell").is_some() && !self.before.trim_start().starts_with('|') {
+            return None;
+        }
+        if let Some(quote) = part("quote").or(part("listed_quote")).or(part("markdown_quote")) {
+            // A table of settings gives types and defaults in quotes.
+            let holds = if part("cell").is_some() && holds == Holds::Key { Holds::Unsure } else { holds };
             // Code compares a token with much that is no secret, and a password with its type.
             let is_compared =
                 part("compared").is_some() && (holds != Holds::Password || self.before.ends_with("typeof "));
@@ -103,6 +118,10 @@ impl<'a> Mention<'a> {
             (_, Some(_)) => Syntax::Prose,
             _ if part("element").is_some() => return self.element(holds, start),
             _ if part("listed").is_some() => Syntax::Argument,
+            _ if part("bold").is_some() && !self.ahead(start).lines().next()?.trim_end().contains(' ') => {
+                Syntax::Colon
+            }
+            _ if part("bold").or(part("cell")).is_some() => Syntax::Prose,
             _ => Syntax::Default,
         };
         let ahead = self.ahead(start);

@@ -4,7 +4,7 @@ use crate::Pattern;
 
 /// The end of a name that may be a secret's, from the word that suggests it.
 pub(super) static HINT: Pattern =
-    Pattern::new(r"(?i: pass | pwd | secret | token | key | cred | auth | salt | sig | sess ) [\w-]*");
+    Pattern::new(r"(?i: pass | pw | secret | token | key | cred | auth | salt | sig | sess ) [\w-]*");
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Holds {
@@ -70,7 +70,7 @@ pub(super) fn holds(name: &str) -> Option<Holds> {
         return Some(Holds::Password);
     }
     if ends_with(&["secret", "token", "credential", "credentials", "sessionid", "sessid"])
-        || ["pass", "pwd", "dbpass"].contains(&last)
+        || ["pass", "pw", "pwd", "dbpass"].contains(&last)
     {
         return Some(Holds::Key);
     }

@@ -34,6 +34,8 @@ pub(super) static OPTION: Pattern = Pattern::new(
           | (?: (?:docker|podman|az|oc|helm\x20registry)\x20login | mongo(?:sh|dump|restore)? )
             (?: \x20 (?: [^\n|;&] | \\\r?\n )*? )?? \s -p\x20+
           | (?:redis|valkey)-cli (?: \x20 [^\n|;&]*? )?? \x20-a\x20+
+          | gh \x20secret\x20set \x20 [^\n|;&]*? \x20 (?:-b|--body) [\x20=]
+          | ldap[a-z]+ (?: \x20 [^\n|;&]*? )?? \x20-w\x20+
           | (?:sqlcmd|zip|unzip) (?: \x20 [^\n|;&]*? )?? \x20-P\x20+ )
         ( "[^"\n]+" | '[^'\n]+' | [^\s"'`-][^\s"'`]* )
     )
