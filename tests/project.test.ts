@@ -70,6 +70,8 @@ onEachHost(
     const [, id, source] = listed.exec(await rpc.command("/throughline memory"))!;
     assert.match(await rpc.command(`/throughline recall ${source}`), /user\n```\nFrom now on use yarn/);
     assert.match(await rpc.command(`/throughline forget ${id}`), /Removed/);
+    await rpc.prompt("hello");
+    assert.doesNotMatch(box.model.latest.text, /yarn/);
     await rpc.newSession();
     await rpc.prompt("hello");
     assert.doesNotMatch(box.model.latest.text, /yarn|pnpm/);
@@ -174,6 +176,7 @@ onHost(
     await rpc.prompt("Never squash");
     await until(() => rpc.notifications().some((text) => text.includes('are told "Never squash"')));
     await rpc.command(`/om:forget ${(await rpc.session()).messages("user")[1].id}`);
+    await until(() => rpc.notifications().some((text) => text.includes("also removed from project memory")));
     assert.match(await rpc.command("/throughline memory"), /Project memory is empty/);
   },
 );

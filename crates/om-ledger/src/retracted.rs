@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use aho_corasick::{AhoCorasick, MatchKind};
 use foldhash::HashMap;
 use om_session::{Block, Body, Branch, Content, Json, Pos, ToolCall};
+use om_text::{find_secrets, mask_secrets};
 use serde_json::Value;
 
 use crate::record::Change;
@@ -42,7 +43,7 @@ impl Retracted {
                 Some(Change::Forgotten(forgotten)) if ledger.is_forgotten(&forgotten.id) => {
                     let pinned = pins.get(&forgotten.id).cloned();
                     let text = pinned.or_else(|| text_of(branch, ledger, &forgotten.id)).unwrap_or_default();
-                    patterns.extend(parts(&text).map(|part| (part.to_owned(), pos)));
+                    patterns.extend(patterns_of(&text).into_iter().map(|pattern| (pattern, pos)));
                 }
                 _ => {}
             }
@@ -102,6 +103,12 @@ impl Retracted {
         }
     }
 
+    /// Whether the message with this id repeats a retracted text.
+    pub fn is_in_message(&self, branch: &Branch, id: &str) -> bool {
+        let message = self.finder.as_ref().and_then(|_| branch.source(branch.position(id)?));
+        message.is_some_and(|message| self.scrub_content(message.pos, message.content).is_some())
+    }
+
     /// Whether [`scrub`](Self::scrub) would change `text`.
     pub fn is_in(&self, pos: Pos, text: &str) -> bool {
         matches!(self.scrub(pos, text), Cow::Owned(_))
@@ -118,7 +125,17 @@ fn text_of(branch: &Branch, ledger: &Ledger, id: &str) -> Option<String> {
     observed.or_else(|| Some(ledger.reflection(&id)?.0.content.clone()))
 }
 
-/// What to look for: the lines of `text`, without the punctuation that a quotation may leave off.
+/// What to look for: the lines of `text`, also as a memory or a rule holds them, which is masked. And each
+/// secret by itself, since a command uses the password without the sentence that gave it.
+fn patterns_of(text: &str) -> Vec<String> {
+    let masked = mask_secrets(text);
+    let secrets = find_secrets(text).into_iter().flat_map(|secret| parts(&text[secret]));
+    // With little else on it, a masked line reads the same for any secret.
+    let is_telling = |line: &&str| line.replace("[masked]", "").len() >= LEAST_LINE_BYTES;
+    parts(text).chain(parts(&masked).filter(is_telling)).chain(secrets).map(String::from).collect()
+}
+
+/// The lines of `text`, without the punctuation that a quotation may leave off.
 fn parts(text: &str) -> impl Iterator<Item = &str> {
     let least = if text.trim().contains('\n') { LEAST_LINE_BYTES } else { LEAST_TEXT_BYTES };
     let lines = text.lines().map(|line| line.trim().trim_end_matches(['.', '!', '。']));

@@ -1,6 +1,6 @@
 //! A session as documents, for an index that searches many sessions.
 
-use om_ledger::{Ledger, MemoryId};
+use om_ledger::{Ledger, MemoryId, Retracted};
 use om_session::{Body, Branch, Pos, Timestamp};
 use om_text::masked;
 
@@ -107,12 +107,13 @@ pub fn origins(branch: &Branch, ledger: &Ledger) -> Vec<String> {
     origins_where(branch, ledger, |_| true)
 }
 
-/// The [origins](Document::origin) of what was hidden, edited or forgotten on `branch`. Another fork
-/// may still hold those as they were.
+/// The [origins](Document::origin) of what was hidden, edited or forgotten on `branch`, or repeats a
+/// forgotten text. Another fork may still hold those as they were.
 pub fn retracted_origins(branch: &Branch, ledger: &Ledger) -> Vec<String> {
+    let retracted = Retracted::on(branch, ledger);
     origins_where(branch, ledger, |id| {
         let is_withheld = MemoryId::parse(id).is_some_and(|id| ledger.is_withheld(branch, &id));
-        is_withheld || ledger.is_retracted(branch, &id.into(), 0)
+        is_withheld || ledger.is_retracted(branch, &id.into(), 0) || retracted.is_in_message(branch, id)
     })
 }
 

@@ -2,15 +2,12 @@
 
 use jiff::Timestamp;
 use om_engine::Query;
-use om_project::{Asker, Memory, MemoryError};
+use om_project::{Asker, Briefing, Memory, MemoryError};
 use om_recall::Reader;
-use om_text::gist;
 
 use crate::App;
 
 const SWITCHED_OFF: &str = "Project memory is off (projectMemory: false).";
-/// How much of an item an answer repeats.
-const ECHO_BYTES: usize = 100;
 
 /// `/throughline recall` and `/om:recall`.
 pub(crate) fn recall(app: &mut App, arguments: &str, _: Timestamp) -> Result<String, String> {
@@ -39,17 +36,24 @@ pub(crate) fn remember(app: &mut App, text: &str, now: Timestamp) -> Result<Stri
     ))
 }
 
-/// Removes the item of project memory with this id. `None` if there is no such item.
-pub(crate) fn forget(app: &App, id: &str) -> Option<Result<String, String>> {
+/// Removes the item of project memory with this id, and takes it out of what this session is told. `None` if
+/// there is no such item.
+pub(crate) fn forget(app: &mut App, id: &str) -> Option<Result<String, String>> {
     let memory = app.project.memory.as_ref().filter(|memory| memory.items().is_ok())?;
-    match memory.remove(id) {
-        Ok(item) => Some(Ok(format!(
-            "Removed {:?} from project memory. A session that was already told keeps it.",
-            gist(&item.text, ECHO_BYTES)
-        ))),
-        Err(MemoryError::Unknown(_)) => None,
-        Err(error) => Some(Err(format!("Not removed: {error}."))),
+    let item = match memory.remove(id) {
+        Ok(item) => item,
+        Err(MemoryError::Unknown(_)) => return None,
+        Err(error) => return Some(Err(format!("Not removed: {error}."))),
+    };
+    if Briefing::on(app.engine.branch()).is_some_and(|briefing| briefing.ids.contains(&item.id())) {
+        app.store(om_ledger::forget(&item.id()));
     }
+    let prompt = item.source.as_ref().map(|source| format!(" Your message {source} can still be recalled."));
+    Some(Ok(format!(
+        "Removed {} from project memory. Another session that was told keeps it.{}",
+        item.id(),
+        prompt.unwrap_or_default()
+    )))
 }
 
 /// The project's part of `/throughline memory`.

@@ -92,7 +92,7 @@ impl App {
         let branch = self.engine.branch();
         let stored = Briefing::on(branch);
         if stored.is_some() || !branch.replies().is_empty() {
-            return stored.map(|briefing| briefing.text);
+            return stored?.standing(self.engine.ledger());
         }
         let warn = |error| self.outbox.warn_once(&format!("the project's memory cannot be read. {error}"));
         let mut items = memory.items().map_err(warn).ok()?;

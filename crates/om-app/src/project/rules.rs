@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use om_engine::{JobModel, ModelError, Notice, Pos, Prices, Response, Spend};
-use om_project::{RuleChange, RuleFinder, session_key};
+use om_project::{Item, RuleChange, RuleFinder};
 use om_text::gist;
 
 use crate::{Action, App};
@@ -89,18 +89,23 @@ impl App {
         }
     }
 
-    /// A rule goes with the prompt that it was found in.
+    /// A rule goes with the prompt that it was found in, and with any text that it repeats.
     pub(super) fn drop_forgotten_rules(&mut self) {
         let ledger = self.engine.ledger();
         let seen = std::mem::replace(&mut self.project.rules.last_forgetting, ledger.last_forgetting());
-        let Some(memory) = self.project.memory.as_ref().filter(|_| seen < ledger.last_forgetting()) else {
+        let Some(finder) = self.project.rules.finder.as_mut().filter(|_| seen < ledger.last_forgetting())
+        else {
             return;
         };
-        let prefix = format!("{}/", session_key(&self.session.id));
-        let is_forgotten =
-            |source: &str| source.strip_prefix(&prefix).is_some_and(|id| ledger.is_forgotten(id));
-        if let Err(error) = memory.remove_where(|item| item.source.as_deref().is_some_and(is_forgotten)) {
-            self.outbox.warn_once(&format!("a forgotten rule could not be removed. {error}"));
+        match finder.follow_retractions(self.engine.branch(), ledger) {
+            Ok(removed) if removed.is_empty() => {}
+            Ok(removed) => {
+                // By id alone, since their words are retracted.
+                let ids: Vec<String> = removed.iter().map(Item::id).collect();
+                let text = format!("Throughline: also removed from project memory: {}.", ids.join(", "));
+                self.outbox.notify(Notice::info(text));
+            }
+            Err(error) => self.outbox.warn_once(&format!("a forgotten rule could not be removed. {error}")),
         }
     }
 }

@@ -13,7 +13,7 @@ use std::thread::JoinHandle;
 
 use foldhash::HashSet;
 use jiff::tz::TimeZone;
-use om_ledger::Ledger;
+use om_ledger::{Ledger, RETRACTED, Retracted};
 use om_recall::{Found, Query, Reader, Recall, RecallError, Scope, Search, Terms, WHOLE_SESSION};
 use om_recall::{origin, origins, retracted_origins, search_documents};
 use om_session::{Branch, EntryId};
@@ -102,13 +102,16 @@ impl History {
         {
             let terms = Terms::parse(&search.words)?;
             let gather = self.gather(Some((&search.words, &terms)), asker);
-            let Gathered { mut documents, mut retracted, unsearched, is_behind } =
-                gather.run(&self.earlier().0);
+            let Gathered { mut documents, retracted, unsearched, is_behind } = gather.run(&self.earlier().0);
             if is_behind && self.thread.is_some() {
                 self.index_in_background();
             }
-            retracted.extend(origins(branch, ledger));
-            documents.retain(|document| !retracted.contains(&document.origin));
+            // The session that retracted a text has taken it out of its own copy of a repeat.
+            documents.retain(|document| {
+                !retracted.contains(&document.origin) || document.text.contains(RETRACTED)
+            });
+            let own: HashSet<String> = origins(branch, ledger).into_iter().collect();
+            documents.retain(|document| !own.contains(&document.origin));
             let zone = TimeZone::system();
             search.earlier =
                 search_documents(documents, &terms, |at| zone.to_datetime(at).date().to_string());
@@ -200,7 +203,10 @@ fn split_key(query: &Query) -> Option<(String, Query)> {
 fn without(Opened { branch, ledger }: &Opened, retracted: &HashSet<String>) -> Ledger {
     // An origin starts with its id. The session's own edits already apply, and leave an edited text.
     let ids = retracted.iter().filter_map(|it| it.split('@').next().filter(|id| origin(branch, id) == *it));
-    let is_edited_here =
-        |id: &&str| branch.position(id).is_some_and(|pos| branch.foreign_edit_of(pos).is_some());
+    let scrubbed = Retracted::on(branch, ledger);
+    let is_edited_here = |id: &&str| {
+        branch.position(id).is_some_and(|pos| branch.foreign_edit_of(pos).is_some())
+            || scrubbed.is_in_message(branch, id)
+    };
     ledger.without(&ids.filter(|id| !is_edited_here(id)).map(EntryId::from).collect::<Vec<_>>())
 }

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use om_ledger::Ledger;
 use om_session::{Body, Branch};
 use om_text::masked;
 use om_tokens::{Tokens, count};
@@ -14,6 +15,7 @@ pub const SESSION_TOKENS: Tokens = Tokens(1_500);
 
 /// The kind of the record on the branch.
 const RECORD: &str = "om.project";
+const BULLET: &str = "\n- ";
 const HEADING: &str = "The user said the following in earlier sessions of this project, in these words. Follow it, \
     unless they say otherwise in this session. Where two items conflict, the later holds.";
 
@@ -26,6 +28,9 @@ pub struct Briefing {
     pub text: String,
     /// How many items it holds.
     pub items: usize,
+    /// Their ids, in the text's order.
+    #[serde(default)]
+    pub ids: Vec<String>,
     /// How many more did not fit.
     pub left_out: usize,
 }
@@ -48,7 +53,24 @@ impl Briefing {
             order.sort_unstable();
         }
         let text = [HEADING].into_iter().chain(order.iter().map(|&index| lines[index].as_str())).collect();
-        (!items.is_empty()).then_some(Self { text, items: order.len(), left_out: items.len() - order.len() })
+        let ids = order.iter().map(|&index| items[index].id()).collect();
+        (!items.is_empty()).then_some(Self {
+            text,
+            ids,
+            items: order.len(),
+            left_out: items.len() - order.len(),
+        })
+    }
+
+    /// Its text without the items that the person has since forgotten in this session; `None` if none is left.
+    pub fn standing(&self, ledger: &Ledger) -> Option<String> {
+        let is_forgotten = |index: usize| self.ids.get(index).is_some_and(|id| ledger.is_forgotten(id));
+        // An item's further lines are indented.
+        let mut parts = self.text.split(BULLET);
+        let heading = parts.next()?;
+        let items = parts.enumerate().filter(|(index, _)| !is_forgotten(*index));
+        let items: String = items.flat_map(|(_, item)| [BULLET, item]).collect();
+        (!items.is_empty()).then(|| format!("{heading}{items}"))
     }
 
     /// The entry that keeps it on a branch.

@@ -11,7 +11,7 @@ use std::path::PathBuf;
 
 use foldhash::HashSet;
 use om_agents::{Request, Response};
-use om_ledger::Ledger;
+use om_ledger::{Ledger, Retracted};
 use om_session::{Branch, EntryId, Pos, Prices, Role, Timestamp, Usage};
 use om_tokens::Tokens;
 
@@ -155,6 +155,29 @@ impl RuleFinder {
         };
         self.unread.extract_if(.., is_retracted).for_each(|prompt| prompt.discard(&self.folder));
         saved
+    }
+
+    /// Takes what the person has retracted on `branch` out of this session's waiting prompts, and removes
+    /// the rules that were found in it or repeat it. Returns those rules.
+    pub fn follow_retractions(&mut self, branch: &Branch, ledger: &Ledger) -> Result<Vec<Item>, MemoryError> {
+        let retracted = Retracted::on(branch, ledger);
+        let position = |source: &str| branch.position(source.strip_prefix(&self.id_prefix)?);
+        let is_forgotten = |pos| ledger.is_forgotten(branch.entry(pos).id.as_str());
+        self.unread.retain_mut(|prompt| {
+            let Some(pos) = position(&prompt.source) else { return true };
+            if is_forgotten(pos) {
+                prompt.discard(&self.folder);
+            } else if retracted.is_in(pos, &prompt.words) {
+                prompt.words = retracted.scrub(pos, &prompt.words).into_owned();
+                // It is still read in this session.
+                prompt.save(&self.folder).unwrap_or_else(|_| prompt.discard(&self.folder));
+            }
+            !is_forgotten(pos)
+        });
+        self.memory.remove_where(|item| {
+            let pos = item.source.as_deref().and_then(position);
+            pos.is_some_and(|pos| is_forgotten(pos) || retracted.is_in(pos, &item.text))
+        })
     }
 
     /// Whether a prompt waits that should be read at once, whatever that costs.

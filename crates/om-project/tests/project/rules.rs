@@ -186,3 +186,21 @@ fn a_failed_request_is_tried_once_more() {
     talk.finder.finish(None).unwrap();
     assert_eq!(talk.add(reply(1)), None);
 }
+
+#[test]
+fn row_73_a_retraction_reaches_the_rules_and_the_waiting_prompts_that_repeat_it() {
+    let home = Home::new();
+    let mut talk = Talk::open(&home, "first", 0);
+    talk.add(Body::user("Always feed the walrus")).unwrap();
+    talk.answer(json!([]));
+    talk.add(Body::user("Again: Always feed the walrus. Never squash.")).unwrap();
+    talk.answer(json!([{"quote": "Always feed the walrus"}, {"quote": "Never squash."}]));
+    talk.add(Body::user("Always feed the walrus, and never rebase")).unwrap();
+    talk.add(om_ledger::forget("00000001"));
+
+    let removed = talk.finder.follow_retractions(&talk.session.branch, &talk.session.ledger).unwrap();
+    assert_eq!(removed.len(), 1);
+    assert_eq!(talk.answer(json!([{"quote": "Always feed the walrus"}])), ["Never squash."]);
+    let next = Talk::open(&home, "second", 100).add(Body::user("go on")).unwrap();
+    assert!(next.contains("never rebase") && !next.contains("walrus"), "{next}");
+}

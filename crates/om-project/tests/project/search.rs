@@ -161,6 +161,21 @@ fn what_a_fork_forgot_is_not_found_in_its_parent() {
 }
 
 #[test]
+fn row_73_nor_is_a_reply_that_repeats_it() {
+    let home = Home::new();
+    let parent = || [Body::user("Feed the walrus"), Body::reply("Feed the walrus, and the seal")];
+    home.store("first", parent());
+    home.store("later", parent().into_iter().chain([om_ledger::forget("00000001")]));
+    let reply_in = |session| format!("{}/00000002", session_key(session));
+    home.with_and_without_index(|history| {
+        assert!(search(history, "walrus").contains("Nothing matches"));
+        assert!(search(history, "seal").contains("[retracted], and the seal"));
+        assert_eq!(look_up(history, &reply_in("first")), Err(RecallError::Withheld));
+        assert!(look_up(history, &reply_in("later")).unwrap().contains("[retracted], and the seal"));
+    });
+}
+
+#[test]
 fn a_subagents_session_is_not_searched() {
     let home = Home::new();
     let helper = home.store("helper", [Body::user("needle")]);

@@ -56,3 +56,12 @@ fn what_is_said_again_after_a_retraction_stands() {
     assert!(!summary([retracted()]).to_lowercase().contains("tabs"));
     assert!(summary([retracted(), rule()]).contains("Always use tabs."));
 }
+
+#[test]
+fn row_73_a_retracted_password_goes_from_the_command_that_used_it() {
+    let session =
+        [exchange("On staging, password: swordfish", "Noted."), ran("./login ada swordfish", "in", false)];
+    assert!(summary(session.clone()).contains("ada swordfish"));
+    let after = summary(session.into_iter().chain([vec![om_ledger::forget("00000001")]]));
+    assert!(after.contains("ada [retracted]") && !after.contains("swordfish"), "{after}");
+}
