@@ -22,6 +22,8 @@ const QUESTION_BYTES: usize = 1_000;
 /// Extensions also start runs with reminders and the results of jobs, which would pile up.
 const SENT_TASKS: usize = 4;
 const KIND_BYTES: usize = 40;
+/// The rest of a clipped message is enough to tell what it was about.
+const WANTED_SHARE: f64 = 2.0 / 3.0;
 
 /// One thing that the person gave.
 pub(super) struct Given<'a> {
@@ -72,10 +74,22 @@ impl<'a> Given<'a> {
         }
     }
 
-    /// Its line in the summary, with at most `most` tokens of its text.
-    pub(super) fn line(&self, most: Tokens) -> String {
+    /// Its line in the summary, with at most `most` tokens of its text. If it is clipped, up to two thirds
+    /// of those go to the `wanted` sentences of it, best first.
+    pub(super) fn line(&self, most: Tokens, wanted: &[&str]) -> String {
         let is_whole = self.tokens <= most;
-        let text = if is_whole { Cow::Borrowed(&*self.text) } else { fit(&self.text, most) };
+        let mut quoted = String::new();
+        for sentence in wanted {
+            let longer = format!("{quoted}\nIt includes: {sentence}");
+            if count(&longer) <= most.times(WANTED_SHARE) {
+                quoted = longer;
+            }
+        }
+        let text = if is_whole {
+            Cow::Borrowed(&*self.text)
+        } else {
+            format!("{}{quoted}", fit(&self.text, most - count(&quoted))).into()
+        };
         let note = if is_whole && !self.is_clipped { "" } else { " (clipped)" };
         match self.origin {
             // It may hold a tool's output, which must not pass for the person's words.

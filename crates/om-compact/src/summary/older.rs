@@ -10,7 +10,7 @@ use om_ledger::Relevance;
 use om_session::Pos;
 use om_tokens::Tokens;
 
-use super::given::Given;
+use super::given::{Given, SHORT};
 use super::past::Past;
 
 /// A session's ground rules come in its first few messages.
@@ -70,6 +70,44 @@ fn related(index: usize, text: &str, holders: &HashMap<String, Vec<usize>>) -> V
     let mut scores: Vec<_> = scores.into_iter().collect();
     scores.sort_unstable_by_key(|&(later, score)| Reverse((score, later)));
     scores.into_iter().take(RELATED).map(|(later, _)| later).collect()
+}
+
+/// Finds the sentences of a long message that may change an earlier, brief one.
+pub(super) struct Subjects {
+    /// For each stem of a brief message: where it was first used, and by how many messages.
+    stems: HashMap<String, (Pos, usize)>,
+}
+
+impl Subjects {
+    /// `shown` is oldest first.
+    pub(super) fn of(shown: &[(&Given, Tokens)]) -> Self {
+        let mut all: HashMap<String, (Pos, usize)> = HashMap::default();
+        for (given, _) in shown {
+            for stem in stems(&given.text) {
+                match all.get_mut(&stem) {
+                    Some((_, messages)) => *messages += 1,
+                    None if given.tokens <= SHORT => drop(all.insert(stem, (given.pos, 1))),
+                    None => {}
+                }
+            }
+        }
+        all.retain(|_, (_, messages)| *messages <= RARE);
+        Self { stems: all }
+    }
+
+    /// The sentences of `given` that share the most, and the rarest, words with a brief message before it.
+    pub(super) fn bearing_sentences<'a>(&self, given: &'a Given) -> Vec<&'a str> {
+        let score = |sentence: &str| -> usize {
+            let shared = stems(sentence).into_iter().filter_map(|stem| self.stems.get(&stem));
+            shared.filter(|(first, _)| *first < given.pos).map(|(_, messages)| RARE + 1 - messages).sum()
+        };
+        let lines = given.text.split_inclusive(['\n', '。']);
+        let sentences = lines.flat_map(|line| line.split_inclusive(". ")).map(str::trim);
+        let mut scored: Vec<_> =
+            sentences.map(|sentence| (score(sentence), sentence)).filter(|(score, _)| *score > 0).collect();
+        scored.sort_by_key(|&(score, _)| Reverse(score));
+        scored.into_iter().take(RELATED).map(|(_, sentence)| sentence).collect()
+    }
 }
 
 /// The starts of the words in `text`; in a script without spaces, each pair of characters.

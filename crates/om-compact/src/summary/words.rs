@@ -7,7 +7,7 @@ use om_session::Role;
 use om_tokens::Tokens;
 
 use super::given::{Given, Origin, SHORT};
-use super::older;
+use super::older::{self, Subjects};
 use super::past::Past;
 use super::section::Section;
 use crate::prompt;
@@ -18,7 +18,7 @@ const USUAL: Tokens = Tokens(6_000);
 /// What is left of a long paste before any short message leaves.
 const STUB: Tokens = Tokens(60);
 /// The headings and the note on what was left out.
-const HEADINGS: Tokens = Tokens(130);
+const HEADINGS: Tokens = Tokens(140);
 /// However many other messages there are, the task may take this share of the budget.
 const TASK_SHARE: f64 = 0.4;
 /// When not all fit, the newest messages take this share, and chosen older ones the rest.
@@ -47,11 +47,17 @@ pub(super) fn render(past: &Past, all: &[Given], budget: Tokens) -> Section {
     let hidden: Vec<_> =
         all.iter().zip(&allowed).filter(|(_, most)| most.is_none()).map(|(given, _)| given.pos).collect();
 
+    // Clipping must not hide the one sentence that revokes a rule.
+    let is_clipped = |(given, most): &(&Given, Tokens)| given.tokens > *most && given.origin == Origin::Typed;
+    let subjects = shown.iter().any(is_clipped).then(|| Subjects::of(&shown));
+
     let mut section = Section::new("", budget);
     let mut add = |heading: &str, messages: &[(&Given, Tokens)]| {
         let mut part = Section::new(heading, section.left());
-        for (given, most) in messages {
-            part.push(given.line(*most));
+        for message @ (given, most) in messages {
+            let subjects = subjects.as_ref().filter(|_| is_clipped(message));
+            let wanted = subjects.map(|subjects| subjects.bearing_sentences(given)).unwrap_or_default();
+            part.push(given.line(*most, &wanted));
         }
         section.nest(part);
     };
@@ -77,7 +83,15 @@ pub(super) fn render(past: &Past, all: &[Given], budget: Tokens) -> Section {
         );
         add(&heading, &shown[..before_gap]);
     }
-    add("The user's earlier messages, oldest first (rules stand until revoked)", &shown[before_gap..]);
+    let caution = if shown[before_gap..].iter().any(is_clipped) {
+        ", which a clipped one may do: recall it"
+    } else {
+        ""
+    };
+    add(
+        &format!("The user's earlier messages, oldest first (rules stand until revoked{caution})"),
+        &shown[before_gap..],
+    );
     section
 }
 

@@ -88,6 +88,21 @@ fn row_61_no_message_stands_while_a_later_one_is_hidden() {
 }
 
 #[test]
+fn row_61_clipping_does_not_hide_a_revocation_inside_a_long_message() {
+    let rule = "Always deploy to staging when you finish.";
+    let revocation = "By the way, staging is frozen, so do not deploy there.";
+    let prompt = |n| match n {
+        3 => rule.to_owned(),
+        20 => format!("{}. {revocation} {}", numbered("wish", 30), numbered("need", 30)),
+        _ => format!("Task {n}:\n{}", numbered("wish", 60)),
+    };
+    let text = summary([(0..40).flat_map(|n| exchange(&prompt(n), "Done.")).collect()]);
+    let standing = section(&text, "The user's earlier messages");
+    assert!(standing.contains(rule) && standing.contains(revocation), "{standing}");
+    assert!(standing.contains("a clipped one may") && !standing.contains(&prompt(20)));
+}
+
+#[test]
 fn row_62_the_question_that_defines_b_stays_before_a_long_prompt() {
     let question = "We can (a) copy the table, or (b) add a view over it. Which do you want?";
     let prompt = format!("Go with b.\n{}", numbered("constraint", 100));
