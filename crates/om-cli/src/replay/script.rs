@@ -4,8 +4,10 @@ use om_compact::Meter;
 use om_engine::{Block, Body, Branch, Entry, EntryId, Message, Role, Timestamp, Tokens};
 use om_ledger::{Ledger, RETRACTED, Retracted};
 use om_session::tools::FileChange;
+use om_session::{Json, ToolCall};
 use om_text::gist;
 use om_tokens::Calibration;
+use serde_json::json;
 
 /// For a session that recorded no usage: about Pi's own system prompt and tools.
 const SYSTEM_PROMPT: Tokens = Tokens(2_000);
@@ -111,8 +113,10 @@ fn without_retracted(recording: Branch) -> Branch {
                 *content = scrubbed;
             }
             if ledger.is_forgotten(entry.id.as_str()) {
-                content.0.retain(|block| matches!(block, Block::Call(_)));
-                content.0.insert(0, Block::text(RETRACTED));
+                // Its calls stay, without their arguments, since their results follow.
+                let bare =
+                    |call: &ToolCall| Block::Call(ToolCall::new(&call.id, &call.name, Json::of(&json!({}))));
+                content.0 = [Block::text(RETRACTED)].into_iter().chain(content.calls().map(bare)).collect();
             }
         }
         entry

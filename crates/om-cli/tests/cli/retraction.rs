@@ -13,6 +13,7 @@ fn row_73_a_replay_shows_nothing_that_was_forgotten() {
         .add(Body::user("the door code is 4471"))
         .tool("bash", json!({"command": "echo the door code is 4471"}), "the door code is 4471")
         .add(Body::reply("I will remember that the door code is 4471."))
+        .tool("bash", json!({"command": "git switch door-9902"}), "open")
         .task(30);
     let reports = |session: &crate::Recording| {
         sandbox.write("s.jsonl", session.text());
@@ -25,6 +26,9 @@ fn row_73_a_replay_shows_nothing_that_was_forgotten() {
         ]
     };
     assert!(reports(&said).iter().all(|report| report.contains("is 4471")));
-    let forgotten = said.add(om_ledger::forget("00000001"));
-    assert!(reports(&forgotten).iter().all(|report| !report.contains("is 4471")));
+    assert!(reports(&said).iter().any(|report| report.contains("door-9902")));
+    let forgotten = said.add(om_ledger::forget("00000001")).add(om_ledger::forget("00000005"));
+    assert!(
+        reports(&forgotten).iter().all(|report| !report.contains("is 4471") && !report.contains("door-9902"))
+    );
 }
