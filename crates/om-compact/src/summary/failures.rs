@@ -46,6 +46,17 @@ static TALLY: Pattern = Pattern::new(
     r"(?i) \b [1-9]\d* \x20 (?: (?:tests?|specs?)\x20 )? (?: failed | failing | failures? | errors? | problems? | offenses? ) \b
     | \b (?: failed | failures | errors ) [:=] \x20* [1-9]",
 );
+/// Without its exit code, this is what shows that a check passed.
+static SUCCESS: Pattern = Pattern::new(r"(?i) \b (?: pass(?:ed|ing)? | ok | succe\w+ | finished ) \b");
+
+/// What a call shows of how its checks ended.
+#[derive(Clone, Copy, PartialEq)]
+enum Verdict {
+    Passed,
+    Failed,
+    /// Both the exit code and the end of the output are hidden, as by `| head` or `> log; echo done`.
+    Hidden,
+}
 
 /// How a later command bears on an earlier one.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,7 +70,7 @@ enum Rerun {
 pub(super) fn render(past: &Past, budget: Tokens) -> Section {
     let mut section = Section::new("", budget);
     let end = past.branch.len();
-    let mut later: Vec<(&Command, bool)> = Vec::new();
+    let mut later: Vec<(&Command, Verdict)> = Vec::new();
     let mut told: Vec<&Command> = Vec::new();
     for (result, activity) in past.activities(end.saturating_sub(REACH)..end).rev() {
         let checks = checks(activity);
@@ -80,7 +91,12 @@ pub(super) fn render(past: &Past, budget: Tokens) -> Section {
         if told.len() == FAILURES {
             break;
         }
-        later.extend(checks.into_iter().map(|check| (check, failure.is_none())));
+        let verdict = match failure {
+            Some(_) => Verdict::Failed,
+            None if hides_its_end(activity, &checks) && !reads_as_success(&result) => Verdict::Hidden,
+            None => Verdict::Passed,
+        };
+        later.extend(checks.into_iter().map(|check| (check, verdict)));
     }
     section.reversed()
 }
@@ -92,18 +108,25 @@ fn line(
     activity: &Activity,
     cause: &str,
     checks: &[&Command],
-    later: &[(&Command, bool)],
+    later: &[(&Command, Verdict)],
 ) -> Option<String> {
-    let is_settled = |check: &&Command| later.iter().any(|(again, _)| rerun(again, check) == Rerun::Yes);
+    let is_settled = |check: &&Command| {
+        later.iter().any(|(again, verdict)| *verdict != Verdict::Hidden && rerun(again, check) == Rerun::Yes)
+    };
     let last = checks.last()?;
-    let passed = later.iter().find(|(again, passed)| *passed && rerun(again, last) != Rerun::No);
+    let doubtful =
+        later.iter().find(|(again, verdict)| *verdict != Verdict::Failed && rerun(again, last) != Rerun::No);
     let is_lasting =
         || checks.iter().any(|check| is_named_like_a_check(check)) || TALLY.is_in(&result.content.text());
     if checks.iter().all(is_settled) || result.pos < past.run_start && !is_lasting() {
         return None;
     }
     let quote = |text: &str| past.gist(result.pos, text, LINE_BYTES);
-    let since = passed.map(|(again, _)| format!(" (`{}` has passed since)", quote(&words(again))));
+    let since = doubtful.map(|(again, verdict)| {
+        let ending =
+            if *verdict == Verdict::Passed { "passed since" } else { "run since, with its result hidden" };
+        format!(" (`{}` has {ending})", quote(&words(again)))
+    });
     let mut since_then = past.activities(result.pos + 1..past.branch.len());
     let since = since.or_else(|| {
         since_then.any(|(_, later)| later.changed_project()).then(|| " (files have changed since)".into())
@@ -156,6 +179,21 @@ fn failure(result: &Item, activity: &Activity) -> Option<String> {
     } else {
         None
     }
+}
+
+/// A compiler or a linter that finds nothing says nothing, which the hosts show as `(no output)`.
+fn reads_as_success(result: &Item) -> bool {
+    let output = result.content.text();
+    let output = without_timing(&output).trim();
+    matches!(output, "" | "(no output)") || SUCCESS.is_in(output)
+}
+
+fn hides_its_end(activity: &Activity, checks: &[&Command]) -> bool {
+    let ends_in_a_check = activity.commands.last().is_some_and(|last| checks.contains(&last));
+    let has_head = activity.commands.iter().any(|command| command.program == "head");
+    let is_hidden =
+        |check: &&Command| check.output == Output::Diverted || check.output == Output::Piped && has_head;
+    !ends_in_a_check && checks.iter().any(is_hidden)
 }
 
 fn is_named_like_a_check(command: &Command) -> bool {

@@ -88,3 +88,17 @@ fn row_64_a_check_is_known_by_its_count_of_failures_whatever_its_name() {
     assert!(stays("./ci.sh", "12 passing\n2 failing"));
     assert!(!stays("./fetch.sh", "error: no route to host"));
 }
+
+#[test]
+fn row_64_a_run_whose_result_is_hidden_settles_nothing() {
+    let state =
+        |then, output| summary([ran("pytest", "FAILED a.py::test_tax", true), ran(then, output, false)]);
+    for (then, output) in [("pytest | head -2", "collected 9 items"), ("pytest > log 2>&1; echo $?", "1")] {
+        assert!(state(then, output).contains("has run since, with its result hidden"), "{then}");
+    }
+    for (then, output) in
+        [("pytest | head", "9 passed"), ("pytest > log; tail log", "9 passed"), ("pytest > log", "")]
+    {
+        assert!(!state(then, output).contains("Failed when last run"), "{then}");
+    }
+}
