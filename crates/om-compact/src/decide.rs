@@ -139,7 +139,10 @@ fn optional(triggers: &Triggers, situation: &Situation) -> Result<Reason, Option
     if triggers.thrift.is_none() && !source_is_passed {
         return Err(None);
     }
-    if let Some(until) = situation.experience.wait_until.filter(|&until| measure.context < until) {
+    // On a cold cache every text is paid for again, kept or fetched, so an earlier mistake is no reason to wait.
+    let is_free_to_fetch = triggers.thrift.is_some() && situation.cache == Cache::Cold;
+    let wait_until = situation.experience.wait_until.filter(|_| !is_free_to_fetch);
+    if let Some(until) = wait_until.filter(|&until| measure.context < until) {
         return Err(Some(Hold::Refetched { until }));
     }
     let frees_enough = cut.removable > measure.conversation().times(WORTH_A_COMPACTION);

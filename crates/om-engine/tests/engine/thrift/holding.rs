@@ -76,6 +76,9 @@ fn a_cut_that_the_agent_undoes_doubles_the_wait_but_one_that_has_paid_does_not()
         rig.engine = rig.restarted(rig.engine.settings().clone());
         let expected = Hold::Refetched { until: note.unwrap().before.times(2.0) };
         assert_eq!(hold(&mut rig) == Some(expected), is_undone);
+
+        rig.wait(3_600);
+        assert_ne!(hold(&mut rig), Some(expected), "a cold cache makes every text cost the same");
     }
 }
 
