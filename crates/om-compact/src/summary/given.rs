@@ -5,7 +5,7 @@ use std::borrow::Cow;
 
 use foldhash::HashSet;
 use om_session::{Item, Pos, Role, ToolKind};
-use om_text::{fenced, first_failure, fit, gist, masked};
+use om_text::{fenced, first_failure, fit, gist, mask_secrets, masked};
 use om_tokens::{Tokens, count};
 
 use super::past::Past;
@@ -50,14 +50,16 @@ pub(super) enum Origin<'a> {
 }
 
 impl<'a> Given<'a> {
-    fn new(item: &Item, origin: Origin<'a>, text: Cow<'a, str>, tokens: Tokens) -> Self {
+    fn new(item: &Item, origin: Origin<'a>, text: Cow<'a, str>, tokens: Tokens, has_secret: bool) -> Self {
         let note = match (origin, item.content.images()) {
             (Origin::Sent(kind), _) => format!(" (sent by an extension: {})", gist(kind, KIND_BYTES)),
             (_, 0) => String::new(),
             (_, 1) => " (with an image, which `recall` returns)".into(),
             (_, images) => format!(" (with {images} images, which `recall` returns)"),
         };
-        let label = format!("[{}]{note}", item.id);
+        // The person may have given the secret for the agent to use.
+        let secret = if has_secret { " (`recall` this id for what is masked)" } else { "" };
+        let label = format!("[{}]{note}{secret}", item.id);
         let extras = if tokens > SHORT || matches!(origin, Origin::Sent(_)) { 12 } else { 0 };
         let has_images = item.content.images() > 0;
         let frame = count(&label) + Tokens(2 + extras);
@@ -138,10 +140,16 @@ fn given<'a>(past: &Past<'a>, item: &Item<'a>) -> Option<Given<'a>> {
     } else {
         text
     };
+    let without_secrets = match mask_secrets(&text) {
+        Cow::Owned(without) => Some(without),
+        Cow::Borrowed(_) => None,
+    };
+    let has_secret = without_secrets.is_some();
+    let text = without_secrets.map_or(text, Cow::Owned);
     // The branch has counted a whole message already.
     let is_whole = item.content.only_text().is_some_and(|all| all == text);
     let tokens = if is_whole { past.branch.source_tokens(item.pos) } else { count(&text) };
-    Some(Given::new(item, origin, text, tokens))
+    Some(Given::new(item, origin, text, tokens, has_secret))
 }
 
 /// The question and the person's answer, if `result` is that of a question tool.

@@ -234,3 +234,14 @@ fn the_hosts_summary_is_carried_until_observations_cover_its_range() {
     assert!(summary.contains("The exporter writes CSV.") && accounts_for(rig.engine.branch(), &summary, 0));
     assert!(!anchors_of(&mut rig).contains("The exporter writes CSV."));
 }
+
+#[test]
+fn row_72_a_secret_that_the_person_typed_is_masked_and_can_be_recalled() {
+    let mut rig = Rig::new(model(200_000)).started();
+    rig.prompt("Deploy it with DB_PASSWORD=plumTreeHarbour and tell me.");
+    let prompt = rig.tip();
+    let summary = rig.cut_all();
+    assert!(summary.contains(&format!("[{prompt}] (`recall` this id for what is masked) Deploy it with")));
+    assert!(!summary.contains("plumTreeHarbour"), "{summary}");
+    assert!(rig.recall(prompt.as_str()).contains("plumTreeHarbour"));
+}
