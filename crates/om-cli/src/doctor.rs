@@ -10,8 +10,9 @@ use serde_json::{Map, Value, json};
 
 use crate::args::Place;
 use crate::locate::{self, Located};
+use crate::output::{Exit, Output};
+use crate::read;
 use crate::terminal::{paragraph, row, section, table};
-use crate::{Exit, Output, read};
 
 pub fn run(session: Option<&Path>, all: bool, place: &Place, json: bool) -> Result<Output> {
     let located = Located::find(place)?;

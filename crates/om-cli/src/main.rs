@@ -7,6 +7,7 @@ mod args;
 mod doctor;
 mod locate;
 mod memory;
+mod output;
 mod read;
 mod replay;
 mod sample;
@@ -18,9 +19,9 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser};
-use serde::Serialize;
 
 use crate::args::{Args, BadUsage, Command};
+use crate::output::{Exit, Output};
 
 fn main() -> ExitCode {
     let outcome = run(&Args::parse()).and_then(|output| {
@@ -54,31 +55,5 @@ fn run(args: &Args) -> Result<Output> {
             clap_complete::generate(*shell, &mut Args::command(), "throughline", &mut script);
             Ok(Output::text(String::from_utf8(script)?))
         }
-    }
-}
-
-/// What a command prints, and how it ends.
-struct Output {
-    text: String,
-    exit: Exit,
-}
-
-#[derive(Clone, Copy)]
-enum Exit {
-    Success = 0,
-    Failure = 1,
-    /// As clap ends.
-    Usage = 2,
-    /// There is a result, but it leaves out some files.
-    Partial = 3,
-}
-
-impl Output {
-    fn text(text: String) -> Self {
-        Self { text, exit: Exit::Success }
-    }
-
-    fn json(value: &impl Serialize) -> Result<Self> {
-        Ok(Self::text(terminal::inert_json(&serde_json::to_string(value)?)))
     }
 }

@@ -12,7 +12,8 @@ use serde_json::json;
 
 use crate::args::Place;
 use crate::locate::{self, Located};
-use crate::{Output, read};
+use crate::output::Output;
+use crate::read;
 
 pub fn show(session: Option<&Path>, full: bool, place: &Place, json: bool) -> Result<Output> {
     let path = locate::session(session, place);

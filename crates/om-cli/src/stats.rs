@@ -11,8 +11,9 @@ use serde_json::{Map, Value, json};
 
 use crate::args::Place;
 use crate::locate::Located;
+use crate::output::Output;
 use crate::terminal::{cell, row, section, table};
-use crate::{Output, read, terminal};
+use crate::{read, terminal};
 
 const RECENT: usize = 8;
 const LABEL_WIDTH: usize = 30;

@@ -4,11 +4,15 @@ use om_recall::Recall;
 use om_session::{Body, Branch, Entry, PriceTier};
 use om_settings::Settings;
 use pcn_shaping::Shaper;
+use serde::{Deserialize, Serialize};
 
 use crate::savings::Account;
 use crate::state::{Expected, OpenTurn};
 use crate::workers::Workers;
-use crate::{Host, ModelInfo, Notice, policy};
+use crate::{Host, ModelInfo, Notice};
+
+/// The record of `/autocompact on` or `off`.
+pub(crate) const AUTOCOMPACT: &str = "om.autocompact";
 
 /// One session's memory, compaction and shaping.
 ///
@@ -47,6 +51,12 @@ pub(crate) struct Derived {
     pub(crate) recall: Recall,
     pub(crate) account: Option<Account>,
     pub(crate) autocompact: Option<bool>,
+}
+
+/// What an [`AUTOCOMPACT`] record holds.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Autocompact {
+    pub(crate) on: bool,
 }
 
 impl Derived {
@@ -89,9 +99,8 @@ impl Engine {
         for entry in entries {
             match &entry.body {
                 Body::Reset => self.clear(),
-                Body::Record(record) if record.kind == policy::AUTOCOMPACT => {
-                    self.derived.autocompact =
-                        record.data.read::<policy::Autocompact>().map(|switch| switch.on);
+                Body::Record(record) if record.kind == AUTOCOMPACT => {
+                    self.derived.autocompact = record.data.read::<Autocompact>().map(|switch| switch.on);
                 }
                 _ => {}
             }

@@ -6,12 +6,10 @@ use om_compact::Triggers;
 use om_session::{Body, Prices};
 use om_settings::{COMPACT_AFTER, Compact, Frequency, THRESHOLD_PERCENT, THRESHOLD_TOKENS};
 use om_tokens::Tokens;
-use serde::{Deserialize, Serialize};
 
+use crate::engine::{AUTOCOMPACT, Autocompact};
 use crate::{Engine, HOST_RESERVE, ModelInfo};
 
-/// The record of `/autocompact on` or `off`.
-pub(crate) const AUTOCOMPACT: &str = "om.autocompact";
 /// Pi caps a reply at 4,096 tokens short of the window, so less than this would cut replies off.
 const LEAST_RESERVE: Tokens = Tokens(6_400);
 /// Stands in for an undeclared window, and leaves the decision to the other triggers.
@@ -24,11 +22,6 @@ const USUAL_PRICES: Prices = Prices { input: 1.0, output: 5.0, cache_read: 0.1, 
 /// cache from 40k tokens to 20k and 100k.
 const MORE_OFTEN: f64 = 0.5;
 const LESS_OFTEN: f64 = 2.5;
-
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Autocompact {
-    pub(crate) on: bool,
-}
 
 /// Why workers or triggers do not run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

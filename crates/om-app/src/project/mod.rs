@@ -3,6 +3,7 @@
 pub(crate) mod commands;
 mod findings;
 mod rules;
+mod state;
 
 use std::path::Path;
 
@@ -10,30 +11,12 @@ use jiff::Timestamp;
 use om_display::counted;
 use om_engine::{ModelInfo, Notice, Query, RecallError};
 use om_project::{Asker, Briefing, History, LIMITS, Memory, Project, RuleFinder, SessionStore};
-use om_recall::{Page, Reader, Recall};
+use om_recall::{Page, Reader};
 
 pub use self::commands::memory_text;
-use self::rules::Rules;
+pub(crate) use self::state::ProjectState;
+use self::state::Rules;
 use crate::App;
-
-/// The open session's project. A part that is switched off is absent.
-#[derive(Default)]
-pub(crate) struct ProjectState {
-    project: Option<Project>,
-    history: Option<History>,
-    memory: Option<Memory>,
-    rules: Rules,
-    recall: Recall,
-    /// The provider and id of the model that was last noted as local.
-    noted_local: (String, String),
-}
-
-impl ProjectState {
-    pub(crate) fn leave_branch(&mut self) {
-        self.recall = Recall::default();
-        self.rules.leave_branch();
-    }
-}
 
 impl App {
     /// Connects the session that was just opened to its project, and starts to index in the background.

@@ -1,10 +1,11 @@
 //! Has the person's prompts read for standing rules, and tells them what was kept.
 
 use jiff::Timestamp;
-use om_engine::{JobModel, ModelError, Notice, Pos, Prices, Response, Spend};
-use om_project::{Item, RuleChange, RuleFinder};
+use om_engine::{JobModel, ModelError, Notice, Response, Spend};
+use om_project::{Item, RuleChange};
 use om_text::gist;
 
+use super::state::Rules;
 use crate::{Action, App};
 
 /// The kind of a request's [`Spend`]. It counts among the workers'.
@@ -13,28 +14,6 @@ const SPEND: &str = "om.rules";
 const NOTICE_BYTES: usize = 100;
 /// How much of a provider's error the doctor shows.
 const ERROR_BYTES: usize = 300;
-
-#[derive(Default)]
-pub(super) struct Rules {
-    finder: Option<RuleFinder>,
-    /// The model of the request that is under way, and its prices.
-    asked: Option<(JobModel, Prices)>,
-    /// Why the latest request failed, for the doctor.
-    pub(super) last_error: Option<String>,
-    /// The latest retraction that the memory has followed.
-    last_forgetting: Option<Pos>,
-}
-
-impl Rules {
-    pub(super) fn new(finder: Option<RuleFinder>) -> Self {
-        Self { finder, ..Self::default() }
-    }
-
-    pub(super) fn leave_branch(&mut self) {
-        self.finder.iter_mut().for_each(RuleFinder::leave_branch);
-        self.last_forgetting = None;
-    }
-}
 
 impl App {
     pub(super) fn read_prompts(&mut self, now: Timestamp) {

@@ -26,7 +26,8 @@ use walkdir::WalkDir;
 
 use crate::args::{Place, ReplayArgs};
 use crate::locate::is_session_name;
-use crate::{Exit, Output, read, sample, terminal};
+use crate::output::{Exit, Output};
+use crate::{read, sample, terminal};
 use report::{Replay, Report, SkippedFile};
 use script::Script;
 use terms::Terms;

@@ -6,16 +6,8 @@ use om_compact::Cache;
 use om_session::{Pos, Timestamp};
 use om_tokens::Tokens;
 
+use super::state::KeptRequest;
 use crate::Engine;
-
-/// The request of which the host has a copy.
-pub(crate) struct KeptRequest {
-    /// The length of the branch when it was sent.
-    end: Pos,
-    sent_at: Timestamp,
-    provider: String,
-    model: String,
-}
 
 /// What the window must have left for the added message, the model's thinking and its answer.
 const ROOM_FOR_A_FORK: Tokens = Tokens(10_000);

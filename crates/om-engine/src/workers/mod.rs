@@ -3,35 +3,16 @@
 mod forking;
 mod options;
 mod spending;
+mod state;
 
-use om_agents::{Job, JobModel, LaneStatus, Outcome, Plan, Scheduler};
+use om_agents::{Job, JobModel, LaneStatus, Outcome, Plan};
 use om_session::{Body, Spend, Tariff, Timestamp};
 use serde_json::Value;
 
-use self::forking::KeptRequest;
-use self::spending::Spending;
 pub(crate) use self::spending::WORKER_SPEND;
+pub(crate) use self::state::Workers;
 use crate::engine::Derived;
 use crate::{Engine, Notice};
-
-/// What the engine knows of its workers.
-#[derive(Default)]
-pub(crate) struct Workers {
-    scheduler: Scheduler,
-    pub(crate) spending: Spending,
-    kept: Option<KeptRequest>,
-    /// The host has asked for a job, so it may be expected to run one.
-    host_asks_for_jobs: bool,
-}
-
-impl Workers {
-    /// The health of models and the providers' quotas hold on any branch.
-    pub(crate) fn leave_branch(&mut self) {
-        self.scheduler.leave_branch();
-        self.spending = Spending::default();
-        self.kept = None;
-    }
-}
 
 /// What a job came to.
 #[derive(Debug)]
