@@ -136,10 +136,12 @@ function perform(pi: ExtensionAPI, action: Action, ctx: ExtensionContext): void 
   const session = ctx.sessionManager as SessionManager;
   if (entry.type === "custom") pi.appendEntry(entry.customType, entry.data);
   if (entry.type === "context_edit") session.appendContextEdit(entry.targetId, entry.replacement);
-  if (entry.type === "custom_message")
-    session.appendCustomMessageEntry?.(entry.customType, entry.content, false);
+  if (entry.type === "custom_message") {
+    session.appendCustomMessageEntry?.(entry.customType, entry.content, /* display */ false);
+  }
   if (entry.type === "compaction") {
-    session.appendCompaction(entry.summary, entry.firstKeptEntryId, entry.tokensBefore, entry.details, true);
+    const { summary, firstKeptEntryId, tokensBefore, details } = entry;
+    session.appendCompaction(summary, firstKeptEntryId, tokensBefore, details, /* fromHook */ true);
   }
 }
 

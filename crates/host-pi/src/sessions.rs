@@ -13,8 +13,11 @@ use crate::{HostKind, with_originals};
 impl HostKind {
     /// Its global folder, unless it is told of another on its command line.
     pub fn agent_dir(self) -> PathBuf {
-        let moved = variable("PI_CODING_AGENT_DIR").filter(|_| self == Self::Pi || omp_profile().is_none());
-        moved.unwrap_or_else(|| self.usual_agent_dir())
+        // In omp a profile wins over the variable.
+        if self == Self::Omp && omp_profile().is_some() {
+            return self.usual_agent_dir();
+        }
+        variable("PI_CODING_AGENT_DIR").unwrap_or_else(|| self.usual_agent_dir())
     }
 
     fn usual_agent_dir(self) -> PathBuf {
@@ -31,13 +34,9 @@ impl HostKind {
     /// The folder of its sessions. With a `project`, that project's own settings count.
     pub fn sessions_dir(self, agent_dir: &Path, project: Option<&Path>) -> PathBuf {
         let chosen = match self {
-            Self::Pi => variable("PI_CODING_AGENT_SESSION_DIR").or_else(|| {
-                let files = project.map(|project| project.join(".pi")).into_iter().chain([agent_dir.into()]);
-                let mut settings = files.map(|folder| host_file(&folder.join("settings.json")));
-                let folder =
-                    settings.find_map(|file| Some(with_home(file["sessionDir"].as_str()?.as_ref())))?;
-                Some(project.unwrap_or("".as_ref()).join(folder))
-            }),
+            Self::Pi => {
+                variable("PI_CODING_AGENT_SESSION_DIR").or_else(|| pi_session_dir_setting(agent_dir, project))
+            }
             Self::Omp => variable("XDG_DATA_HOME")
                 .map(|data| in_omp_profile(data.join("omp")))
                 .filter(|data| cfg!(unix) && agent_dir == self.usual_agent_dir() && data.exists())
@@ -62,6 +61,17 @@ impl HostKind {
         folders.dedup();
         SessionStore { folders, restore: with_originals }
     }
+}
+
+/// The `sessionDir` of the project's settings, or else of the global ones. It is relative to the project.
+fn pi_session_dir_setting(agent_dir: &Path, project: Option<&Path>) -> Option<PathBuf> {
+    let setting_in = |folder: &Path| {
+        let settings = host_file(&folder.join("settings.json"));
+        Some(with_home(settings["sessionDir"].as_str()?.as_ref()))
+    };
+    let folder =
+        project.and_then(|project| setting_in(&project.join(".pi"))).or_else(|| setting_in(agent_dir))?;
+    Some(project.unwrap_or("".as_ref()).join(folder))
 }
 
 /// What one of a host's own JSON files holds; null if it cannot be read.

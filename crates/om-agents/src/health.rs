@@ -130,7 +130,9 @@ impl Health {
 
     fn note_limit(&mut self, model: &JobModel, failure: &Failure, now: Timestamp) {
         match (failure.kind(), limit_end(failure, now)) {
-            (Some(ErrorKind::Quota), Some(end)) => drop(self.quotas.insert(model.provider.clone(), end)),
+            (Some(ErrorKind::Quota), Some(end)) => {
+                self.quotas.insert(model.provider.clone(), end);
+            }
             (_, end) => self.of_mut(model).limited_until = end,
         }
     }

@@ -21,7 +21,8 @@ impl Answer {
         // Models put raw line breaks into strings. Between values a space does as well.
         let text = text.replace(['\n', '\r', '\t'], " ");
         let mut whole = None;
-        let mut pieces = Self::default();
+        // What was found outside such an object, in case there is none.
+        let mut loose = Self::default();
         let mut rest = text.as_str();
         while let Some(start) = rest.find(['{', '[']) {
             let Some((value, after)) = leading_value(&rest[start..]) else {
@@ -33,21 +34,25 @@ impl Answer {
                 let List { items, error } = List::read(&value, key);
                 whole = Some(Self { items, notes: value["notes"].clone(), is_complete: error.is_none() });
             } else if is_item(&value) {
-                pieces.items.push(value);
+                loose.items.push(value);
             } else if let Value::Array(items) = value
                 && items.iter().any(is_item)
             {
-                pieces = Self { items, notes: Value::Null, is_complete: true };
+                loose = Self { items, notes: Value::Null, is_complete: true };
             }
         }
-        whole.unwrap_or_else(|| {
-            // The notes come last, so a model that wrote them has finished the list, if with a flaw.
-            let notes = text.rsplit_once(NOTES_KEY).and_then(|(_, rest)| rest.trim_start().strip_prefix(':'));
-            let notes_came_last = notes.is_some_and(|notes| !notes.contains("\"content\""));
-            pieces.is_complete |= notes_came_last && !pieces.items.is_empty();
-            pieces.notes = notes.and_then(leading_value).map(|(notes, _)| notes).unwrap_or_default();
-            pieces
-        })
+        whole.unwrap_or_else(|| loose.with_notes_from(&text))
+    }
+
+    /// Adds the notes of an answer whose outer object could not be parsed.
+    fn with_notes_from(mut self, text: &str) -> Self {
+        let Some((_, after_key)) = text.rsplit_once(NOTES_KEY) else { return self };
+        let Some(notes) = after_key.trim_start().strip_prefix(':') else { return self };
+        // The notes come last, so a model that wrote them has finished the list, if with a flaw.
+        let an_item_follows = notes.contains("\"content\"");
+        self.is_complete |= !an_item_follows && !self.items.is_empty();
+        self.notes = leading_value(notes).map(|(notes, _)| notes).unwrap_or_default();
+        self
     }
 }
 

@@ -67,15 +67,18 @@ impl Observer {
         }
     }
 
+    /// Asks the model about as many sources as fit, and keeps its answer in `findings`.
     pub(crate) async fn run(&mut self, exchange: &mut Exchange<'_>) {
         if self.sources.is_empty() {
             return;
         }
-        let (material, shown) = self.material(exchange.room(), exchange.budget.chunk);
-        let shown = &self.sources[..shown];
+        let (material, fitting) = self.material(exchange.room(), exchange.budget.chunk);
+        let shown = &self.sources[..fitting];
         let drafts = exchange.ask(material, |item| draft(item, shown)).await;
         let citable: Vec<Citable> = shown.iter().map(Source::citable).collect();
-        let dealt_with = self.findings.take(&drafts, &citable, exchange.tally.failure.is_none());
+        let finished = exchange.tally.failure.is_none();
+        let dealt_with = self.findings.take(&drafts, &citable, finished);
+        // The range ends with the last source that was dealt with, so a later job gets the rest.
         if dealt_with < self.sources.len() {
             self.findings.range.end =
                 citable[..dealt_with].last().map_or(shown[0].start(), |source| source.end);

@@ -41,8 +41,13 @@ pub fn is_false_report(branch: &Branch, pos: Pos) -> bool {
         Some(last) => (last.pos, last.usage.prompt().times(2.0) + last.usage.output + LARGEST_JUMP),
         None => (0, LARGEST_OVERHEAD),
     };
-    let added = || (start..pos).map(|pos| branch.stored_tokens(pos)).sum::<Tokens>();
-    report.usage.prompt() > allowed && report.usage.prompt() > allowed + added().times(MOST_TOKENS_FOR_ONE)
+    let claimed = report.usage.prompt();
+    // Most reports pass here, which spares counting the entries' tokens.
+    if claimed <= allowed {
+        return false;
+    }
+    let added: Tokens = (start..pos).map(|pos| branch.stored_tokens(pos)).sum();
+    claimed > allowed + added.times(MOST_TOKENS_FOR_ONE)
 }
 
 /// The usage stays true of its request even if the reply is hidden later.

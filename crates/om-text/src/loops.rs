@@ -40,7 +40,9 @@ pub fn fold_loops(text: &str, min_run: usize) -> Option<String> {
 fn fold_runs(text: &str, min_run: usize) -> Option<String> {
     let mut found = runs(text, min_run);
     found.retain(|run| is_degenerate(run, &text[run.range.end..], min_run));
-    found.first()?;
+    if found.is_empty() {
+        return None;
+    }
     let fences = Fences::of(text);
     found.retain(|run| !fences.enclose(run.range.start) || run.unit.contains('`'));
     Some(collapse(text, &found))

@@ -124,7 +124,9 @@ fn resolve(folder: &str, path: &str, windows: bool) -> String {
     for part in path[root.len()..].split('/') {
         match part {
             "" | "." => {}
-            ".." if parts.last().is_some_and(|last| *last != "..") => drop(parts.pop()),
+            ".." if parts.last().is_some_and(|last| *last != "..") => {
+                parts.pop();
+            }
             ".." if is_absolute => {}
             _ => parts.push(part),
         }

@@ -22,36 +22,58 @@ pub(crate) fn outline(source: &str, activity: &Activity, settings: &CodeFilter) 
     parser.set_language(&language(path)?).ok()?;
     let tree = parser.parse(without_timing(source), None).filter(|tree| !tree.root_node().has_error())?;
 
-    // Each is a range of rows, and what stood there.
-    let mut cuts: Vec<(Range<usize>, &str)> = Vec::new();
-    let mut pending = vec![tree.root_node()];
-    while let Some(node) = pending.pop() {
-        match body_rows(node, settings.keep_docstrings).filter(|rows| rows.len() > settings.max_body_lines) {
-            Some(body) => {
-                cuts.push((body, "body"));
-                cuts.extend(
-                    comment_rows(node).filter(|_| !settings.keep_docstrings).map(|rows| (rows, "comment")),
-                );
-            }
-            None => {
-                pending.extend(children(node).filter(|&child| rows(child).len() > settings.max_body_lines))
-            }
-        }
+    let mut gaps = long_bodies(tree.root_node(), settings);
+    if gaps.is_empty() {
+        return None;
     }
-    cuts.first()?;
     if !settings.keep_imports {
-        let nodes: Vec<Node> = children(tree.root_node()).collect();
-        for group in nodes.chunk_by(|a, b| is_import(*a) == is_import(*b)).filter(|group| is_import(group[0]))
-        {
-            cuts.push((rows(group[0]).start..rows(group[group.len() - 1]).end, "import"));
+        gaps.extend(imports(tree.root_node()));
+    }
+    gaps.sort_by_key(|gap| gap.rows.start);
+    with_gaps(source, gaps)
+}
+
+/// Rows to leave out.
+struct Gap {
+    rows: Range<usize>,
+    /// What stood there, as the marker names it.
+    what: &'static str,
+}
+
+/// The bodies of the long functions, and their comments unless those are kept.
+fn long_bodies(root: Node, settings: &CodeFilter) -> Vec<Gap> {
+    let is_long = |rows: &Range<usize>| rows.len() > settings.max_body_lines;
+    let mut gaps = Vec::new();
+    let mut pending = vec![root];
+    while let Some(node) = pending.pop() {
+        let Some(body) = body_rows(node, settings.keep_docstrings).filter(is_long) else {
+            pending.extend(children(node).filter(|&child| is_long(&rows(child))));
+            continue;
+        };
+        gaps.push(Gap { rows: body, what: "body" });
+        if !settings.keep_docstrings {
+            gaps.extend(comment_rows(node).map(|rows| Gap { rows, what: "comment" }));
         }
     }
-    cuts.sort_by_key(|(rows, _)| rows.start);
+    gaps
+}
 
+/// One gap for each group of imports with nothing else between them.
+fn imports(root: Node) -> Vec<Gap> {
+    let nodes: Vec<Node> = children(root).collect();
+    nodes
+        .chunk_by(|a, b| is_import(*a) == is_import(*b))
+        .filter(|group| is_import(group[0]))
+        .map(|group| Gap { rows: rows(group[0]).start..rows(group[group.len() - 1]).end, what: "import" })
+        .collect()
+}
+
+/// `source` with a marker in place of each of the sorted `gaps`. One that overlaps the last is skipped.
+fn with_gaps(source: &str, gaps: Vec<Gap>) -> Option<String> {
     let lines: Vec<&str> = source.split_inclusive('\n').collect();
     let mut short = String::new();
     let mut end = 0;
-    for (rows, what) in cuts {
+    for Gap { rows, what } in gaps {
         let Some(kept) = lines.get(end..rows.start) else { continue };
         let first = lines.get(rows.start)?;
         let indent = &first[..first.len() - first.trim_start_matches([' ', '\t']).len()];

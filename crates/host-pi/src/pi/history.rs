@@ -83,12 +83,14 @@ impl History {
     }
 }
 
-/// Whether `id` names a Claude model that is known to bind its thinking. Any other shows it by refusing.
+/// Whether `id` names a Claude model that is known to sign its thinking together with the history before
+/// it. Any other model that does so is found out when it refuses a request.
 pub(super) fn binds_thinking(id: &str) -> bool {
     let id = id.to_lowercase();
     let mut words =
         id.split(|c: char| !c.is_ascii_alphanumeric()).skip_while(|&word| word != "claude").skip(1);
-    let since = match words.next() {
+    // The first version of each family that does, as major and minor.
+    let first_version = match words.next() {
         Some("fable" | "mythos") => [5, 1],
         Some("opus" | "sonnet" | "haiku") => [5, 5],
         _ => return false,
@@ -96,7 +98,7 @@ pub(super) fn binds_thinking(id: &str) -> bool {
     let version = [words.next(), words.next()];
     // A date in place of the minor version is too large for a byte, and counts as zero.
     let number = |word: Option<&str>| word.and_then(|word| word.parse::<u8>().ok()).unwrap_or_default();
-    version[0] == Some("latest") || version.map(number) >= since
+    version[0] == Some("latest") || version.map(number) >= first_version
 }
 
 #[cfg(test)]

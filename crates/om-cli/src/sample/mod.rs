@@ -171,12 +171,12 @@ impl Day {
     fn tool(&mut self, says: &str, tool: &str, arguments: Value, output: String, failed: bool) {
         let id = format!("call_{}", self.branch.len());
         let call = Block::Call(ToolCall::new(&id, tool, Json::of(&arguments)));
-        let blocks = (!says.is_empty()).then(|| Block::text(says)).into_iter().chain([call]);
-        self.add(
-            20 + self.branch.len() as i64 * 7 % 45,
-            Body::assistant(Content(blocks.collect()), Usage::default()),
-        );
-        self.add(if tool == "bash" { 5 } else { 0 }, Body::result(&id, tool, output, failed));
+        let blocks = if says.is_empty() { vec![call] } else { vec![Block::text(says), call] };
+        // Uneven, as a model's replies are, yet the same on every run.
+        let reply_seconds = 20 + self.branch.len() as i64 * 7 % 45;
+        let tool_seconds = if tool == "bash" { 5 } else { 0 };
+        self.add(reply_seconds, Body::assistant(Content(blocks), Usage::default()));
+        self.add(tool_seconds, Body::result(&id, tool, output, failed));
     }
 
     fn add(&mut self, after_seconds: i64, body: Body) {

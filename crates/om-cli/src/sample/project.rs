@@ -111,16 +111,23 @@ pub fn test_log(modules: &[&'static str], broken: Option<&Function>) -> String {
                 &format!("{path}::test_{}[{case}] {outcome} [{:>3}%]\n", function.name, done * 100 / total);
         }
     }
-    let verdict = broken.map_or(format!(" {total} passed in 4.12s "), |Function { name, module, .. }| {
-        log += &format!(
-            "\n{:=^80}\n>       assert {module}.{name}(case.{module}, rates) == case.expected\n\
-             E       AssertionError: assert 1012 == 1013\n\nFAILED {}::test_{name}[half_cent]\n",
-            " FAILURES ",
-            test_path(module),
-        );
-        format!(" 1 failed, {} passed in 4.31s ", total - 1)
-    });
+    let verdict = match broken {
+        None => format!(" {total} passed in 4.12s "),
+        Some(function) => {
+            log += &failure_report(function);
+            format!(" 1 failed, {} passed in 4.31s ", total - 1)
+        }
+    };
     log + &format!("{verdict:=^80}")
+}
+
+fn failure_report(Function { name, module, .. }: &Function) -> String {
+    format!(
+        "\n{:=^80}\n>       assert {module}.{name}(case.{module}, rates) == case.expected\n\
+         E       AssertionError: assert 1012 == 1013\n\nFAILED {}::test_{name}[half_cent]\n",
+        " FAILURES ",
+        test_path(module),
+    )
 }
 
 /// What `pytest -q` prints for one module that passes.

@@ -26,11 +26,14 @@ pub(super) fn add(past: &Past, timeline: &mut Timeline, unobserved: &[Range<Pos>
     let limit = timeline.used() + budget;
     let mut told = HashSet::default();
     for item in unobserved.iter().rev().flat_map(|range| past.messages(range.clone()).rev()) {
-        // Of a command that was repeated, the latest outcome is the one that counts.
+        let Some(line) = line(past, &item) else { continue };
         let command = past.branch.activity(item.pos).and_then(|activity| activity.command_line.as_ref());
-        if let Some(line) = line(past, &item).filter(|_| command.is_none_or(|command| told.insert(command)))
-            && !timeline.offer(item.pos, format!("[{}] {line}", item.id), limit)
-        {
+        // Of a command that was repeated, the latest outcome is the one that counts.
+        if command.is_some_and(|command| !told.insert(command)) {
+            continue;
+        }
+        let fits = timeline.offer(item.pos, format!("[{}] {line}", item.id), limit);
+        if !fits {
             break;
         }
     }

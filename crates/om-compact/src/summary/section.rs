@@ -74,10 +74,12 @@ pub(super) fn heading_tokens(heading: &str) -> Tokens {
     line_tokens(&heading_line(heading))
 }
 
+/// What `line` takes with its line break.
 pub(super) fn line_tokens(line: &str) -> Tokens {
     count(line) + Tokens(1)
 }
 
+/// Escapes the closing tag, so that quoted text cannot end the summary.
 pub(super) fn defused(line: String) -> String {
     if line.contains(CLOSING_TAG) { line.replace(CLOSING_TAG, r"<\/summary") } else { line }
 }

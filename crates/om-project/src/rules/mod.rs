@@ -118,12 +118,13 @@ impl RuleFinder {
     /// The part of a stored prompt that the person wrote.
     fn persons_words(&self, prompt: &str) -> Option<String> {
         let words = own_words(prompt)?;
-        let Some(typed) = &self.typed else { return Some(words) };
-        // A skill's name is typed and not stored, and an extension may add text of its own.
-        if typed.iter().any(|typed| typed.contains(&words)) {
+        let Some(inputs) = &self.typed else { return Some(words) };
+        // More was typed than stored, as with a skill's name.
+        if inputs.iter().any(|input| input.contains(&words)) {
             return Some(words);
         }
-        typed.iter().rfind(|typed| words.contains(*typed)).cloned()
+        // More was stored than typed, as when an extension adds text of its own.
+        inputs.iter().rfind(|input| words.contains(*input)).cloned()
     }
 
     /// Takes note of the new entries of `branch`. `is_local` says that the agent's model is.

@@ -232,10 +232,14 @@ impl Walk {
                 let literal = !(here.requires_expansion && text.contains(['$', '`', '\\']));
                 redirects.here_document = Some(Word { text, literal });
             }
-            IoRedirect::HereString(_, word) => drop(self.word(word, context)),
+            IoRedirect::HereString(_, word) => {
+                // Only the commands that it may run matter, not its text.
+                self.word(word, context);
+            }
         }
     }
 
+    /// Expands `word`, and walks the commands that are substituted into it.
     fn word(&mut self, word: &ast::Word, context: Context) -> Word {
         let Some(expanded) = syntax::expand(&word.value) else {
             self.script.incomplete |= may_run_commands(&word.value);
