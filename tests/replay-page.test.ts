@@ -78,8 +78,11 @@ test("a page of 200 sessions opens each on a click, and fits a phone", { skip: n
 test("row 36: session text stays text in the page", { skip: noBrowser }, async (t) => {
   const files = { "a.jsonl": session(1, HOSTILE, 30), "b.jsonl": session(2, "Plain", 1) };
   const { page, problems } = await replay(t, files, "--set", "thresholdTokens=20000");
-  for (const place of [".session > summary", ".session > p", "pre"]) {
-    assert.ok((await page.locator(place).first().textContent())?.includes(HOSTILE), place);
+  // The hosts wrap a summary in this tag, so no text in one may close it.
+  const inSummary = HOSTILE.replace("</summary>", "<\\/summary>");
+  const expected = { ".session > summary": HOSTILE, ".session > p": HOSTILE, pre: inSummary };
+  for (const [place, text] of Object.entries(expected)) {
+    assert.ok((await page.locator(place).first().textContent())?.includes(text), place);
   }
   assert.equal(await page.locator("script, img").count(), 0);
   assert.deepEqual(problems, []);
