@@ -74,6 +74,15 @@ onHost(
   },
 );
 
+onHost("pi", "a choice of how often says so only when it has no effect", async (sandbox) => {
+  const thriftless = await (await sandbox({ settings: { "observational-memory": { thrift: false } } })).rpc();
+  assert.doesNotMatch(await thriftless.command("/throughline compact less"), /no effect/);
+  assert.match(await thriftless.command("/throughline compact more"), /no effect while thrift is off/);
+
+  const own = await (await sandbox({ agentFiles: { "compact.json": { thresholdTokens: 60_000 } } })).rpc();
+  assert.match(await own.command("/throughline compact less"), /no effect while your own threshold/);
+});
+
 onEachHost("row 87: /autocompact now says what it did, in print mode too", async (sandbox) => {
   const box = await sandbox({ settings: NO_WORKERS });
   assert.match((await box.print("/autocompact now")).stderr, /nothing to compact/);

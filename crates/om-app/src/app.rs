@@ -164,7 +164,7 @@ impl App {
     pub fn recover(&mut self, place: &str, message: &str) -> Vec<Action> {
         self.faults.note_panic(place, message);
         self.outbox.warn_once(
-            "an internal error was contained, and the agent goes on. /pcn doctor has the details.",
+            "an internal error was contained, and the agent goes on. /throughline doctor has the details.",
         );
         self.leave_branch();
         self.outbox.actions.retain(|action| matches!(action, Action::Notify(_)));

@@ -51,7 +51,10 @@ impl App {
         let caveat = match choice.frequency {
             None => " The host still compacts when the window is full.",
             Some(_) if pause == Some(Pause::Passive) => " It has no effect while `passive` is set.",
-            Some(_) if !self.engine.uses_thrift() => " It has no effect while a threshold alone decides.",
+            Some(_) if self.engine.has_own_threshold() => {
+                " It has no effect while your own threshold decides."
+            }
+            Some(Frequency::More) if !self.engine.uses_thrift() => " It has no effect while thrift is off.",
             Some(_) => "",
         };
         Ok(format!("Throughline compacts {}. Saved in {}.{caveat}", choice.label, path.display()))

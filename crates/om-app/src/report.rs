@@ -13,7 +13,7 @@ impl App {
         if !limits.is_empty() {
             let host = self.places.host.name;
             self.outbox.warn_once(&format!(
-                "parts of it are off in this version of {host}. /pcn doctor names them."
+                "parts of it are off in this version of {host}. /throughline doctor names them."
             ));
         }
         self.engine.host.limits = limits;

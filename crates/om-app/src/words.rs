@@ -9,7 +9,7 @@ pub(crate) fn switches(engine: &Engine) -> Vec<String> {
     let pauses = engine.triggers_paused().into_iter().chain(workers).map(|pause| pause.to_string());
     let thrift = (!memory.thrift).then(|| "thrift: false".into());
     let shaping = (!engine.host.shaping).then(|| "/pcn disable".into());
-    let limits = (!engine.host.limits.is_empty()).then(|| "limited by the host: /pcn doctor".into());
+    let limits = (!engine.host.limits.is_empty()).then(|| "limited by the host: /throughline doctor".into());
     pauses.chain(thrift).chain(shaping).chain(limits).collect()
 }
 

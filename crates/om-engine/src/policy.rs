@@ -101,8 +101,8 @@ impl Engine {
         self.settings.memory.thrift && !self.model.is_free()
     }
 
-    /// A threshold of the person's own replaces our defaults and thrift.
-    pub(crate) fn has_own_threshold(&self) -> bool {
+    /// Whether the person has set a threshold, which replaces our defaults and thrift.
+    pub fn has_own_threshold(&self) -> bool {
         let memory = &self.settings.memory;
         let compact = self.compact_settings();
         [memory.compact_after_tokens, compact.threshold_tokens, compact.max_tokens]

@@ -28,7 +28,7 @@ impl Engine {
         if let Some(repaired) = self.repair(reply.content).filter(|_| untouched(reply.pos)) {
             entries.extend([repaired.into_edit(reply.id.clone()), Self::recovery_notice()]);
         }
-        // The person is reading a final reply, and a compaction would clear it from the screen.
+        // No request follows a final reply, so a compaction waits for the next prompt, if one ever comes.
         if reply.content.calls().next().is_none() {
             return entries;
         }
