@@ -1,15 +1,14 @@
 //! The three routes to a compaction: between turns, before a prompt, and when the host asks.
 
 use om_compact::{Cut, Measure, Reason, SummaryPlan, Triggers, View, anchors, summarize};
-use om_ledger::Folded;
 use om_session::{Body, Compaction, EntryId, Json, Role, Timestamp};
 use om_tokens::{Tokens, count};
 use pcn_shaping::shrink;
-use serde::{Deserialize, Serialize};
 
+use crate::compaction_note::Details;
 use crate::engine::Derived;
 use crate::turn::hidden;
-use crate::{Due, Engine};
+use crate::{CompactionNote, Due, Engine};
 
 /// The kind of the hidden message that resumes a run after an overflow.
 const CONTINUE: &str = "om.continue";
@@ -25,35 +24,6 @@ pub enum Answer {
     Ours(Compaction),
     /// Let the host's summariser run, with these facts to keep.
     Theirs(Option<String>),
-}
-
-/// What we note of a compaction in its details, under `throughline`.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct CompactionNote {
-    /// Why it happened.
-    pub reason: Reason,
-    /// The next request without it.
-    pub before: Tokens,
-    /// The next request with it, as we expected.
-    pub after: Tokens,
-}
-
-#[derive(Serialize)]
-struct Details {
-    #[serde(flatten)]
-    folded: Folded,
-    throughline: CompactionNote,
-}
-
-impl CompactionNote {
-    /// The note in `compaction`, if it is ours.
-    pub fn of(compaction: &Compaction) -> Option<Self> {
-        #[derive(Deserialize)]
-        struct Noted {
-            throughline: CompactionNote,
-        }
-        compaction.details.read::<Noted>().map(|noted| noted.throughline)
-    }
 }
 
 impl Engine {

@@ -9,7 +9,7 @@ use om_session::{Block, Content, FRAMING, Message, Timestamp};
 use om_tokens::Tokens;
 
 use crate::outlook::Outlook;
-use crate::{Engine, HostRule, Notice};
+use crate::{Due, Engine, HostRule, Notice};
 
 /// The observer takes about two of the agent's turns, and needs one more to start.
 const TURNS_OF_NOTICE: f64 = 3.0;
@@ -22,21 +22,6 @@ const RECENT_TURNS: usize = 8;
 const WORTH_OBSERVING: f64 = 0.1;
 /// Longer than any provider keeps a cache.
 const LONG_PAUSE: SignedDuration = SignedDuration::from_hours(48);
-
-/// A compaction that is due.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Due {
-    /// Why.
-    pub reason: Reason,
-    /// A prompt that must fit beside what is left.
-    pub(crate) incoming: Tokens,
-}
-
-impl From<Reason> for Due {
-    fn from(reason: Reason) -> Self {
-        Self { reason, incoming: Tokens::ZERO }
-    }
-}
 
 impl Engine {
     /// Whether to compact before this prompt is sent. The prompt goes through either way.

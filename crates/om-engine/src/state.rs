@@ -1,9 +1,23 @@
 //! What the engine knows between two events, beyond the branch.
 
+use om_compact::Reason;
 use om_session::ToolCall;
 use om_tokens::Tokens;
 
-use crate::Due;
+/// A compaction that is due.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Due {
+    /// Why.
+    pub reason: Reason,
+    /// A prompt that must fit beside what is left.
+    pub(crate) incoming: Tokens,
+}
+
+impl From<Reason> for Due {
+    fn from(reason: Reason) -> Self {
+        Self { reason, incoming: Tokens::ZERO }
+    }
+}
 
 /// The turn in progress, whose messages the host may not have stored yet.
 #[derive(Debug, Default)]
