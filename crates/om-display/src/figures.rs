@@ -1,16 +1,5 @@
 use std::time::Duration;
 
-use om_tokens::Tokens;
-
-use crate::line::clean;
-
-/// `Throughline 12.3k kept out`, then any notes that the person should not miss, such as `passive`.
-pub fn status_line(kept_out: Tokens, notes: &[String]) -> String {
-    notes
-        .iter()
-        .fold(format!("Throughline {kept_out} kept out"), |line, note| format!("{line} · {}", clean(note)))
-}
-
 /// Money for people: `$12.30`, `-$0.42`, and `$0.004` below a cent. What is not a number is `n/a`.
 pub fn dollars(amount: f64) -> String {
     if !amount.is_finite() {

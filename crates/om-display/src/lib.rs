@@ -25,9 +25,11 @@ mod line;
 mod overlay;
 mod palette;
 mod sections;
+mod status_line;
 
 pub use chart::{Chart, Sample, Series};
 pub use dashboard::{Choice, Dashboard, Impact, LastCompaction, Money, Stored, Workers};
-pub use figures::{counted, dollars, percent, status_line};
+pub use figures::{counted, dollars, percent};
 pub use overlay::overlay;
 pub use palette::Palette;
+pub use status_line::status_line;
