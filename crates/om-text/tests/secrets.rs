@@ -275,3 +275,11 @@ proptest! {
         prop_assert!(masked == text || masked.contains("[masked]"));
     }
 }
+
+#[test]
+fn a_password_that_only_starts_with_a_quote_is_masked_whole() {
+    for password in ["'hunter2", "'hunteré"] {
+        assert_eq!(mask_secrets(&format!("postgres://app:{password}@db")), "postgres://app:[masked]@db");
+    }
+    assert_eq!(mask_secrets("mysql -p'hunter2'"), "mysql -p'[masked]'");
+}

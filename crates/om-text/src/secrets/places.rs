@@ -44,7 +44,9 @@ pub(super) static OPTION: Pattern = Pattern::new(
 
 pub(super) fn secret_in(text: &str, found: &Captures) -> Option<Range<usize>> {
     let mut range = found.iter().skip(1).flatten().next()?.range();
-    if range.len() > 2 && text[range.clone()].starts_with(['"', '\'']) {
+    let value = &text[range.clone()];
+    let is_quoted = ['"', '\''].into_iter().any(|quote| value.starts_with(quote) && value.ends_with(quote));
+    if is_quoted && value.len() > 2 {
         range = range.start + 1..range.end - 1;
     }
     (!is_reference(&text[range.clone()])).then_some(range)
