@@ -154,12 +154,12 @@ fn classify<'a>(head: &'a str, indent: usize, lines: &[&'a str]) -> Option<(&'a 
         }
     }
     // A call has the same start, but no body after its arguments.
-    if !head.ends_with(['{', '(', ',']) || !CALLABLE.is_match(head) {
+    if !without_comment(head).ends_with(['{', '(', ',']) || !CALLABLE.is_match(head) {
         return None;
     }
     let (own, ..) = gather(lines, Extent::Signature);
     let is_balanced = own.iter().map(|line| depth_change(line)).sum::<isize>() == 0;
-    let has_body = is_balanced && lines[own.len() - 1].trim_end().ends_with('{');
+    let has_body = is_balanced && own.last()?.ends_with('{');
     let first_word = head.split([' ', '(']).next()?;
     let is_statement =
         matches!(first_word, "if" | "else" | "for" | "while" | "switch" | "match" | "catch" | "return");
@@ -193,8 +193,10 @@ fn gather(lines: &[&str], extent: Extent) -> (Vec<String>, usize, bool) {
         }
         let closes = index > 0 && indent_of(line) <= indent;
         let is_method = text.starts_with("def ") || text.starts_with(['@']) || text.starts_with("async def ");
-        if index > 0 && (closes && !text.starts_with(['}', ')', ']']) || is_method && depth == 0) {
-            return (own, index, false);
+        let is_own_bracket = text.starts_with(['}', ')', ']']) && (indent_of(line) == indent || depth > 0);
+        if index > 0 && (closes && !is_own_bracket || is_method && depth == 0) {
+            let is_cut_short = leaves_block_open(&own);
+            return (own, index, is_cut_short);
         }
         bytes += text.len();
         if index > 0 && (bytes > most_bytes || own.len() == MOST_LINES) {
@@ -206,7 +208,14 @@ fn gather(lines: &[&str], extent: Extent) -> (Vec<String>, usize, bool) {
             return (own, index + 1, false);
         }
     }
-    (own, lines.len(), depth > 0)
+    let is_cut_short = depth > 0 || leaves_block_open(&own);
+    (own, lines.len(), is_cut_short)
+}
+
+/// Whether the first of `lines` ends by opening a brace or a square bracket that the others do not close.
+fn leaves_block_open(lines: &[String]) -> bool {
+    let count = |brackets: [char; 2]| lines.iter().flat_map(|line| line.matches(brackets)).count();
+    lines.first().is_some_and(|first| first.ends_with(['{', '['])) && count(['{', '[']) > count(['}', ']'])
 }
 
 fn depth_change(line: &str) -> isize {
@@ -274,6 +283,28 @@ mod tests {
             outline(rust),
             ["pub const WAIT: u32 = 30;", "impl Pool {", "pub(crate) fn get(&self) -> Conn {"]
         );
+    }
+
+    #[test]
+    fn a_comment_in_a_signature_does_not_hide_the_method() {
+        assert_eq!(
+            outline("constructor(\n  // px\n  width: number,\n) {"),
+            ["constructor(width: number,) {"]
+        );
+        assert_eq!(outline("draw() { // note\n}"), ["draw() {"]);
+    }
+
+    #[test]
+    fn a_member_does_not_take_the_closing_brace_of_its_owner() {
+        assert_eq!(outline("impl A for B {\n    type Item = u8;\n}"), ["impl A for B {", "type Item = u8;"]);
+    }
+
+    #[test]
+    fn a_type_that_the_fragment_cuts_off_is_marked() {
+        assert_eq!(outline("struct Point {\n    x: u8,"), ["struct Point { x: u8, …"]);
+        assert_eq!(outline("struct Point {\n    x: u8,\n⋮\n"), ["struct Point { x: u8, …"]);
+        assert_eq!(outline("SIZES = [\n    1, 2]"), ["SIZES = [ 1, 2]"]);
+        assert_eq!(outline("OPEN = '{'"), ["OPEN = '{'"]);
     }
 
     #[test]
