@@ -4,6 +4,7 @@ use om_tokens::Tokens;
 /// Measures the conversation since some position, counting each entry once.
 #[derive(Clone, Debug, Default)]
 pub struct Clock {
+    /// The position that `total` counts from.
     from: Pos,
     /// `total` is the sum over this many entries.
     counted: usize,
@@ -27,7 +28,8 @@ impl Clock {
         self.total.min(limit)
     }
 
-    /// Someone else's edit changes the size of an entry that is already in the total.
+    /// Whether `total` must be counted again: the branch is shorter than at the last reading, or someone
+    /// else has since edited an entry, which may have changed its size.
     fn is_stale(&self, branch: &Branch) -> bool {
         let is_foreign_edit = |pos| matches!(branch.entry(pos).body, Body::Edit(Edit { own: None, .. }));
         self.counted > 0 && (branch.len() < self.seen || (self.seen..branch.len()).any(is_foreign_edit))

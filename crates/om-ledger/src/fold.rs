@@ -2,6 +2,7 @@
 
 use om_session::{Body, Branch, Edit, EntryId, Pos};
 
+use crate::ledger::Retraction;
 use crate::memories::Stamp;
 use crate::record::{Change, Invalid};
 use crate::retry::is_failed_attempt;
@@ -25,12 +26,15 @@ impl Ledger {
         self.folded = branch.len();
     }
 
+    /// Folds the record at `pos`. One whose watermark is not earlier on this branch changes no memory,
+    /// though its observations and reflections can still be looked up.
     fn apply(&mut self, change: Change, branch: &Branch, pos: Pos) {
         let watermark = |id: &EntryId| branch.position(id.as_str()).filter(|&at| at < pos);
         match change {
             Change::Observed(record) => {
                 let last = watermark(&record.covers_up_to_id);
                 let first = record.covers_from_id.as_ref().and_then(watermark);
+                // A cut keeps its own entry, so the first to remove any of this range is at `first + 1`.
                 let shown_from = last.map(|last| first.map_or(last, |first| last.min(first + 1)));
                 if let Some((shown_from, last)) = shown_from.zip(last) {
                     self.coverage.reach_from(shown_from, last);
@@ -68,23 +72,26 @@ impl Ledger {
                 self.pins.retain(|pin| pin.id.as_str() != record.id);
                 self.forgotten.insert(record.id);
                 self.last_forgetting = Some(pos);
-                self.retractions.push((pos, 0));
+                // What was forgotten may be repeated in any entry, and in the notes.
+                self.retractions.push(Retraction { at: pos, earliest_entry: 0 });
                 self.notes = None;
             }
         }
     }
 
-    /// Notes cite nothing, so they go when anything that their author read is taken back.
+    /// Records someone else's edit as a retraction, unless it only hides a failed attempt. Notes cite no
+    /// entries, so they are discarded if their author may have read the edited one.
     fn apply_foreign_edit(&mut self, edit: &Edit, branch: &Branch, pos: Pos) {
         let Some(target) = branch.position(edit.target.as_str()).filter(|&target| target < pos) else {
             return;
         };
         if edit.content.is_some() || !is_failed_attempt(branch, target) {
-            self.retractions.push((pos, target));
+            self.retractions.push(Retraction { at: pos, earliest_entry: target });
             self.notes.take_if(|notes| target < notes.covers_to);
         }
     }
 
+    /// Adds an observation to memory, or straight to `dropped` if an earlier record dropped its id.
     fn observe(&mut self, observation: Observation, stamp: Stamp) {
         let id = observation.id;
         let Some(index) = self.observations.add(id, observation, stamp) else { return };
@@ -94,6 +101,8 @@ impl Ledger {
         };
     }
 
+    /// Adds a reflection, and indexes the reflections that it replaces and the observations that it
+    /// cites.
     fn reflect(&mut self, reflection: Reflection, stamp: Stamp) {
         let Some(index) = self.reflections.add(reflection.id, reflection, stamp) else { return };
         for &id in &self.reflections.all[index].replaces {
@@ -110,19 +119,23 @@ impl Ledger {
         }
     }
 
-    /// Of two drops of one observation, the earlier watermark counts.
+    /// Takes an observation out of active memory as of `watermark`. Of two drops, the earlier watermark
+    /// counts.
     fn drop_observation(&mut self, id: MemoryId, watermark: Pos) {
         let at = self.tombstones.entry(id).or_insert(watermark);
         let before = *at;
         *at = before.min(watermark);
-        if let Some(index) = self.observations.index(&id)
-            && (self.active.remove(&index) || self.dropped.remove(&(before, index)))
-        {
+        let Some(index) = self.observations.index(&id) else { return };
+        let was_active = self.active.remove(&index);
+        let was_dropped = self.dropped.remove(&(before, index));
+        // It is neither if its own record's watermark is not on the branch.
+        if was_active || was_dropped {
             self.dropped.insert((*at, index));
         }
     }
 
-    /// Newest first, so that opening a long session reads no details older than its latest full fold.
+    /// Updates `visible` and `full_fold` from the new compactions. It goes newest first, so that opening
+    /// a long session reads no details older than its latest full fold.
     fn fold_compactions(&mut self, branch: &Branch) {
         let mut latest = None;
         for (pos, compaction) in branch.compactions().rev().take_while(|&(pos, _)| pos >= self.folded) {
@@ -130,7 +143,8 @@ impl Ledger {
             let full_fold = folded.full_fold;
             latest.get_or_insert(folded);
             if full_fold {
-                self.full_fold = Some(branch.view_before(pos + 1).1);
+                let (_, first_kept) = branch.view_before(pos + 1);
+                self.full_fold = Some(first_kept);
                 break;
             }
         }

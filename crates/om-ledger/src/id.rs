@@ -22,6 +22,7 @@ impl MemoryId {
         str::from_utf8(&self.0).expect("hex digits are ASCII")
     }
 
+    /// The id that is a hash of `parts`.
     pub(crate) fn of<'a>(parts: impl IntoIterator<Item = &'a str>) -> Self {
         Self::parse(&short_hash(parts, Self::DIGITS)).expect("a hash is hex digits")
     }

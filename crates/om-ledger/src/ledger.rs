@@ -16,10 +16,12 @@ pub struct Ledger {
     pub(crate) folded: usize,
     pub(crate) observations: Memories<Observation>,
     pub(crate) reflections: Memories<Reflection>,
-    /// The observations that no record has dropped.
+    /// The observations that no record has dropped, as indices into `observations`.
     pub(crate) active: BTreeSet<usize>,
-    /// The others, by the watermark of their drop: a projection visits only those that it still shows.
+    /// The dropped ones, each after the watermark of its drop, so that a projection visits only those
+    /// that it still shows.
     pub(crate) dropped: BTreeSet<(Pos, usize)>,
+    /// The watermark of each dropped id, even of one whose observation is not recorded yet.
     pub(crate) tombstones: HashMap<MemoryId, Pos>,
     /// The reflections that cite each observation.
     pub(crate) supported: HashMap<MemoryId, Vec<usize>>,
@@ -29,15 +31,26 @@ pub struct Ledger {
     pub(crate) coverage: Coverage,
     /// The reflector's watermark.
     pub(crate) reflected: Option<Pos>,
+    /// The memory that the latest summary of ours shows.
     pub(crate) visible: Option<Folded>,
     /// The cut of the latest full fold.
     pub(crate) full_fold: Option<Pos>,
     pub(crate) pins: Vec<Pin>,
+    /// The ids of the memories, pins and messages that the person retracted.
     pub(crate) forgotten: HashSet<String>,
     pub(crate) last_forgetting: Option<Pos>,
-    /// Where something was taken back, and the earliest entry that it may concern. In order.
-    pub(crate) retractions: Vec<(Pos, Pos)>,
+    /// Oldest first.
+    pub(crate) retractions: Vec<Retraction>,
     pub(crate) invalid_records: usize,
+}
+
+/// Something that was taken back: forgotten by the person, or edited or hidden by someone else.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Retraction {
+    /// Where the record or the edit stands.
+    pub(crate) at: Pos,
+    /// The earliest entry that it may concern.
+    pub(crate) earliest_entry: Pos,
 }
 
 /// Whether a memory still counts.
@@ -65,9 +78,11 @@ pub struct Counts {
 }
 
 impl Ledger {
-    /// The memory at the tip.
+    /// Full memory: the observations and reflections that count now, with every record on the branch
+    /// applied. [`visible`](Self::visible) lags behind it.
     pub fn full(&self, branch: &Branch) -> Projection<'_> {
-        self.project(branch, branch.len(), true)
+        let full_fold = true;
+        self.project(branch, branch.len(), full_fold)
     }
 
     /// The memory that the latest `om.folded` compaction showed the agent.
@@ -75,36 +90,41 @@ impl Ledger {
         self.visible.as_ref().map(Folded::projection).unwrap_or_default()
     }
 
-    /// The memory for a compaction whose first kept entry is `cut`. Unless this is a full fold,
-    /// reflections and drops stay as they were at the latest one.
+    /// The memory for a compaction whose first kept entry is `cut`. It always has the new observations. A
+    /// *full fold* also applies every reflection and drop up to `cut`; otherwise those stay as they were
+    /// at the latest full fold.
     pub fn project(&self, branch: &Branch, cut: Pos, full_fold: bool) -> Projection<'_> {
-        let settled = if full_fold { Some(cut) } else { self.full_fold };
-        let unsettled = settled.map_or(0, |boundary| boundary.saturating_add(1));
-        let still_shown = self.dropped.range((unsettled, 0)..).map(|(_, index)| index);
+        // Reflections and drops apply if their watermark is at or before this.
+        let applied_to = if full_fold { Some(cut) } else { self.full_fold };
+        let first_pending = applied_to.map_or(0, |boundary| boundary.saturating_add(1));
+        let still_shown = self.dropped.range((first_pending, 0)..).map(|(_, index)| index);
         let mut indices: Vec<usize> = self.active.iter().chain(still_shown).copied().collect();
         indices.sort_unstable();
-        let is_settled = |index: usize| self.reflections.stamps[index].watermark <= settled;
+        let is_applied = |index: usize| self.reflections.stamps[index].watermark <= applied_to;
         Projection {
             observations: (indices.into_iter())
                 .filter(|&index| self.observations.stamps[index].shown_from <= Some(cut))
                 .filter_map(|index| self.shown_observation(branch, index))
                 .collect(),
             reflections: (0..self.reflections.all.len())
-                .filter(|&index| is_settled(index) && !self.replacement(index).is_some_and(is_settled))
+                .filter(|&index| is_applied(index) && !self.replacement(index).is_some_and(is_applied))
                 .filter_map(|index| self.shown_reflection(branch, index))
                 .collect(),
         }
     }
 
     /// What lies before `cut` and is not covered by its projection, oldest first: the ranges that the
-    /// observer skipped, and the tail after the last record that the projection shows.
+    /// observer skipped, and the rest after the last record that the projection shows.
     pub fn uncovered(&self, cut: Pos) -> Vec<Range<Pos>> {
         self.coverage.uncovered(cut)
     }
 
-    /// `ranges`, and the sources before `cut` of each [withheld](Self::is_withheld) observation, but for
-    /// those that are hidden or forgotten: what else it said of them went with it. An observation that the
-    /// person forgot adds nothing, because its sources would say the same again.
+    /// `ranges`, merged with the entries before `cut` that [withheld](Self::is_withheld) observations
+    /// cite. Withholding an observation also loses what it said of its harmless sources, so those count
+    /// as uncovered again.
+    ///
+    /// Hidden and forgotten entries are left out. So are the sources of an observation that the person
+    /// forgot, because they would say the same again.
     pub fn with_withheld(&self, branch: &Branch, cut: Pos, mut ranges: Vec<Range<Pos>>) -> Vec<Range<Pos>> {
         let withheld = (self.active.iter().filter(|&&index| self.cites_retracted(branch, index)))
             .map(|&index| &self.observations.all[index])
@@ -153,11 +173,11 @@ impl Ledger {
         self.notes.as_ref()
     }
 
-    /// Whether anything was forgotten at or after `since`, or someone else edited or hid an entry before
-    /// `before`.
+    /// Whether, at or after position `since`, the person forgot anything, or someone else edited or hid
+    /// an entry that stands before `before`.
     pub fn has_retraction(&self, since: Pos, before: Pos) -> bool {
-        let recent = self.retractions.iter().rev().take_while(|&&(at, _)| at >= since);
-        recent.into_iter().any(|&(_, target)| target < before)
+        let mut recent = self.retractions.iter().rev().take_while(|retraction| retraction.at >= since);
+        recent.any(|retraction| retraction.earliest_entry < before)
     }
 
     /// The pins that are not forgotten, oldest first.
@@ -232,8 +252,8 @@ impl Ledger {
     /// How much was recorded.
     pub fn counts(&self) -> Counts {
         Counts {
-            observations: self.observations.ids(),
-            reflections: self.reflections.ids(),
+            observations: self.observations.distinct_ids(),
+            reflections: self.reflections.distinct_ids(),
             dropped: self.dropped.len(),
             invalid_records: self.invalid_records,
         }
@@ -247,32 +267,41 @@ impl Ledger {
         }
     }
 
+    /// The observation at `index`, unless it is forgotten or withheld.
     fn shown_observation(&self, branch: &Branch, index: usize) -> Option<&Observation> {
         let observation = &self.observations.all[index];
         (!self.is_forgotten(observation.id.as_str()) && !self.cites_retracted(branch, index))
             .then_some(observation)
     }
 
+    /// The index of the reflection that replaced the one at `index`.
     fn replacement(&self, index: usize) -> Option<usize> {
         self.replaced_by.get(&self.reflections.all[index].id).copied()
     }
 
+    /// The reflection at `index`, if it may be shown and nothing has replaced it.
     fn current_reflection(&self, branch: &Branch, index: usize) -> Option<&Reflection> {
         self.shown_reflection(branch, index).filter(|_| self.replacement(index).is_none())
     }
 
+    /// The reflection at `index`, unless it is forgotten or withheld, or its watermark is not on the
+    /// branch.
     fn shown_reflection(&self, branch: &Branch, index: usize) -> Option<&Reflection> {
         let reflection = &self.reflections.all[index];
-        self.reflections.stamps[index].watermark?;
-        (!self.is_forgotten(reflection.id.as_str()) && !self.rests_on_retracted(branch, index))
-            .then_some(reflection)
+        let is_on_branch = self.reflections.stamps[index].watermark.is_some();
+        (is_on_branch
+            && !self.is_forgotten(reflection.id.as_str())
+            && !self.rests_on_retracted(branch, index))
+        .then_some(reflection)
     }
 
+    /// Whether the observation at `index` cites an entry that is [retracted](Self::is_retracted).
     fn cites_retracted(&self, branch: &Branch, index: usize) -> bool {
         let recorded = self.observations.stamps[index].recorded;
         self.observations.all[index].source_entry_ids.iter().any(|id| self.is_retracted(branch, id, recorded))
     }
 
+    /// Whether the reflection at `index` cites an observation that is forgotten or withheld.
     fn rests_on_retracted(&self, branch: &Branch, index: usize) -> bool {
         (self.reflections.all[index].supporting_observation_ids.iter())
             .filter_map(|id| self.observations.index(id))

@@ -15,26 +15,29 @@ pub(crate) struct Memories<T> {
 /// Where a memory's record stands, and what it covers.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Stamp {
+    /// The position of the record.
     pub(crate) recorded: Pos,
-    /// `None` if it is not on the branch, which voids the record for everything but look-up.
+    /// `None` if the watermark is not on the branch. The memory is then *void*: it can be looked up by
+    /// its id, and counts for nothing else.
     pub(crate) watermark: Option<Pos>,
     /// The earliest cut whose summary shows it: its watermark, unless the record says where it began.
     pub(crate) shown_from: Option<Pos>,
 }
 
 impl<T> Memories<T> {
-    /// Of two memories with one id the first wins, unless it is void and the second is not.
-    /// Returns the index of one that joins the fold.
+    /// Stores `memory`, and returns its index unless it is void or a duplicate. Of two memories with one
+    /// id the first wins, unless it is void and the second is not.
     pub(crate) fn add(&mut self, id: MemoryId, memory: T, stamp: Stamp) -> Option<usize> {
-        let loses = |first: usize| self.stamps[first].watermark.is_some() || stamp.watermark.is_none();
-        if self.index(&id).is_some_and(loses) {
+        let is_void = stamp.watermark.is_none();
+        let loses_to = |first: usize| self.stamps[first].watermark.is_some() || is_void;
+        if self.index(&id).is_some_and(loses_to) {
             return None;
         }
         let index = self.all.len();
         self.indices.insert(id, index);
         self.all.push(memory);
         self.stamps.push(stamp);
-        stamp.watermark.and(Some(index))
+        (!is_void).then_some(index)
     }
 
     pub(crate) fn index(&self, id: &MemoryId) -> Option<usize> {
@@ -42,7 +45,7 @@ impl<T> Memories<T> {
     }
 
     /// How many distinct ids it holds.
-    pub(crate) fn ids(&self) -> usize {
+    pub(crate) fn distinct_ids(&self) -> usize {
         self.indices.len()
     }
 }

@@ -22,7 +22,7 @@ pub struct Observation {
     /// Its evidence.
     pub source_entry_ids: Vec<EntryId>,
     /// The size of its [`line`](Self::line).
-    #[serde(deserialize_with = "any_count")]
+    #[serde(deserialize_with = "rounded_up_count")]
     pub token_count: Tokens,
 }
 
@@ -40,7 +40,7 @@ pub struct Reflection {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub replaces: Vec<MemoryId>,
     /// The size of its [`line`](Self::line).
-    #[serde(deserialize_with = "any_count")]
+    #[serde(deserialize_with = "rounded_up_count")]
     pub token_count: Tokens,
 }
 
@@ -80,8 +80,8 @@ pub enum Relevance {
 pub const MAX_CONTENT_CHARS: usize = 10_000;
 
 impl Observation {
-    /// An observation with its id and size. The id takes in the sources, so an event that recurs after
-    /// being dropped is recorded again.
+    /// An observation with its id and size. The id is a hash of the content and the sources, so an
+    /// event that recurs after being dropped is recorded again.
     pub fn new(content: &str, timestamp: &str, relevance: Relevance, source_entry_ids: Vec<EntryId>) -> Self {
         let content = stored(content);
         let id = MemoryId::of([&*content].into_iter().chain(source_entry_ids.iter().map(EntryId::as_str)));
@@ -92,7 +92,7 @@ impl Observation {
 
     /// `[id] YYYY-MM-DD HH:MM [relevance] content`, always one line.
     pub fn line(&self) -> String {
-        flat(&format!("[{}] {} [{}] {}", self.id, self.timestamp, self.relevance, self.content))
+        on_one_line(&format!("[{}] {} [{}] {}", self.id, self.timestamp, self.relevance, self.content))
     }
 
     pub(crate) fn is_valid(&self) -> bool {
@@ -110,8 +110,8 @@ impl Reflection {
         Self::replacing(content, supporting_observation_ids, Vec::new())
     }
 
-    /// A reflection that takes the place of earlier ones. Its id takes in theirs, so that a decision
-    /// can return to what it was before.
+    /// A reflection that takes the place of earlier ones. Their ids are hashed into its own, so that a
+    /// decision can return to its earlier wording without getting the id of a replaced reflection.
     pub fn replacing(
         content: &str,
         supporting_observation_ids: Vec<MemoryId>,
@@ -125,7 +125,7 @@ impl Reflection {
 
     /// `[id] content`, always one line.
     pub fn line(&self) -> String {
-        flat(&format!("[{}] {}", self.id, self.content))
+        on_one_line(&format!("[{}] {}", self.id, self.content))
     }
 
     pub(crate) fn is_valid(&self) -> bool {
@@ -149,17 +149,20 @@ impl fmt::Display for Relevance {
     }
 }
 
+/// `content` as the format allows it: on one line, and cut to [`MAX_CONTENT_CHARS`].
 fn stored(content: &str) -> String {
-    flat(content).chars().take(MAX_CONTENT_CHARS).collect()
+    on_one_line(content).chars().take(MAX_CONTENT_CHARS).collect()
 }
 
-/// Another writer's record may hold line breaks, and what follows one could pass for a memory of its own.
-fn flat(text: &str) -> String {
+/// `text` with a space for each control code and line break. Another writer's record may hold line
+/// breaks, and what follows one could pass for a memory of its own.
+fn on_one_line(text: &str) -> String {
     text.replace(|c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}'), " ")
 }
 
-/// JavaScript has one kind of number, so a count need not be whole.
-fn any_count<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Tokens, D::Error> {
+/// Reads a count of tokens, rounded up. JavaScript has one kind of number, so a stored count need not be
+/// whole.
+fn rounded_up_count<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Tokens, D::Error> {
     let count = f64::deserialize(deserializer)?;
     (count >= 0.0).then(|| Tokens(count.ceil() as u64)).ok_or_else(|| D::Error::custom("a negative count"))
 }

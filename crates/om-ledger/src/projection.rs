@@ -31,6 +31,7 @@ impl Projection<'_> {
 pub struct Folded {
     r#type: String,
     version: u8,
+    /// Whether the compaction applied every reflection and drop up to its cut.
     pub(crate) full_fold: bool,
     observations: Vec<Observation>,
     reflections: Vec<Reflection>,
@@ -61,6 +62,8 @@ impl Folded {
         compaction.details.read().is_some_and(|details: Typed| details.r#type == Self::TYPE)
     }
 
+    /// The memory in a compaction's `details`, if they are of this type and version and all of it is
+    /// valid.
     pub(crate) fn read(details: &Json) -> Option<Self> {
         details.read().filter(|folded: &Self| {
             (&*folded.r#type, folded.version) == (Self::TYPE, Self::VERSION)

@@ -28,7 +28,8 @@ const FORGOTTEN: &str = "om.forgotten";
 pub(crate) struct Invalid;
 
 impl Change {
-    /// `None` for a record of another kind, V2's included.
+    /// The change that a record makes. `None` if its kind is not one of the ledger's, as with those of
+    /// pi-observational-memory's older V2 format.
     pub(crate) fn read(Record { kind, data }: &Record) -> Option<Result<Self, Invalid>> {
         let change = match kind.as_str() {
             OBSERVED => data.read().map(Self::Observed),
@@ -108,7 +109,8 @@ pub(crate) struct Forgotten {
     pub(crate) id: String,
 }
 
-/// How a worker moved its watermark with no memory to show for it, which V3's records cannot say.
+/// Why a worker moved its watermark without recording any memory. pi-observational-memory's V3 format has
+/// no record for that.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Pass {

@@ -13,7 +13,7 @@ use crate::{Ledger, MemoryId, Pin};
 
 /// What stands in the place of a retracted text.
 pub const RETRACTED: &str = "[retracted]";
-/// A shorter text, such as "yes", recurs by chance.
+/// The shortest retracted text that is looked for. A shorter one, such as "yes", recurs by chance.
 const LEAST_TEXT_BYTES: usize = 6;
 /// The same for one line of a longer text, such as a closing brace or `return None`.
 const LEAST_LINE_BYTES: usize = 12;
@@ -28,9 +28,10 @@ pub struct Retracted {
 }
 
 impl Retracted {
-    /// All that is retracted on `branch`. It costs nothing unless something is.
+    /// A finder for all that is retracted on `branch`. If nothing is, the branch is not read.
     pub fn on(branch: &Branch, ledger: &Ledger) -> Self {
         let Some(last) = ledger.last_forgetting() else { return Self::default() };
+        // The ledger no longer holds a forgotten pin, so its text must come from its record.
         let mut pins = HashMap::default();
         let mut patterns: HashMap<String, Pos> = HashMap::default();
         for pos in 0..=last {
@@ -76,8 +77,10 @@ impl Retracted {
             Block::Call(call) => self.is_in(pos, &call.text()),
             _ => false,
         };
-        let mut scrubbed =
-            (self.finder.is_some() && content.0.iter().any(holds_any)).then(|| content.clone())?;
+        if self.finder.is_none() || !content.0.iter().any(holds_any) {
+            return None;
+        }
+        let mut scrubbed = content.clone();
         for block in &mut scrubbed.0 {
             match block {
                 Block::Text { text, .. } | Block::Thinking { text, .. } => {
@@ -105,7 +108,10 @@ impl Retracted {
 
     /// Whether the message with this id repeats a retracted text.
     pub fn is_in_message(&self, branch: &Branch, id: &str) -> bool {
-        let message = self.finder.as_ref().and_then(|_| branch.source(branch.position(id)?));
+        if self.finder.is_none() {
+            return false;
+        }
+        let message = branch.position(id).and_then(|pos| branch.source(pos));
         message.is_some_and(|message| self.scrub_content(message.pos, message.content).is_some())
     }
 
@@ -122,21 +128,27 @@ fn text_of(branch: &Branch, ledger: &Ledger, id: &str) -> Option<String> {
     }
     let id = MemoryId::parse(id)?;
     let observed = ledger.observation(&id).map(|(observation, _)| observation.content.clone());
-    observed.or_else(|| Some(ledger.reflection(&id)?.0.content.clone()))
+    observed.or_else(|| ledger.reflection(&id).map(|(reflection, _)| reflection.content.clone()))
 }
 
-/// What to look for: the lines of `text`, also as a memory or a rule holds them, which is masked. And each
-/// secret by itself, since a command uses the password without the sentence that gave it.
+/// The strings to look for once `text` is retracted: its lines; the same with secrets masked, as a memory
+/// would hold them; and each secret by itself, since a command uses a password without the sentence that
+/// gave it.
 fn patterns_of(text: &str) -> Vec<String> {
     let masked = mask_secrets(text);
-    let secrets = find_secrets(text).into_iter().flat_map(|secret| parts(&text[secret]));
+    let secrets = find_secrets(text).into_iter().flat_map(|secret| quotable_lines(&text[secret]));
     // With little else on it, a masked line reads the same for any secret.
-    let is_telling = |line: &&str| line.replace("[masked]", "").len() >= LEAST_LINE_BYTES;
-    parts(text).chain(parts(&masked).filter(is_telling)).chain(secrets).map(String::from).collect()
+    let is_distinctive = |line: &&str| line.replace("[masked]", "").len() >= LEAST_LINE_BYTES;
+    quotable_lines(text)
+        .chain(quotable_lines(&masked).filter(is_distinctive))
+        .chain(secrets)
+        .map(String::from)
+        .collect()
 }
 
-/// The lines of `text`, without the punctuation that a quotation may leave off.
-fn parts(text: &str) -> impl Iterator<Item = &str> {
+/// The lines of `text` that are too long to recur by chance, without the final punctuation that a
+/// quotation may leave off.
+fn quotable_lines(text: &str) -> impl Iterator<Item = &str> {
     let least = if text.trim().contains('\n') { LEAST_LINE_BYTES } else { LEAST_TEXT_BYTES };
     let lines = text.lines().map(|line| line.trim().trim_end_matches(['.', '!', '。']));
     lines.filter(move |line| line.len() >= least)

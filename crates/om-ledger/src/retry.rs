@@ -1,6 +1,7 @@
 use om_session::{Body, Branch, Pos, Role, Stop};
 
-/// Pi hides an unfinished reply and its tool results before it retries, which takes nothing back.
+/// Whether the entry at `pos` is a reply that failed or was cut short, or a tool result of one. Pi hides
+/// those before it retries, and that is no retraction.
 pub(crate) fn is_failed_attempt(branch: &Branch, pos: Pos) -> bool {
     let role = |pos| match &branch.entry(pos).body {
         Body::Message(message) => Some(&message.role),

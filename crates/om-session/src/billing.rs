@@ -33,7 +33,7 @@ impl Receipt {
     pub fn find(json: &str) -> Option<Self> {
         // Inside a string the quotes would be escaped, so this finds a key without parsing the whole reply.
         const KEY: &str = r#""usage":{"#;
-        let start = memchr::memmem::rfind(json.as_bytes(), KEY.as_bytes())? + KEY.len() - 1;
+        let start = memchr::memmem::rfind(json.as_bytes(), KEY.as_bytes())? + KEY.len() - "{".len();
         let fields = Value::deserialize(&mut serde_json::Deserializer::from_str(&json[start..])).ok()?;
         let usage = Usage::deserialize(&fields).ok()?;
         let for_an_hour = fields["cacheWrite1h"].as_u64().or(fields["cttl"]["ephemeral1h"].as_u64());
@@ -65,11 +65,13 @@ impl Tariff {
         Self { listed, tiers: tiers.to_vec(), caches_for_an_hour: false, billed_share: 1.0 }
     }
 
-    /// Takes it that requests will be billed as this one was.
+    /// Corrects the prices by `receipt`, on the assumption that later requests are billed as that one
+    /// was.
     pub fn learn(&mut self, receipt: &Receipt) {
         if receipt.usage.cache_write > Tokens::ZERO {
             self.caches_for_an_hour = receipt.cached_for_an_hour;
         }
+        // Reset first, so that `of` gives the list price.
         self.billed_share = 1.0;
         let listed = self.of(&receipt.usage);
         if receipt.dollars > 0.0 && listed > 0.0 {

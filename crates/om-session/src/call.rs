@@ -27,15 +27,18 @@ impl ToolCall {
         &self.raw
     }
 
-    /// The arguments, parsed on first use. One that is nested deeper than [`MAX_NESTING`](crate::MAX_NESTING)
-    /// is a string of its JSON, so it is still counted and recalled.
+    /// The arguments, parsed on first use. An argument that is nested deeper than
+    /// [`MAX_NESTING`](crate::MAX_NESTING) becomes a string of its JSON, so it is still counted and
+    /// recalled.
     pub fn arguments(&self) -> &Value {
-        let or_text = |json: &Json| json.read().unwrap_or_else(|| Value::from(json.as_str()));
-        let one_by_one = || {
+        let value_or_text = |json: &Json| json.read().unwrap_or_else(|| Value::from(json.as_str()));
+        let field_by_field = || {
             let fields: BTreeMap<String, Json> = self.raw.read()?;
-            Some(fields.into_iter().map(|(name, field)| (name, or_text(&field))).collect())
+            Some(fields.into_iter().map(|(name, field)| (name, value_or_text(&field))).collect())
         };
-        self.parsed.get_or_init(|| self.raw.read().or_else(one_by_one).unwrap_or_else(|| or_text(&self.raw)))
+        self.parsed.get_or_init(|| {
+            self.raw.read().or_else(field_by_field).unwrap_or_else(|| value_or_text(&self.raw))
+        })
     }
 
     /// The first of these arguments that is a string.
@@ -47,6 +50,7 @@ impl ToolCall {
     pub fn text(&self) -> String {
         let mut text = String::new();
         flatten("", self.arguments(), &mut text);
+        // Drop the last line break.
         text.pop();
         text
     }
@@ -58,6 +62,7 @@ impl PartialEq for ToolCall {
     }
 }
 
+/// Appends a line `name: value` to `text` for each leaf of `value`, under the name of its nearest field.
 fn flatten(name: &str, value: &Value, text: &mut String) {
     match value {
         Value::Null => {}

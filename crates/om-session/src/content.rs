@@ -22,7 +22,7 @@ pub enum Block {
     Thinking {
         /// What it says; empty when the provider redacted it.
         text: String,
-        /// As for text.
+        /// The provider signed it, so it may be kept or dropped but never changed.
         signed: bool,
     },
     /// A tool call.

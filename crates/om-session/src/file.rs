@@ -69,6 +69,7 @@ impl SessionFile {
     }
 }
 
+/// Collects the entries of a whole session tree, a line at a time.
 #[derive(Default)]
 struct Reader {
     header: Option<Header>,
@@ -79,18 +80,25 @@ struct Reader {
 }
 
 impl Reader {
+    /// Takes in line `number`. A line that cannot be read is reported, but keeps its place in the tree if
+    /// it has an id.
     fn read(&mut self, number: usize, json: &str) {
-        let line = Line::parse(json).map(Some).unwrap_or_else(|error| {
-            let cause = error.to_string().replace(" at line 1 column ", " at column ");
-            self.skipped.push(Skipped { line: number, cause });
-            Line::place_of(json)
-        });
-        let Some(line) = line else { return };
+        let line = match Line::parse(json) {
+            Ok(line) => line,
+            Err(error) => {
+                // The parser saw this line alone, so its own line number would mislead.
+                let cause = error.to_string().replace(" at line 1 column ", " at column ");
+                self.skipped.push(Skipped { line: number, cause });
+                let Some(line) = Line::place_of(json) else { return };
+                line
+            }
+        };
         match &*line.entry_type {
             "session" => {
                 let id = line.id.as_ref().map(EntryId::to_string).unwrap_or_default();
                 self.header.get_or_insert(Header { id, cwd: line.cwd.unwrap_or_default() });
             }
+            // The session's title is no entry of the tree.
             "title" => {}
             "" if line.id.is_none() => {
                 self.skipped.push(Skipped { line: number, cause: "it has no type".into() })
@@ -99,28 +107,31 @@ impl Reader {
         }
     }
 
+    /// Adds `line` to the tree under its parent.
     fn place(&mut self, number: usize, mut line: Line) {
         let index = self.entries.len();
         let previous = index.checked_sub(1);
         let parent = match (&line.id, &line.parent_id) {
-            // Format 1 has no ids: it is a list, which counts from the header.
+            // Format 1 is a list without ids. Entries go by their index, in which the header is 0.
             (None, _) => {
                 line.first_kept_entry_id = line.first_kept_entry_index.map(EntryId::numbered);
                 previous
             }
             (_, None) => None,
-            (_, Some(parent)) => self.indices.get(parent).copied().or_else(|| {
+            (_, Some(parent)) if self.indices.contains_key(parent) => Some(self.indices[parent]),
+            (_, Some(parent)) => {
                 let cause =
                     format!("its parent {:?} is missing, so it follows the line before", parent.as_str());
                 self.skipped.push(Skipped { line: number, cause });
                 previous
-            }),
+            }
         };
         let id = line.id.clone().unwrap_or_else(|| EntryId::numbered(index + 1));
         self.indices.insert(id.clone(), index);
         self.entries.push((line.into_entry(id), parent));
     }
 
+    /// The file, with the branch found by following parents from the last entry to the root or a reset.
     fn finish(self) -> Result<SessionFile, FileError> {
         let no_entry = self.entries.iter().all(|(entry, _)| matches!(entry.body, Body::Other));
         if self.header.is_none() && no_entry {

@@ -35,8 +35,10 @@ impl fmt::Display for Handle {
 
 /// The first `digits` (at most 64) hex digits of a SHA-256 over `parts`. Stored ids depend on it.
 pub fn short_hash<'a>(parts: impl IntoIterator<Item = &'a str>, digits: usize) -> String {
+    // No UTF-8 text holds this byte, so `["ab", "c"]` and `["a", "bc"]` differ.
+    const SEPARATOR: [u8; 1] = [0xff];
     let hash =
-        parts.into_iter().fold(Sha256::new(), |hash, part| hash.chain_update(part).chain_update([0xff]));
+        parts.into_iter().fold(Sha256::new(), |hash, part| hash.chain_update(part).chain_update(SEPARATOR));
     let mut hex = format!("{:x}", hash.finalize());
     hex.truncate(digits);
     hex

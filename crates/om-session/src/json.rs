@@ -12,11 +12,11 @@ use serde_json::value::RawValue;
 pub struct Json(Box<RawValue>);
 
 /// The deepest JSON that is read as a value: serde_json's limit, which spares the stack. Deeper JSON
-/// is kept as text, and costs its entry nothing.
+/// is kept as text, and the rest of its entry is still read.
 pub const MAX_NESTING: usize = 127;
 
 impl Json {
-    /// The JSON of `value`; `null` if it has none, as a map with non-string keys does not.
+    /// The JSON of `value`; `null` if it cannot be written as JSON, like a map whose keys are lists.
     pub fn of(value: &impl Serialize) -> Self {
         Self(serde_json::value::to_raw_value(value).unwrap_or_default())
     }
@@ -41,6 +41,8 @@ impl PartialEq for Json {
 /// `json` with each lone surrogate escape, which JavaScript writes and serde_json refuses, as U+FFFD.
 pub fn well_formed(json: &str) -> Cow<'_, str> {
     static STARTS: LazyLock<[Finder; 2]> = LazyLock::new(|| [Finder::new(r"\ud"), Finder::new(r"\uD")]);
+    // An escaped backslash and a whole surrogate pair are matched only to be passed over. The group is a
+    // lone surrogate.
     static ESCAPES: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"\\\\|\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}|(\\u[dD][89a-fA-F][[:xdigit:]]{2})")
             .expect("the pattern is valid")

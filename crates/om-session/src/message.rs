@@ -55,7 +55,8 @@ pub struct Reply {
 }
 
 impl Reply {
-    /// Whether that model answered. One id at two providers is two models, with a cache and prices each.
+    /// Whether that model answered. One id at two providers is two models, each with its own cache and
+    /// prices. A reply that names no provider matches any.
     pub fn is_from(&self, provider: &str, model: &str) -> bool {
         self.model == model && (self.provider == provider || self.provider.is_empty())
     }

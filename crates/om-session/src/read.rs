@@ -26,6 +26,7 @@ impl Entry {
     }
 }
 
+/// One line of a session file, with the fields of every type of entry.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Line<'a> {
@@ -52,6 +53,7 @@ pub(crate) struct Line<'a> {
     usage: Option<Json>,
 }
 
+/// What a `context_edit` puts in its target's place. `throughline` is present on our own edits.
 #[derive(Deserialize)]
 struct Replacement {
     #[serde(default)]
@@ -64,7 +66,7 @@ impl<'a> Line<'a> {
         serde_json::from_str(json)
     }
 
-    /// Only the place in the tree of a line whose other fields cannot be read.
+    /// A line with only the id and the parent in `json`, for one whose other fields cannot be read.
     pub(crate) fn place_of(json: &str) -> Option<Self> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
@@ -82,6 +84,8 @@ impl<'a> Line<'a> {
         Entry { id, parent, at, body: self.into_body().unwrap_or(Body::Other) }
     }
 
+    /// `None` for a system prompt, a type that we do not use, or a line without a field that its type
+    /// needs.
     fn into_body(self) -> Option<Body> {
         Some(match &*self.entry_type {
             "message" => Body::Message(self.message.filter(|message| !message.is_system())?),
@@ -122,7 +126,8 @@ impl<'a> Line<'a> {
     }
 }
 
-/// oh-my-pi sends `/skill:name words` as its own kind of message, with the person's words in its details.
+/// oh-my-pi's message for `/skill:name words`, rewritten as the user message that Pi would send. oh-my-pi
+/// keeps the person's words in `details`.
 fn as_pi_skill(content: &Content, details: &Json) -> Content {
     #[derive(Default, Deserialize)]
     #[serde(default)]
@@ -135,7 +140,8 @@ fn as_pi_skill(content: &Content, details: &Json) -> Content {
     format!("<skill name=\"{name}\" location=\"{path}\">\n{}\n</skill>\n\n{args}", content.text()).into()
 }
 
-/// oh-my-pi can keep the history as images or with the provider. Its `summary` then only points there.
+/// Whether a compaction's `preserveData` shows that oh-my-pi kept the history as images or with the
+/// provider. Its `summary` then only points there.
 fn is_archive(preserved: &Json) -> bool {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
@@ -154,9 +160,10 @@ impl Message {
     }
 }
 
+/// A message, with the fields of every role.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Fields {
+struct MessageFields {
     role: String,
     content: Content,
     provider: Option<String>,
@@ -180,19 +187,20 @@ struct Fields {
     exclude_from_context: Option<bool>,
     custom_type: Option<String>,
     summary: Option<String>,
-    files: Option<Vec<Mention>>,
+    files: Option<Vec<MentionedFile>>,
 }
 
+/// A file whose text the host attached to a message.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Mention {
+struct MentionedFile {
     path: String,
     content: String,
 }
 
 impl<'de> Deserialize<'de> for Message {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let fields = Fields::deserialize(deserializer)?;
+        let fields = MessageFields::deserialize(deserializer)?;
         let mut content = fields.content;
         let role = match fields.role.as_str() {
             "user" => Role::User,
@@ -237,6 +245,7 @@ impl<'de> Deserialize<'de> for Message {
     }
 }
 
+/// A block of content, with the fields of every type.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct BlockFields<'a> {
@@ -274,7 +283,8 @@ impl From<BlockFields<'_>> for Block {
     }
 }
 
-/// For OpenAI-style servers Pi stores the name of the field that held the reasoning as its "signature".
+/// Whether `signature`, as raw JSON, is no real signature. For OpenAI-style servers Pi stores there the
+/// name of the field that held the reasoning.
 fn is_unsigned(signature: &str) -> bool {
     matches!(signature.trim_matches('"'), "" | "reasoning" | "reasoning_content" | "reasoning_text")
 }

@@ -15,7 +15,8 @@ impl<'a> Skill<'a> {
     pub fn read(text: &'a str) -> Option<Self> {
         let forms = [("<skill name=\"", "</skill>"), ("<file name=\"", "</file>")];
         let (_, closing) = forms.into_iter().find(|(opening, _)| text.starts_with(opening))?;
-        // The last closing tag, or a skill could put words in the person's mouth.
+        // Split at the last closing tag. Otherwise a skill that holds one could pass its text off as the
+        // person's.
         let (whole, words) = text.rsplit_once(closing)?;
         let tag = whole.lines().next()?;
         let whole = whole.strip_suffix('\n').unwrap_or(whole);

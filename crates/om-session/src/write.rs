@@ -7,6 +7,7 @@ use serde_json::json;
 
 use crate::{Block, Body, Content, Entry, EntryId, Json, Message, Role, Timestamp};
 
+/// Writes each `"key": value` to `map`, and returns early on an error.
 macro_rules! fields {
     ($map:ident, $($key:literal: $value:expr),*) => {{ $($map.serialize_entry($key, &$value)?;)* }};
 }
@@ -82,9 +83,11 @@ impl Serialize for Message {
                 "timestamp": reply.sent_at.map(Timestamp::as_millisecond)
             ),
             Role::ToolResult(outcome) => {
+                // The host stores when it pruned a result. We keep only whether, so any time will do.
+                let pruned_at = outcome.pruned.then_some(Timestamp::UNIX_EPOCH.as_millisecond());
                 fields!(
                     map, "role": "toolResult", "toolCallId": outcome.call_id, "toolName": outcome.tool,
-                    "content": content, "isError": outcome.is_error, "prunedAt": outcome.pruned.then_some(0)
+                    "content": content, "isError": outcome.is_error, "prunedAt": pruned_at
                 );
                 if let Some(details) = &outcome.details {
                     fields!(map, "details": details);
@@ -94,6 +97,7 @@ impl Serialize for Message {
                 }
             }
             Role::Shell { failed, hidden } => {
+                // Pi stores the command and its output apart. Reading joined them as `$ command\noutput`.
                 let text = content.text();
                 let (command, output) = text.split_once('\n').unwrap_or((&text, ""));
                 fields!(

@@ -7,7 +7,7 @@ use wildmatch::WildMatch;
 
 use crate::Sources;
 use crate::keys::{Keys, LayerId};
-use crate::kinds::{Reading, flag, held_to, tokens_in};
+use crate::kinds::{Reading, clamped_to, flag, tokens_in};
 use crate::report::Report;
 use crate::source::Format;
 
@@ -20,7 +20,7 @@ pub struct Compact {
     pub frequency: Frequency,
     /// How full the window may get, 1 to 99. Unset: [`THRESHOLD_PERCENT`].
     pub threshold_percent: Option<u8>,
-    /// A ceiling on the context, which the growth gate does not hold back.
+    /// A ceiling on the context, which acts whatever `min_growth_tokens` says.
     pub max_tokens: Option<Tokens>,
     /// How much the context must grow after a compaction before the percentage acts again.
     pub min_growth_tokens: Option<Tokens>,
@@ -70,6 +70,7 @@ pub const THRESHOLD_TOKENS: Tokens = Tokens(150_000);
 
 const TOKEN_RANGE: RangeInclusive<u64> = 1_000..=4_000_000;
 
+/// Each environment variable, and the key that it overrides.
 const VARIABLES: [(&str, &str); 3] = [
     ("PIFY_COMPACT_THRESHOLD", "thresholdPercent"),
     ("PIFY_COMPACT_MAX_TOKENS", "maxTokens"),
@@ -79,13 +80,18 @@ const VARIABLES: [(&str, &str); 3] = [
 impl Compact {
     pub(crate) fn read(sources: &Sources, report: &mut Report) -> Self {
         let mut keys = Keys::new("", report);
-        // The project's file takes the place of the global one; the two are not merged.
-        let mut files = [&sources.project_compact, &sources.global_compact].into_iter().flatten();
-        let file = files.find(|file| keys.add_file(Some(file), Format::Json).is_some());
+        // The project's file, if it can be read, takes the place of the global one; the two are not merged.
+        let mut file = None;
+        for candidate in [&sources.project_compact, &sources.global_compact].into_iter().flatten() {
+            if keys.add_file(Some(candidate), Format::Json).is_some() {
+                file = Some(candidate);
+                break;
+            }
+        }
         add_variables(&mut keys, sources);
         let (layer, by_model) = keys.in_each_layer("models", groups).pop().unzip();
         if let Some(entries) = &by_model {
-            keys.list("models", &Vec::from_iter(entries.keys().cloned()).join(", "), layer);
+            keys.report_value("models", &Vec::from_iter(entries.keys().cloned()).join(", "), layer);
         }
         let mut compact = Self {
             enabled: keys.get("enabled", flag, true),
@@ -101,7 +107,7 @@ impl Compact {
             degeneration_min_run: keys.get("degenerationMinRun", run_length, 200),
             models: Vec::new(),
         };
-        keys.name_unknown(|_| None);
+        keys.report_unknown(|_| None);
         if let Some((file, entries)) = file.zip(by_model) {
             for (pattern, entry) in entries {
                 let key = format!("models.{pattern}");
@@ -141,6 +147,7 @@ impl Compact {
 
 impl ModelThresholds {
     fn read(pattern: &str, mut keys: Keys) -> Self {
+        /// The value of the highest layer.
         fn last<T>(values: Vec<(LayerId, T)>) -> Option<T> {
             values.into_iter().next_back().map(|(_, value)| value)
         }
@@ -151,12 +158,13 @@ impl ModelThresholds {
             max_tokens: last(keys.in_each_layer("maxTokens", limit_or_off)),
             min_growth_tokens: last(keys.in_each_layer("minGrowthTokens", limit_or_off)),
         };
-        keys.name_unknown(|_| Some("not a key that a model can have of its own; ignored".into()));
+        keys.report_unknown(|_| Some("not a key that a model can have of its own; ignored".into()));
         thresholds
     }
 }
 
-/// A variable outranks the file, and so also the file's entry for a model.
+/// Lays the environment's variables over `keys`. A variable outranks the file, and so also the file's
+/// entry for a model.
 fn add_variables(keys: &mut Keys, sources: &Sources) {
     for (name, key) in VARIABLES {
         keys.add_variable(&sources.env, name, key, |text| text.parse::<Number>().ok().map(Json::Number));
@@ -172,16 +180,17 @@ fn frequency(json: &Json) -> Reading<Frequency> {
 }
 
 fn percent(json: &Json) -> Reading<u8> {
-    held_to(1..=99, json).map(|percent| percent as u8)
+    clamped_to(1..=99, json).map(|percent| percent as u8)
 }
 
 fn run_length(json: &Json) -> Reading<usize> {
-    held_to(8..=u64::MAX, json).map(|length| length as usize)
+    clamped_to(8..=u64::MAX, json).map(|length| length as usize)
 }
 
+/// A limit in tokens; zero or less turns it off.
 fn limit_or_off(json: &Json) -> Reading<Option<Tokens>> {
     match json.as_f64() {
         Some(..=0.0) => Reading::Good(None),
-        _ => held_to(TOKEN_RANGE, json).map(|limit| Some(Tokens(limit))),
+        _ => clamped_to(TOKEN_RANGE, json).map(|limit| Some(Tokens(limit))),
     }
 }

@@ -9,16 +9,19 @@ use crate::kinds::{Kind, Reading};
 use crate::report::{Report, echo};
 use crate::source::Format;
 
-/// Reads the keys of one group of settings from its layers, of which the last to have a good value wins.
+/// Reads the keys of one group of settings. Each file or variable is a *layer*, and the last layer with a
+/// usable value wins. To *declare* a key is to read it, so that it is not reported as unknown.
 pub(crate) struct Keys<'a> {
     /// What stands before each key in the file, with its dot.
     prefix: &'static str,
     layers: Vec<Layer>,
+    /// The full path of each key that was declared so far.
     declared: Vec<String>,
     report: &'a mut Report,
 }
 
 struct Layer {
+    /// The file's path or the variable's name, for messages.
     source: String,
     content: Json,
 }
@@ -47,7 +50,8 @@ impl<'a> Keys<'a> {
         None
     }
 
-    /// Lays a variable over the layers so far, as the value of `key`. An empty one is not set.
+    /// Lays the variable `name` over the layers so far, as the value of `key`. An empty one is not set.
+    /// Text that `parse` refuses stays a string, so that reading the key reports it.
     pub(crate) fn add_variable(
         &mut self,
         env: &BTreeMap<String, String>,
@@ -60,7 +64,9 @@ impl<'a> Keys<'a> {
         };
         let value = parse(text).unwrap_or_else(|| text.into());
         let path = self.path(key);
-        self.add(name, path.rsplit('.').fold(value, |inner, level| Json::from_iter([(level, inner)])));
+        // `a.b` becomes `{"a": {"b": value}}`, as it would be in a file.
+        let content = path.rsplit('.').fold(value, |inner, level| Json::from_iter([(level, inner)]));
+        self.add(name, content);
     }
 
     /// Lays `content` over the layers so far.
@@ -69,19 +75,20 @@ impl<'a> Keys<'a> {
         LayerId(self.layers.len() - 1)
     }
 
-    /// Declares a key that has a default.
+    /// Declares `key`, and returns its value or else `default`.
     pub(crate) fn get<T: Serialize>(&mut self, key: &str, kind: impl Kind<T>, default: T) -> T {
         self.optional(key, kind, shown(&default)).unwrap_or(default)
     }
 
-    /// Declares a key whose default is already in `field`.
+    /// Declares `key`, whose default is already in `field`, and stores any value there.
     pub(crate) fn update<T: Serialize>(&mut self, key: &str, kind: impl Kind<T>, field: &mut T) {
         if let Some(value) = self.optional(key, kind, shown(field)) {
             *field = value;
         }
     }
 
-    /// Declares a key of which it matters whether anyone set it. `unset` says what applies otherwise.
+    /// Declares `key`, and returns its value if any layer sets it. If none does, the report shows `unset`
+    /// as its value.
     pub(crate) fn optional<T: Serialize>(
         &mut self,
         key: &str,
@@ -89,29 +96,33 @@ impl<'a> Keys<'a> {
         unset: impl Display,
     ) -> Option<T> {
         let (layer, value) = self.in_each_layer(key, kind).pop().unzip();
-        self.list(key, &value.as_ref().map_or_else(|| unset.to_string(), shown), layer);
+        self.report_value(key, &value.as_ref().map_or_else(|| unset.to_string(), shown), layer);
         value
     }
 
-    /// Declares a key, and gives its good values, lowest layer first. The caller chooses, and [lists](Self::list) it.
+    /// Declares `key`, and returns its usable value in each layer that has one, lowest layer first. Bad
+    /// values are reported as problems. Unlike [`optional`](Self::optional), it adds no row to the
+    /// report's values: [`report_value`](Self::report_value) does that.
     pub(crate) fn in_each_layer<T: Serialize>(&mut self, key: &str, kind: impl Kind<T>) -> Vec<(LayerId, T)> {
         let path = self.path(key);
-        let values = self.layers.iter().enumerate();
-        let values = values
-            .filter_map(|(index, layer)| Some((LayerId(index), layer.read(&path, &kind, self.report)?)));
-        let values = values.collect();
+        let mut values = Vec::new();
+        for (index, layer) in self.layers.iter().enumerate() {
+            if let Some(value) = layer.read(&path, &kind, self.report) {
+                values.push((LayerId(index), value));
+            }
+        }
         self.declared.push(path);
         values
     }
 
-    /// Gives a key its row among the values.
-    pub(crate) fn list(&mut self, key: &str, value: &str, from: Option<LayerId>) {
+    /// Adds a row to the report: `key` has `value`, from that layer or else by default.
+    pub(crate) fn report_value(&mut self, key: &str, value: &str, from: Option<LayerId>) {
         let origin = from.map(|LayerId(index)| self.layers[index].source.as_str());
         self.report.value(&self.path(key), value, origin);
     }
 
-    /// Names each key that was not declared. `advice` may know what became of it.
-    pub(crate) fn name_unknown(self, advice: impl Fn(&str) -> Option<String>) {
+    /// Reports each key in the layers that was not declared, with what `advice` says of it if anything.
+    pub(crate) fn report_unknown(self, advice: impl Fn(&str) -> Option<String>) {
         for Layer { source, content } in &self.layers {
             let mut unknown = Vec::new();
             let group = self.prefix.split_terminator('.').try_fold(content, |group, level| group.get(level));
@@ -123,17 +134,23 @@ impl<'a> Keys<'a> {
                     advice(&path[self.prefix.len()..]).unwrap_or_else(|| "unknown key; ignored".into());
                 self.report.problem(source, path, &cause);
             }
-            if let more @ 1.. = unknown.len().saturating_sub(MAX_UNKNOWN_KEYS) {
+            let more = unknown.len().saturating_sub(MAX_UNKNOWN_KEYS);
+            if more > 0 {
                 self.report.problem(source, "", &format!("{more} more unknown keys; ignored"));
             }
         }
     }
 
+    /// Adds to `unknown` the path of each undeclared key in `group`, which stands at `prefix`. A key with
+    /// a dot in its own name is always unknown, since reading looks for nested groups.
     fn find_unknown(&self, prefix: &str, group: &Map<String, Json>, unknown: &mut Vec<String>) {
         for (key, value) in group {
-            let (path, inner_prefix) = (format!("{prefix}{key}"), format!("{prefix}{key}."));
+            let path = format!("{prefix}{key}");
+            let inner_prefix = format!("{path}.");
             if self.declared.iter().any(|declared| declared.starts_with(&inner_prefix)) {
-                value.as_object().inspect(|inner| self.find_unknown(&inner_prefix, inner, unknown));
+                if let Some(inner) = value.as_object() {
+                    self.find_unknown(&inner_prefix, inner, unknown);
+                }
             } else if key.contains('.') || !self.declared.contains(&path) {
                 unknown.push(path);
             }
@@ -146,9 +163,11 @@ impl<'a> Keys<'a> {
 }
 
 impl Layer {
-    /// The usable value at `path`. A `null` is a key that is not set.
+    /// The usable value at `path`. A bad or adjusted one is added to `report`. A `null` is a key that is
+    /// not set.
     fn read<T: Serialize>(&self, path: &str, kind: &impl Kind<T>, report: &mut Report) -> Option<T> {
         let mut json = &self.content;
+        // The bytes of `path` that lead to `json`, with the dot after them.
         let mut walked: usize = 0;
         for level in path.split('.') {
             if !json.is_object() && !json.is_null() {
@@ -168,6 +187,7 @@ impl Layer {
     }
 }
 
+/// The message `expected …, found …`.
 fn mismatch(expected: &str, found: &Json) -> String {
     // A list or a group is not repeated: it may hold a password that has no shape to be masked by.
     let found = match found {
@@ -181,6 +201,7 @@ fn mismatch(expected: &str, found: &Json) -> String {
     format!("expected {expected}, found {found}")
 }
 
+/// `value` as the report prints it: a string without its quotes, and `None` as `off`.
 fn shown(value: &impl Serialize) -> String {
     match serde_json::to_value(value).unwrap_or_default() {
         Json::Null => "off".to_owned(),

@@ -11,6 +11,7 @@ pub(crate) trait Kind<T>: Fn(&Json) -> Reading<T> {}
 
 impl<T, F: Fn(&Json) -> Reading<T>> Kind<T> for F {}
 
+/// What a [`Kind`] makes of one value.
 pub(crate) enum Reading<T> {
     Good(T),
     /// Brought into range: the value to use, and what was expected.
@@ -20,6 +21,7 @@ pub(crate) enum Reading<T> {
 }
 
 impl<T> Reading<T> {
+    /// `Good` if there is a value, and otherwise `Bad`.
     pub(crate) fn of(value: Option<T>, expected: impl Into<String>) -> Self {
         value.map_or_else(|| Self::Bad(expected.into()), Self::Good)
     }
@@ -71,21 +73,22 @@ pub(crate) fn tokens(json: &Json) -> Reading<Tokens> {
     whole(1)(json).map(Tokens)
 }
 
-/// Any number, rounded and held to `range`.
-pub(crate) fn held_to(range: RangeInclusive<u64>, json: &Json) -> Reading<u64> {
+/// Any number, rounded and clamped to `range`.
+pub(crate) fn clamped_to(range: RangeInclusive<u64>, json: &Json) -> Reading<u64> {
     let expected = match (range.start(), range.end()) {
         (least, &u64::MAX) => format!("a whole number, {least} or more"),
         (least, most) => format!("a whole number from {least} to {most}"),
     };
     let Some(number) = json.as_f64() else { return Reading::Bad(expected) };
-    let held = (number.round() as u64).clamp(*range.start(), *range.end());
-    if held as f64 == number { Reading::Good(held) } else { Reading::Adjusted(held, expected) }
+    let clamped = (number.round() as u64).clamp(*range.start(), *range.end());
+    if clamped as f64 == number { Reading::Good(clamped) } else { Reading::Adjusted(clamped, expected) }
 }
 
-/// A count held to `range`. Zero is refused, not raised: whoever wrote it did not mean the least.
+/// A count of tokens, clamped to `range`. Zero is refused rather than raised, since whoever wrote it did
+/// not mean the minimum.
 pub(crate) fn tokens_in(range: RangeInclusive<u64>) -> impl Kind<Tokens> {
     move |json: &Json| match tokens(json) {
-        Reading::Good(_) => held_to(range.clone(), json).map(Tokens),
+        Reading::Good(_) => clamped_to(range.clone(), json).map(Tokens),
         bad => bad,
     }
 }

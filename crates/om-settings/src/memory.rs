@@ -21,7 +21,7 @@ pub struct Memory {
     pub compact_after_tokens: Option<Tokens>,
     /// In ratio mode, the share of the window that takes the place of `compact_after_tokens`.
     pub compact_after_ratio: Option<f64>,
-    /// Observation tokens at which a compaction does a full fold.
+    /// Observation tokens at which a compaction does a full fold: it applies all new reflections and drops.
     pub observations_pool_max_tokens: Tokens,
     /// Observation tokens that the dropper aims for; below the maximum.
     pub observations_pool_target_tokens: Tokens,
@@ -108,7 +108,7 @@ impl Memory {
             project_memory: keys.get("projectMemory", flag, true),
             search_earlier_sessions: keys.get("searchEarlierSessions", flag, true),
         };
-        keys.name_unknown(v2_advice);
+        keys.report_unknown(v2_advice);
         memory
     }
 }
@@ -117,6 +117,7 @@ fn positive(json: &Json) -> Reading<f64> {
     Reading::of(json.as_f64().filter(|&number| number > 0.0), "a number above 0")
 }
 
+/// A count of tokens that is less than `pool_max`.
 fn below(pool_max: Tokens) -> impl Kind<Tokens> {
     move |json: &Json| match tokens(json) {
         Reading::Good(target) if target >= pool_max => {
@@ -126,6 +127,7 @@ fn below(pool_max: Tokens) -> impl Kind<Tokens> {
     }
 }
 
+/// The text of an environment variable as `true` or `false`.
 fn switch(text: &str) -> Option<Json> {
     match text.to_ascii_lowercase().as_str() {
         "1" | "true" | "yes" | "on" => Some(true.into()),

@@ -40,12 +40,13 @@ pub(crate) struct Report {
     pub(crate) values: Vec<Value>,
 }
 
+/// The most that is printed of a file's path, of a problem's cause, and of text from a file.
 const SOURCE_BYTES: usize = 1_024;
 const CAUSE_BYTES: usize = 300;
 const ECHO_BYTES: usize = 80;
 
 impl Report {
-    /// Names a problem, unless that key of that source has been named already.
+    /// Adds a problem, unless that key of that source already has one.
     pub(crate) fn problem(&mut self, source: &str, key: &str, cause: &str) {
         let (source, key) = (one_line(source, SOURCE_BYTES), echo(key));
         if !self.problems.iter().any(|named| named.source == source && named.key == key) {
@@ -53,6 +54,7 @@ impl Report {
         }
     }
 
+    /// Adds a setting's row. `origin` is the file or variable that set it.
     pub(crate) fn value(&mut self, key: &str, value: &str, origin: Option<&str>) {
         let origin = one_line(origin.unwrap_or("default"), SOURCE_BYTES);
         self.values.push(Value { key: key.to_owned(), value: echo(value), origin });

@@ -40,6 +40,7 @@ pub struct WorkerModel {
     pub session_provider: Option<String>,
 }
 
+/// The value of one of those settings in one file.
 #[derive(Clone, Debug, PartialEq)]
 struct ModelList {
     choices: Vec<ModelChoice>,
@@ -54,16 +55,18 @@ const FIELDS: [&str; 4] = ["provider", "id", "thinking", "sessionProvider"];
 const THINKING_LEVELS: [&str; 7] = ["off", "minimal", "low", "medium", "high", "xhigh", "max"];
 /// A project's settings can name a model, so its name is bounded before it is shown.
 const NAME_BYTES: usize = 120;
-/// The lists are walked on every turn.
+/// The most entries in a list, since the lists are walked on every turn.
 const MOST_CHOICES: usize = 16;
 
 impl WorkerModels {
-    /// `host_providers` are those that the host's own global settings use.
+    /// Reads the four settings. `project` is the layer of the project's file, and `host_providers` are
+    /// the providers that the host's own global settings use.
     pub(crate) fn read(keys: &mut Keys<'_>, project: Option<LayerId>, host_providers: Vec<String>) -> Self {
         let shared = read_key(keys, "model", "the session's", project);
+        // The report gives the thinking level of `model`'s first named entry a row of its own.
         let thinking =
             shared.last().and_then(|(layer, list)| Some((*layer, list.named().next()?.thinking.as_deref()?)));
-        keys.list(
+        keys.report_value(
             "model.thinking",
             thinking.map_or(WORKER_THINKING, |(_, level)| level),
             thinking.map(|(layer, _)| layer),
@@ -73,6 +76,7 @@ impl WorkerModels {
             let own = read_key(keys, key, "as model", project);
             let mut lists: Vec<ModelList> =
                 own.into_iter().chain(shared.clone()).map(|(_, list)| list).collect();
+            // The project's lists come first. The sort is stable, so a worker's own stays ahead of `model`.
             lists.sort_by_key(|list| !list.from_project);
             lists
         });
@@ -111,7 +115,9 @@ impl WorkerModels {
         Vec::new()
     }
 
-    /// Why each model that [`choose`](Self::choose) passes over against the person's likely wish is passed over.
+    /// A warning for each named model that [`choose`](Self::choose) cannot use, because it is not
+    /// available or the project may not name its provider. One meant for another `sessionProvider` gets
+    /// none.
     pub fn warnings(
         &self,
         session_provider: &str,
@@ -143,7 +149,8 @@ impl WorkerModels {
         warnings
     }
 
-    /// A cloned project may not send the conversation to a provider that the person does not already use.
+    /// Whether `list` may name `model`. A cloned project may not send the conversation to a provider that
+    /// the person does not already use.
     fn allows(&self, list: &ModelList, model: &WorkerModel, session_provider: &str) -> bool {
         !list.from_project
             || model.provider == session_provider
@@ -166,7 +173,8 @@ impl ModelList {
     }
 }
 
-/// Each layer's list under `key`, lowest first. A list is one value: its parts never mix across layers.
+/// Declares `key`, and returns each layer's list under it, lowest layer first. A list is one value: its
+/// parts never mix across layers. `unset` is what the report shows if no layer has one.
 fn read_key(
     keys: &mut Keys<'_>,
     key: &str,
@@ -178,10 +186,12 @@ fn read_key(
         list.from_project = Some(*layer) == project;
     }
     let shown = lists.last().map_or_else(|| unset.into(), |(_, list)| list.to_string());
-    keys.list(key, &shown, lists.last().map(|(layer, _)| *layer));
+    keys.report_value(key, &shown, lists.last().map(|(layer, _)| *layer));
     lists
 }
 
+/// One entry or a list of them. A bad entry spoils the list; a bad thinking level or an unknown field is
+/// only reported and left out.
 fn model_list(json: &Json) -> Reading<ModelList> {
     let entries = json.as_array().map_or(std::slice::from_ref(json), Vec::as_slice);
     let choices: Option<Vec<ModelChoice>> = entries.iter().map(choice).collect();
@@ -201,6 +211,7 @@ fn model_list(json: &Json) -> Reading<ModelList> {
     }
 }
 
+/// One entry of a list: `"session"`, or a model with at least a provider and an id.
 fn choice(entry: &Json) -> Option<ModelChoice> {
     if entry == "session" {
         return Some(ModelChoice::Session);

@@ -4,7 +4,7 @@ use crate::display::{is_unprintable, outside_escapes};
 
 const ELLIPSIS: &str = "…";
 
-/// The head of `text` and `…`, in at most `max_bytes`.
+/// `text` if it fits in `max_bytes`, or else as much of its head as fits with `…` after it.
 pub fn clip(text: &str, max_bytes: usize) -> Cow<'_, str> {
     if text.len() <= max_bytes {
         return text.into();
@@ -24,8 +24,9 @@ pub fn one_line(text: &str, max_bytes: usize) -> String {
         if character.is_whitespace() {
             after_space = !line.is_empty();
         } else if !is_unprintable(character) {
-            if std::mem::take(&mut after_space) {
+            if after_space {
                 line.push(' ');
+                after_space = false;
             }
             line.push(character);
             if line.len() > max_bytes {

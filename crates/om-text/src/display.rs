@@ -29,22 +29,26 @@ pub fn without_escapes(text: &str) -> Cow<'_, str> {
 /// `text` in a Markdown fence that it cannot close.
 pub fn fenced(text: &str) -> String {
     let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or_default();
+    // Longer than any run of backticks in the text, and three at least.
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}\n{}\n{fence}", text.strip_suffix('\n').unwrap_or(text))
 }
 
 const ESC: char = '\x1b';
 
-/// A terminal's own parser lets a string that is never closed swallow all that follows, failures
-/// included. Here it ends with its line.
+/// One escape sequence at the start of a text: a control sequence such as a colour, a string such as a
+/// window title, or a short code. A terminal lets an unclosed string swallow all that follows, failures
+/// included, so here a string counts only if it is closed on its own line.
 pub(crate) static ESCAPE: Pattern = Pattern::new(
     r"^\x1b (?: \[ [0-?]* [\x20-/]* [@-~] | [\]PX^_] [^\x07\x1b\n]* (?:\x07|\x1b\\) | [\x20-/]* [0-~] )",
 );
 
+/// What follows the escape sequence that starts `text`, or just the `ESC` if the sequence is malformed.
 fn after_escape(text: &str) -> &str {
     &text[ESCAPE.find(text.as_bytes()).map_or(ESC.len_utf8(), |escape| escape.end())..]
 }
 
+/// The characters of `rest` that are in no escape sequence.
 pub(crate) fn outside_escapes(mut rest: &str) -> impl Iterator<Item = char> {
     iter::from_fn(move || {
         while rest.starts_with(ESC) {
@@ -56,6 +60,7 @@ pub(crate) fn outside_escapes(mut rest: &str) -> impl Iterator<Item = char> {
     })
 }
 
+/// Whether it is a control code other than a line feed or a tab, or changes the direction of text.
 pub(crate) fn is_unprintable(character: char) -> bool {
     match character {
         '\n' | '\t' => false,

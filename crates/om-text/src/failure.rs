@@ -3,20 +3,21 @@ use crate::{Pattern, without_escapes};
 /// Whether `line` reports a failure: `3 failed`, a panic, a compiler's error, a traceback, an exit
 /// code other than zero. `0 failed` does not, nor does source code that mentions errors.
 pub fn is_failure_line(line: &str) -> bool {
-    says(&CAUSE, line) || says(&VERDICT, line)
+    reports(&CAUSE, line) || reports(&VERDICT, line)
 }
 
 /// The line of `text` that best tells why it failed: the first that names a cause, or else the
-/// first that says that something did. Trimmed, but otherwise as it was printed.
+/// first that only says that something failed. Trimmed, but otherwise as it was printed.
 pub fn first_failure(text: &str) -> Option<&str> {
-    let first = |pattern: &Pattern| text.lines().find(|line| says(pattern, line));
+    let first = |pattern: &Pattern| text.lines().find(|line| reports(pattern, line));
     first(&CAUSE).or_else(|| first(&VERDICT)).map(str::trim)
 }
 
-/// Programs say it early in the line. Further on, in minified code, a match is chance.
+/// How much of a line is searched. Programs report a failure early in the line; further on, in minified
+/// code, a match is chance.
 const JUDGED_BYTES: usize = 400;
 
-/// Says what went wrong.
+/// A line that names what went wrong.
 static CAUSE: Pattern = Pattern::new(
     r#"
       (?:^|[\s\]]) (?:error|fatal|panic|Error|Fatal|ERROR|FATAL) (?:\[\w+\] | \x20[A-Z]+\d+)? :\x20+\S
@@ -29,7 +30,7 @@ static CAUSE: Pattern = Pattern::new(
     "#,
 );
 
-/// Says only that something did.
+/// A line that says that something failed, but not why.
 static VERDICT: Pattern = Pattern::new(
     r#"
       (?:^|[\s(]) [1-9]\d*\x20 (?:(?:tests?|specs?|suites?|checks?)\x20)? (?:fail(?:ed|ing|ures?)? | errors?) (?:\s*$|[,;.:|)]|\x20[(|\d]|\x20(?:in|and|generated|found)\b)
@@ -42,7 +43,8 @@ static VERDICT: Pattern = Pattern::new(
     "#,
 );
 
-/// Ahead of the match, it shows that the match is in a comment, a statement or a string.
+/// Text ahead of a match which shows that the match is in source code: a comment, a statement or a
+/// string.
 static CODE_BEFORE: Pattern = Pattern::new(
     r#"
       ^(?:(?:\S+[:-])?\d+[:\t-] | \s+\d+\t | [+-])? \s*
@@ -51,15 +53,17 @@ static CODE_BEFORE: Pattern = Pattern::new(
     "#,
 );
 
-/// A field or a statement, such as `error: string;`.
+/// A line of source code that is a field or a statement, such as `error: string;`.
 static CODE_LINE: Pattern = Pattern::new(r"^(?:(?:\S+[:-])?\d+[:-] | [+-])? \s .* [;,{(] \s*$");
 
-fn says(pattern: &Pattern, line: &str) -> bool {
+/// Whether `pattern` matches in `line`, and the line is a program's output rather than source code.
+fn reports(pattern: &Pattern, line: &str) -> bool {
     let plain = without_escapes(&line[..line.floor_char_boundary(JUDGED_BYTES)]);
     let line = plain.as_bytes();
-    pattern
-        .find(line)
-        .is_some_and(|found| !CODE_LINE.is_match(line) && !CODE_BEFORE.is_match(&line[..found.start() + 1]))
+    let Some(found) = pattern.find(line) else { return false };
+    // A match may begin with the space before its word, which `CODE_BEFORE` needs to see.
+    let before = &line[..=found.start()];
+    !CODE_LINE.is_match(line) && !CODE_BEFORE.is_match(before)
 }
 
 pub(crate) fn preload() {

@@ -1,4 +1,5 @@
-//! Folds the repetition that a model falls into.
+//! Shortens the loops that a model falls into. A *run* repeats one unit of text exactly; an *echo* is a
+//! sentence that repeats an earlier one. To fold either is to put a count in its place.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -9,13 +10,13 @@ use crate::runs::{Run, collapse, runs};
 
 /// How many of one character are a loop, unless the user says otherwise.
 const DEFAULT_MIN_RUN: usize = 200;
-/// Ordinary words and punctuation can have shorter runs.
+/// The least that `min_run` can be: ordinary words and punctuation have shorter runs.
 const LEAST_MIN_RUN: usize = 8;
-/// No rule, indentation or row of data that a model means to write is longer.
+/// A run this long is a loop even if it looks like a ruled line, indentation or a row of data.
 const LAYOUT_CHARS: usize = 2_000;
-/// Fewer sentences than this may be a refrain, or a passage that is quoted again.
+/// Fewer echoes in a row may be a refrain, or a passage that is quoted again.
 const LEAST_ECHOES: usize = 20;
-/// Shorter ones, on average, are answers or values, whose order carries meaning.
+/// Echoes shorter than this on average are answers or values, whose order carries meaning.
 const LEAST_ECHO_BYTES: usize = 16;
 
 /// A reply's text with its loops folded. Call it before quoting a reply: the session keeps each as
@@ -32,11 +33,12 @@ pub fn fold_loops(text: &str, min_run: usize) -> Option<String> {
         let is_shorter = |short: &String| short.len() < text.len();
         fold_runs(text, min_run).filter(is_shorter).or_else(|| fold_echoes(text, min_run).filter(is_shorter))
     };
-    // Folding the runs within a loop's unit can bring the loop to light.
+    // Repeat until nothing changes: folding the runs within a loop's unit can reveal the loop.
     std::iter::successors(fold_once(text), |text| fold_once(text)).last()
 }
 
-/// Folds exact repetition.
+/// `text` with its runs folded, or `None` if none is a loop. A run in a code block stays, unless it may
+/// repeat the fences themselves.
 fn fold_runs(text: &str, min_run: usize) -> Option<String> {
     let mut found = runs(text, min_run);
     found.retain(|run| is_degenerate(run, &text[run.range.end..], min_run));
@@ -48,6 +50,7 @@ fn fold_runs(text: &str, min_run: usize) -> Option<String> {
     Some(collapse(text, &found))
 }
 
+/// Whether `run`, which the text `after` follows, is too long to be what the model meant to write.
 fn is_degenerate(run: &Run, after: &str, min_run: usize) -> bool {
     let unit_chars = run.unit.chars().count();
     let chars = unit_chars * run.repeats();
@@ -60,7 +63,9 @@ fn is_degenerate(run: &Run, after: &str, min_run: usize) -> bool {
     // Such as the zeros of an image in base64.
     let is_inside_word = run.unit.bytes().all(|byte| byte.is_ascii_alphanumeric())
         && after.starts_with(|next: char| {
-            next.is_ascii_alphanumeric() && !run.unit.contains(next) || "=\"'`".contains(next)
+            let word_goes_on = next.is_ascii_alphanumeric() && !run.unit.contains(next);
+            let is_padding_or_quote = "=\"'`".contains(next);
+            word_goes_on || is_padding_or_quote
         });
     let may_be_meant = is_inside_word || run.unit.replace("0x", "").chars().all(is_layout_or_data);
     is_long && (!may_be_meant || chars >= LAYOUT_CHARS)
@@ -76,6 +81,7 @@ fn is_layout_or_data(character: char) -> bool {
 /// Folds a loop that is not exact: a long stretch of sentences that were all said twice before, in
 /// any order, or with a counter before them. Its last sentence stays, to show where the count ended.
 fn fold_echoes(text: &str, min_run: usize) -> Option<String> {
+    // By default, 2,000 bytes.
     let least_bytes = min_run.saturating_mul(10);
     if text.len() < least_bytes {
         return None;
@@ -85,14 +91,15 @@ fn fold_echoes(text: &str, min_run: usize) -> Option<String> {
     let judged: Vec<(Range<usize>, bool)> = sentences(text)
         .map(|range| {
             let sentence = text[range.clone()].trim();
-            let is_prose = !sentence.starts_with('|') && !fences.enclose(range.start);
-            (range, is_prose && said.is_echo(sentence))
+            let is_table_or_code = sentence.starts_with('|') || fences.enclose(range.start);
+            (range, !is_table_or_code && said.add(sentence))
         })
         .collect();
 
     let mut short = String::new();
     let mut end = 0;
-    for stretch in judged.chunk_by(|a, b| a.1 == b.1) {
+    for stretch in judged.chunk_by(|(_, is_echo), (_, next_is_echo)| is_echo == next_is_echo) {
+        // Only a stretch of echoes is folded.
         let [(first, true), .., (last, _)] = stretch else { continue };
         let count = stretch.len() - 1;
         if count >= LEAST_ECHOES && last.start - first.start >= least_bytes.max(count * LEAST_ECHO_BYTES) {
@@ -111,18 +118,24 @@ fn sentences(text: &str) -> impl Iterator<Item = Range<usize>> {
         let stops = rest.match_indices(['\n', '.', '!', '?', '。', '！', '？']);
         let mut afters = stops.filter_map(|(at, stop)| {
             let after = &rest[at + stop.len()..];
-            (!".!?".contains(stop) || after.starts_with(char::is_whitespace)).then_some(after)
+            // Not the dot of `main.rs` or `1.5`.
+            let ends_sentence = !".!?".contains(stop) || after.starts_with(char::is_whitespace);
+            ends_sentence.then_some(after)
         });
         let end = text.len() - afters.next().unwrap_or_default().trim_start().len();
-        Some(std::mem::replace(&mut start, end)..end)
+        let sentence = start..end;
+        start = end;
+        Some(sentence)
     })
 }
 
-/// The sentences so far.
+/// The sentences of a text so far, to tell whether the next is an echo.
 #[derive(Default)]
 struct Said<'a> {
+    /// How often each was said.
     times: HashMap<&'a str, usize>,
-    /// By the words around a sentence's first number: its last value, and how often in a row it rose.
+    /// For each numbered sentence, by the text before and after its number: the last number, and how
+    /// often in a row it rose.
     counters: HashMap<(&'a str, &'a str), (u64, usize)>,
 }
 
@@ -132,24 +145,31 @@ impl<'a> Said<'a> {
     /// A shorter text after a label may be a result, as in `Case 17: passed`.
     const LEAST_LABELLED_BYTES: usize = 60;
 
-    fn is_echo(&mut self, sentence: &'a str) -> bool {
+    /// Records `sentence`, and returns whether it is an echo: said for the third time, either word for
+    /// word or with a rising number before it.
+    fn add(&mut self, sentence: &'a str) -> bool {
         let times = self.times.entry(sentence).or_default();
         *times += 1;
-        *times > 2 || self.rises(sentence).is_some_and(|rises| rises >= 2)
+        *times > 2 || self.add_numbered(sentence).is_some_and(|rises| rises >= 2)
     }
 
-    fn rises(&mut self, sentence: &'a str) -> Option<usize> {
+    /// Records a sentence with a label such as `17.` or `Step 17:`, and returns how often in a row its
+    /// number has risen. `None` for any other sentence.
+    fn add_numbered(&mut self, sentence: &'a str) -> Option<usize> {
         let is_digit = |character: char| character.is_ascii_digit();
         let (before, rest) = sentence.split_at(sentence.find(is_digit)?);
         let after = rest.trim_start_matches(is_digit);
         // Elsewhere a number is the point of its sentence, as in a list of tables to migrate.
         let is_label = !before.trim().contains(' ') && after.starts_with(['.', ':', ')']);
-        if !is_label || (2..Self::LEAST_LABELLED_BYTES).contains(&after.len()) {
+        // One byte after the number is only the label's own punctuation.
+        let may_be_result = (2..Self::LEAST_LABELLED_BYTES).contains(&after.len());
+        if !is_label || may_be_result {
             return None;
         }
         let number: u64 = rest[..rest.len() - after.len()].parse().ok()?;
         let (last, rises) = self.counters.entry((before, after)).or_insert((number, 0));
-        let step = number.saturating_sub(std::mem::replace(last, number));
+        let step = number.saturating_sub(*last);
+        *last = number;
         *rises = if (1..=Self::MOST_STEP).contains(&step) { *rises + 1 } else { 0 };
         Some(*rises)
     }
@@ -163,6 +183,7 @@ impl Fences {
         Self(text.match_indices("```").map(|(at, _)| at).collect())
     }
 
+    /// Whether byte `at` is in a code block that is closed later.
     fn enclose(&self, at: usize) -> bool {
         let before = self.0.partition_point(|&fence| fence < at);
         before % 2 == 1 && before < self.0.len()

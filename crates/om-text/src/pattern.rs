@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 use regex::bytes::{Regex, RegexBuilder};
 
 /// A regex in a `static`, compiled on first use. White space in it is ignored, and its classes are
-/// ASCII: Unicode ones take ten times as long to compile, and first use may be on a hook.
+/// ASCII: Unicode ones take ten times as long to compile, and the host may be waiting on the first use.
 pub struct Pattern {
     source: &'static str,
     compiled: OnceLock<Regex>,

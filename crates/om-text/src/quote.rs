@@ -1,10 +1,11 @@
-//! Quoting a tool's text. Control codes go before masking, since one beside a key hides its shape.
+//! Quoting a tool's text. Control codes are removed before masking, since one beside a key hides its shape.
 
 use std::borrow::Cow;
 
 use crate::{clip, mask_secrets, one_line, printable};
 
-/// How much is read beyond a gist, so that a key which starts in it keeps its shape.
+/// How many bytes past the end of a gist are masked too, so that a key which the cut would split is still
+/// recognised.
 const MARGIN: usize = 4_000;
 
 /// `text` without control codes or keys.

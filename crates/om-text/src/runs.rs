@@ -12,8 +12,9 @@ pub(crate) struct Run<'a> {
 
 /// Every length of unit up to this one is tried. A longer unit is found by searching for its start.
 const SHORT_UNIT_BYTES: usize = 96;
-/// Bounds that search. A longer unit has sentences or lines, by which `loops` finds it.
+/// How far that search goes. A still longer unit has sentences or lines, by which `loops.rs` finds it.
 const LONG_UNIT_BYTES: usize = 4_096;
+/// A unit that comes fewer times in a row is no run.
 const LEAST_REPEATS: usize = 4;
 
 /// `text` with each run of at least `least_bytes` as its unit and a count, which loses nothing.
@@ -30,8 +31,8 @@ impl Run<'_> {
     }
 }
 
-/// The runs of at least `least_bytes` in `text`. Any such run holds two probes half that far apart,
-/// so only the probes are examined.
+/// The runs of at least `least_bytes` in `text`, in order. It probes one position in every
+/// `least_bytes / 2`: any such run holds two of them, so the rest need not be examined.
 pub(crate) fn runs(text: &str, least_bytes: usize) -> Vec<Run<'_>> {
     let stride = (least_bytes / 2).max(1);
     let mut found = Vec::new();
@@ -39,6 +40,7 @@ pub(crate) fn runs(text: &str, least_bytes: usize) -> Vec<Run<'_>> {
     let mut floor = 0;
     let mut probe = 0;
     while probe < text.len() {
+        // A period is the length of a unit. The search for a long one runs only if no short one fits.
         let mut periods =
             (1..=SHORT_UNIT_BYTES).chain(std::iter::once_with(|| long_period(text, probe)).flatten());
         if let Some(run) = periods.find_map(|period| run_at(text, floor, probe, period, least_bytes)) {
@@ -50,13 +52,16 @@ pub(crate) fn runs(text: &str, least_bytes: usize) -> Vec<Run<'_>> {
     found
 }
 
-/// How far it is to the next copy of the bytes at `probe`.
+/// The distance from the `SHORT_UNIT_BYTES` at `probe` to their next copy, as a guess at a long unit's
+/// length.
 fn long_period(text: &str, probe: usize) -> Option<usize> {
     let (sample, rest) = text.as_bytes()[probe..].split_at_checked(SHORT_UNIT_BYTES)?;
     let gap = memchr::memmem::find(&rest[..rest.len().min(LONG_UNIT_BYTES)], sample)?;
     Some(SHORT_UNIT_BYTES + gap)
 }
 
+/// The run through `probe` whose unit is `period` bytes long, if it is long enough. It starts no earlier
+/// than `floor`.
 fn run_at(text: &str, floor: usize, probe: usize, period: usize, least_bytes: usize) -> Option<Run<'_>> {
     let bytes = text.as_bytes();
     let repeats = |&at: &usize| bytes.get(at + period) == Some(&bytes[at]);
@@ -64,13 +69,16 @@ fn run_at(text: &str, floor: usize, probe: usize, period: usize, least_bytes: us
     if ahead == 0 {
         return None;
     }
-    let start = text.ceil_char_boundary(probe - (floor..probe).rev().take_while(repeats).count());
+    let behind = (floor..probe).rev().take_while(repeats).count();
+    let start = text.ceil_char_boundary(probe - behind);
     // A sentence reads better from its start than from the full stop before it.
     let stop =
         [". ", "。"].into_iter().find(|stop| period > SHORT_UNIT_BYTES && text[start..].starts_with(stop));
     let start = start + stop.map_or(0, str::len);
     let unit = text.get(start..start + period)?;
-    let whole_units = (probe + ahead + period).checked_sub(start)? / period;
+    // The last byte that repeats has its copy one period further on.
+    let end = probe + ahead + period;
+    let whole_units = end.checked_sub(start)? / period;
     let range = start..start + whole_units * period;
     (whole_units >= LEAST_REPEATS && range.len() >= least_bytes).then_some(Run { range, unit })
 }

@@ -5,15 +5,17 @@ use crate::Tokens;
 pub struct Calibration(f64);
 
 impl Calibration {
-    /// Evidence assumed for a ratio of one, so that the first small turns do not swing it.
+    /// Tokens added to both totals. They pull the ratio towards one, so that the first small turns do not
+    /// swing it.
     const PRIOR: f64 = 1_000.0;
-    /// Tokenizers differ by less than this; beyond it the usage measured something else.
-    const RANGE: (f64, f64) = (0.7, 2.5);
+    /// Real tokenizers lie between these ratios; outside them the usage measured something else.
+    const LEAST_RATIO: f64 = 0.7;
+    const MOST_RATIO: f64 = 2.5;
 
-    /// From the same stretch of conversation as we counted it and as the provider did.
+    /// The ratio between two counts of the same stretch of conversation: ours and the provider's.
     pub fn from_totals(ours: Tokens, provider: Tokens) -> Self {
         let ratio = (provider.as_f64() + Self::PRIOR) / (ours.as_f64() + Self::PRIOR);
-        Self(ratio.clamp(Self::RANGE.0, Self::RANGE.1))
+        Self(ratio.clamp(Self::LEAST_RATIO, Self::MOST_RATIO))
     }
 
     /// Our count as the provider would give it.

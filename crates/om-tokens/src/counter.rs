@@ -11,16 +11,19 @@ use tiktoken_rs::o200k_base_singleton;
 
 use crate::Tokens;
 
-/// The tokenizer's regex overflows its stack on a very long run, so no word is longer.
+/// A longer word is split here, because the tokenizer's regex overflows its stack on a very long one.
 const WORD_BYTES: usize = 4_096;
-/// A slot holds a word's count in these bits, and its hash in the rest.
+/// A slot of the cache holds a word's count in these bits, enough for `WORD_BYTES`, and its hash in the
+/// rest.
 const COUNT_BITS: u64 = 0x1fff;
 
-static REMEMBERED: [AtomicU64; 1 << 17] = [const { AtomicU64::new(0) }; 1 << 17];
+/// The counts of words, shared by all threads. A word's hash picks its slot, and a collision overwrites.
+static CACHE: [AtomicU64; 1 << 17] = [const { AtomicU64::new(0) }; 1 << 17];
 
 /// The tokens in `text`. Waits for the tokenizer if it is still loading.
 pub fn count(text: &str) -> Tokens {
-    let (mut total, mut rest) = (0, text);
+    let mut total = 0;
+    let mut rest = text;
     while !rest.is_empty() {
         let (word, after) = rest.split_at(word_end(rest));
         total += count_word(word);
@@ -32,11 +35,12 @@ pub fn count(text: &str) -> Tokens {
 /// Starts loading the tokenizer (about 100 ms) on another thread, once a process.
 pub fn preload() {
     static STARTED: Once = Once::new();
-    // Without a thread, the first count loads it.
+    // If no thread can be spawned, the first count loads it.
     STARTED.call_once(|| drop(std::thread::Builder::new().spawn(o200k_base_singleton)));
 }
 
-/// No token runs from an ASCII letter or digit into other ASCII, except an apostrophe.
+/// The length of the first word of `text`. A word ends where no token can go on: between an ASCII letter
+/// or digit and any other ASCII character but an apostrophe.
 fn word_end(text: &str) -> usize {
     let ends = |pair: &[u8]| {
         pair[0].is_ascii_alphanumeric()
@@ -48,11 +52,13 @@ fn word_end(text: &str) -> usize {
     end.map_or_else(|| text.floor_char_boundary(WORD_BYTES), |at| at + 1)
 }
 
+/// The tokens in `word`, from the cache if it is there. If the tokenizer fails, each byte counts as one.
 fn count_word(word: &str) -> u64 {
     let hash = FixedState::default().hash_one(word);
-    let slot = &REMEMBERED[hash as usize % REMEMBERED.len()];
+    let slot = &CACHE[hash as usize % CACHE.len()];
     let held = slot.load(Ordering::Relaxed);
-    if (held ^ hash) & !COUNT_BITS == 0 {
+    let holds_this_word = held & !COUNT_BITS == hash & !COUNT_BITS;
+    if holds_this_word {
         return held & COUNT_BITS;
     }
     let counted = o200k_base_singleton().count(word, &HashSet::new()).unwrap_or(word.len()) as u64;

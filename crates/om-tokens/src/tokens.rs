@@ -32,6 +32,7 @@ impl fmt::Display for Tokens {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (scaled, unit) = match self.0 {
             ..1_000 => return self.0.fmt(f),
+            // From 999,950 on, rounding would give `1000k`.
             1_000..999_950 => (self.as_f64() / 1e3, 'k'),
             _ => (self.as_f64() / 1e6, 'M'),
         };

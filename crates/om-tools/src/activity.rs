@@ -15,7 +15,7 @@ pub struct Activity {
     pub reads: Vec<FileRead>,
     /// The files that it changed, or tried to.
     pub changes: Vec<FileChange>,
-    /// It is not known to leave alone the files that [`changes`](Self::changes) does not name.
+    /// It may also have changed files that [`changes`](Self::changes) does not name.
     pub may_change_others: bool,
     /// The shell line, as the agent wrote it.
     pub command_line: Option<String>,
@@ -183,8 +183,8 @@ impl TodoState {
 impl Activity {
     /// The read, if the result is the text of one file and nothing else.
     pub fn only_read(&self) -> Option<&FileRead> {
-        let mut printing = self.commands.iter().filter(|command| command.prints());
-        let alone = self.nested.is_empty() && printing.nth(1).is_none();
+        let printing = self.commands.iter().filter(|command| command.prints());
+        let alone = self.nested.is_empty() && printing.count() <= 1;
         match &self.reads[..] {
             [read] if alone && !read.failed => Some(read),
             _ => None,
@@ -223,10 +223,12 @@ impl Activity {
         self.kind == kind || self.nested.iter().any(|nested| nested.kind == kind)
     }
 
+    /// Records a change to `path`, which failed if the call did.
     pub(crate) fn change(&mut self, path: FilePath, change: Change) {
         self.changes.push(FileChange { path, change, failed: self.failed });
     }
 
+    /// Records a call that this one made, and counts all that it did as this one's too.
     pub(crate) fn nest(&mut self, nested: Self) {
         self.reads.extend_from_slice(&nested.reads);
         self.changes.extend_from_slice(&nested.changes);
@@ -247,6 +249,8 @@ impl Lines {
         Self::between(first, count.map(|count| first.saturating_add(count) - 1))
     }
 
+    /// Lines `first` to `last`, or to the end of the file. Line 0 counts as line 1, and a range that runs
+    /// backwards is `Unknown`.
     pub(crate) fn between(first: u64, last: Option<u64>) -> Self {
         match (first.max(1), last) {
             (1, None) => Self::All,
@@ -261,7 +265,8 @@ impl Lines {
             (Self::All, lines) | (lines, Self::All) => lines,
             (Self::Range { first: start, last: end }, Self::Range { first, last }) => {
                 let in_file = |line: u64| line.saturating_add(start - 1);
-                Self::between(in_file(first), last.map(in_file).into_iter().chain(end).min())
+                let earlier_end = [last.map(in_file), end].into_iter().flatten().min();
+                Self::between(in_file(first), earlier_end)
             }
             _ => Self::Unknown,
         }

@@ -58,6 +58,8 @@ impl Command {
     }
 }
 
+/// Whether `argument` gives `option`: a short one alone or in a group, a long one with or without
+/// `=value`.
 fn is_option(argument: &str, option: &str) -> bool {
     match (option.as_bytes(), argument.as_bytes()) {
         ([b'-', letter], [b'-', group @ ..]) => {

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::activity::{Question, Todo, TodoState};
 
+/// The questions of one call, with their answers from `details`. The arguments list several, or are one.
 pub(crate) fn questions(arguments: &Value, details: &Value) -> Vec<Question> {
     let asked = arguments["questions"].as_array().map_or(std::slice::from_ref(arguments), Vec::as_slice);
     let question = |(index, asked): (usize, &Value)| {
@@ -29,6 +30,8 @@ fn answer_record<'a>(details: &'a Value, asked: &Value, text: &str, index: usize
     }
 }
 
+/// All that the person chose or typed, joined by `; `. `record` holds it in fields, or is itself a
+/// string.
 fn answer(record: &Value) -> Option<String> {
     // When nobody answers in time, oh-my-pi picks an option itself.
     if record["timedOut"] == true {
@@ -67,6 +70,7 @@ fn todo(item: &Value) -> Option<Todo> {
     Some(Todo { text: text_of(item, &["content", "text", "subject", "title", "step"])?.into(), state })
 }
 
+/// The items of `list`; none if it is not an array.
 fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }

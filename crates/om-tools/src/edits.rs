@@ -7,6 +7,7 @@ use serde_json::Value;
 use crate::activity::{Activity, Change, Replacement};
 use crate::path::FilePath;
 
+/// What the various edit tools call the old text and the new.
 const REPLACEMENT_NAMES: [(&str, &str); 5] = [
     ("oldText", "newText"),
     ("old_string", "new_string"),
@@ -15,6 +16,7 @@ const REPLACEMENT_NAMES: [(&str, &str); 5] = [
     ("old_str", "new_str"),
 ];
 
+/// Adds to `activity` what an edit tool changes: the files of its patch, or else the file at `path`.
 pub(crate) fn describe(path: Option<&str>, arguments: &Value, project: &FilePath, activity: &mut Activity) {
     let patch = ["input", "patch", "patchText"].iter().find_map(|name| arguments[name].as_str());
     if let Some(patch) = patch.or(arguments.as_str()) {
@@ -29,9 +31,12 @@ pub(crate) fn describe(path: Option<&str>, arguments: &Value, project: &FilePath
             describe_file(path, arguments, project, activity);
         }
     }
+    // An edit that succeeded changed something, even if we cannot tell what.
     activity.may_change_others |= activity.changes.is_empty() && !activity.failed;
 }
 
+/// Adds to `activity` the change that `arguments` make to the one file `path`. A rename removes it, and
+/// changes the file of the new name.
 fn describe_file(path: FilePath, arguments: &Value, project: &FilePath, activity: &mut Activity) {
     // Pi also accepts `edits` as a string of JSON, and one edit in place of a list.
     let listed = match &arguments["edits"] {
@@ -58,6 +63,7 @@ fn describe_file(path: FilePath, arguments: &Value, project: &FilePath, activity
     }
 }
 
+/// The replacement that `edit` describes, if it has an old text and a new.
 fn replacement(edit: &Value) -> Option<Replacement> {
     let (old, new) =
         REPLACEMENT_NAMES.iter().find_map(|(old, new)| edit[old].as_str().zip(edit[new].as_str()))?;
@@ -65,15 +71,19 @@ fn replacement(edit: &Value) -> Option<Replacement> {
     Some(Replacement { old: old.into(), new: new.into(), all })
 }
 
-/// A patch of several files: Codex's `*** Update File: path`, or oh-my-pi's `[path#1A2B]`.
+/// Adds to `activity` a change for each file of `patch`. A file's part starts at a header: Codex's
+/// `*** Update File: path`, or `[path#1A2B]` in oh-my-pi's hashline format, where `MV` renames the file
+/// and `REM` deletes it.
 pub(crate) fn describe_patch(patch: &str, folder: &FilePath, activity: &mut Activity) {
+    // For each file: its header's verb, its path, and the lines below the header.
     let mut files: Vec<(&str, &str, Vec<&str>)> = Vec::new();
     for line in patch.lines().filter(|line| !line.starts_with("*** End ")) {
         let codex = line.strip_prefix("*** ").and_then(|header| header.split_once(" File: "));
-        match (codex.or_else(|| Some(("Update", hashline_path(line)?))), files.last_mut()) {
-            (Some((verb, path)), _) => files.push((verb, path.trim(), Vec::new())),
-            (None, Some((_, _, body))) => body.push(line),
-            (None, None) => {}
+        let header = codex.or_else(|| Some(("Update", hashline_path(line)?)));
+        if let Some((verb, path)) = header {
+            files.push((verb, path.trim(), Vec::new()));
+        } else if let Some((_, _, body)) = files.last_mut() {
+            body.push(line);
         }
     }
     for (verb, path, body) in files {
@@ -95,6 +105,7 @@ pub(crate) fn describe_patch(patch: &str, folder: &FilePath, activity: &mut Acti
     }
 }
 
+/// The path in oh-my-pi's `[path#1A2B]`, if `header` has that form.
 fn hashline_path(header: &str) -> Option<&str> {
     let (path, tag) = header.trim_end().strip_prefix('[')?.strip_suffix(']')?.rsplit_once('#')?;
     (!tag.is_empty() && tag.bytes().all(|byte| byte.is_ascii_hexdigit())).then_some(path)

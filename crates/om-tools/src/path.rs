@@ -15,8 +15,9 @@ pub struct FilePath {
 /// Where systems keep temporary files, and oh-my-pi its session's own.
 const TEMPORARY_FOLDERS: [&str; 7] =
     ["/tmp/", "/var/tmp/", "/var/folders/", "/private/tmp/", "/private/var/", "/dev/", "local://"];
-/// What an agent calls a folder, and a text file, that it keeps for itself at the top of a project.
+/// Names of folders at the top of a project that an agent keeps for itself.
 const SCRATCH_FOLDERS: [&str; 4] = ["tmp", "temp", "scratch", "scratchpad"];
+/// The same for `.md` and `.txt` files.
 const SCRATCH_NOTES: [&str; 5] = ["notes", "plan", "todo", "scratch", "scratchpad"];
 
 impl FilePath {
@@ -25,8 +26,10 @@ impl FilePath {
         Self::project(cwd).join(path)
     }
 
+    /// The working folder `cwd` itself.
     pub(crate) fn project(cwd: &str) -> Self {
-        let project: Arc<str> = resolve("", cwd, has_drive(cwd) || cwd.starts_with(r"\\")).into();
+        let windows = has_drive(cwd) || cwd.starts_with(r"\\");
+        let project: Arc<str> = resolve("", cwd, windows).into();
         Self { full: project.clone(), project }
     }
 
@@ -90,17 +93,19 @@ impl FilePath {
     /// Whether the two could be one file. Unequal paths can, if one starts from a folder that we do
     /// not know: `~`, or an unknown working folder.
     pub fn may_be(&self, other: &Self) -> bool {
-        let ends = |open: &Self, whole: &Self| {
-            let tail = open.full.strip_prefix("~/").or(root_of(&open.full).is_empty().then_some(&open.full));
+        let is_tail_of = |partial: &Self, whole: &Self| {
+            let is_relative = root_of(&partial.full).is_empty();
+            let tail = if is_relative { Some(&*partial.full) } else { partial.full.strip_prefix("~/") };
             tail.and_then(|tail| whole.full.strip_suffix(tail)).is_some_and(|head| head.ends_with('/'))
         };
-        self == other || ends(self, other) || ends(other, self)
+        self == other || is_tail_of(self, other) || is_tail_of(other, self)
     }
 }
 
 /// The rest of `path`, if it is `folder` or lies below it.
 fn below<'a>(folder: &str, path: &'a str) -> Option<&'a str> {
     let rest = path.strip_prefix(folder)?;
+    // An unknown working folder holds every relative path that does not climb out of it.
     if folder.is_empty() {
         let leaves = !root_of(path).is_empty() || is_address(path) || path.split('/').next() == Some("..");
         return (!leaves).then_some(path);
@@ -108,6 +113,8 @@ fn below<'a>(folder: &str, path: &'a str) -> Option<&'a str> {
     if rest.is_empty() || folder.ends_with('/') { Some(rest) } else { rest.strip_prefix('/') }
 }
 
+/// `path` as seen from `folder`, without `.`, `..` or doubled slashes. An address stays as it is. With
+/// `windows`, backslashes part folders and a drive has one spelling.
 fn resolve(folder: &str, path: &str, windows: bool) -> String {
     let path = path.strip_prefix("file://").unwrap_or(path);
     if is_address(path) {
@@ -160,6 +167,7 @@ fn has_drive(path: &str) -> bool {
     matches!(path.as_bytes(), [drive, b':', b'/' | b'\\', ..] if drive.is_ascii_alphabetic())
 }
 
+/// Whether `path` starts with `scheme://`. A single letter there is a drive.
 fn is_address(path: &str) -> bool {
     path.split_once("://").is_some_and(|(scheme, _)| scheme.len() > 1 && !scheme.contains('/'))
 }

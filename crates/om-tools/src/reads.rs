@@ -5,6 +5,8 @@ use serde_json::Value;
 use crate::activity::{FileRead, Lines};
 use crate::path::FilePath;
 
+/// What a read tool was asked for. Its lines are in `view_range`, in `offset` and `limit`, or in
+/// selectors after the path, as in `a.rs:50-200:raw`.
 pub(crate) fn of(mut path: &str, arguments: &Value, project: &FilePath, failed: bool) -> FileRead {
     let mut lines = match arguments["view_range"][0].as_u64() {
         Some(first) => Lines::between(first, arguments["view_range"][1].as_u64()),
@@ -19,7 +21,8 @@ pub(crate) fn of(mut path: &str, arguments: &Value, project: &FilePath, failed: 
     FileRead { path: Some(project.join(path)), lines, revision: None, numbered: false, failed }
 }
 
-/// What oh-my-pi's `read` takes after a path: `:50`, `:50-200`, `:50+150`, `:-60`, `:5-9,20-30` or a mode.
+/// The lines that a selector of oh-my-pi's `read` picks: `50`, `50-200`, `50+150`, `-60`, `5-9,20-30` or
+/// a mode. `None` if it is no selector, and so part of the path.
 fn selected_lines(selector: &str) -> Option<Lines> {
     match selector {
         "raw" | "img" => return Some(Lines::All),
@@ -31,6 +34,7 @@ fn selected_lines(selector: &str) -> Option<Lines> {
     is_range.then(|| one_range(&selector.replace('L', "")).unwrap_or(Lines::Unknown))
 }
 
+/// The lines of `50`, `50-200` or `50+150`; `None` for any other form.
 fn one_range(range: &str) -> Option<Lines> {
     if let Some((first, count)) = range.split_once('+') {
         return Some(Lines::counted(first.parse().ok()?, Some(count.parse().ok()?)));

@@ -9,13 +9,14 @@ use crate::path::FilePath;
 use crate::shell::{self, Dialect};
 use crate::{dialogue, edits, reads};
 
-/// The tools that we know: those of Pi and oh-my-pi, the usual names of other agents', and any that a
-/// linker [defines](Self::define).
+/// The tools that we know: those of Pi and oh-my-pi, the usual names of other agents', and any that an
+/// agent which links this crate [defines](Self::define).
 #[derive(Clone, Default)]
 pub struct Vocabulary {
     defined: HashMap<String, Arc<Translation>>,
 }
 
+/// From a defined tool's arguments to the name and arguments of a tool that we know.
 type Translation = dyn Fn(&Value) -> (&'static str, Value) + Send + Sync;
 
 /// A tool call, with what its result says if it has one yet.
@@ -73,7 +74,7 @@ impl Vocabulary {
 
     /// What `call` did, in the working folder `cwd`.
     pub fn describe(&self, call: Call<'_>, cwd: &str) -> Activity {
-        let mut activity = self.unwrap_device(call, &FilePath::project(cwd));
+        let mut activity = self.describe_outer(call, &FilePath::project(cwd));
         let Some(nested_calls) = call.nested_calls["calls"].as_array() else { return activity };
         // A script reaches files only through its calls, so a complete record of them says everything.
         activity.may_change_others |= call.nested_calls["complete"] != true;
@@ -84,18 +85,20 @@ impl Vocabulary {
         activity
     }
 
-    /// oh-my-pi runs most tools, and all of MCP's, as a `write` of their arguments to `xd://tool`.
-    fn unwrap_device(&self, call: Call<'_>, project: &FilePath) -> Activity {
+    /// What `call` itself did, without its nested calls. oh-my-pi runs most tools, and all of MCP's, as a
+    /// `write` of their arguments to `xd://tool`; such a `write` is described as the tool that it names.
+    fn describe_outer(&self, call: Call<'_>, project: &FilePath) -> Activity {
         let path = call.path().filter(|_| call.name.eq_ignore_ascii_case("write"));
         let Some(name) = path.and_then(|path| path.strip_prefix("xd://")) else {
-            return self.translate(call, project);
+            return self.describe_tool(call, project);
         };
         let arguments = call.text(&["content"]).and_then(|json| serde_json::from_str(json).ok());
         let details = &call.details["xdev"]["inner"];
-        self.translate(Call { name, arguments: &arguments.unwrap_or_default(), details, ..call }, project)
+        self.describe_tool(Call { name, arguments: &arguments.unwrap_or_default(), details, ..call }, project)
     }
 
-    fn translate(&self, call: Call<'_>, project: &FilePath) -> Activity {
+    /// What the tool that `call` names did, after its translation if it is a [defined](Self::define) one.
+    fn describe_tool(&self, call: Call<'_>, project: &FilePath) -> Activity {
         let tool = call.name.to_lowercase();
         let activity = match self.defined.get(&tool).map(|translate| translate(call.arguments)) {
             Some((name, arguments)) => describe_known(Call { name, arguments: &arguments, ..call }, project),
@@ -111,8 +114,9 @@ impl fmt::Debug for Vocabulary {
     }
 }
 
-/// Whether these `details` of a result of `tool` are worth keeping. The long ones of the tools for files and
-/// shells only repeat the result's text. `write` may stand for any tool.
+/// Whether these `details` of a result of `tool` are worth keeping. The long ones of the tools for files
+/// and shells only repeat the result's text. Those of `write` are kept, because oh-my-pi runs other tools
+/// through it.
 pub fn needs_details(tool: &str, details: &str) -> bool {
     const SHORT_BYTES: usize = 1_024;
     let repeats = [ToolKind::Read, ToolKind::Edit, ToolKind::Shell, ToolKind::Search, ToolKind::Look];
@@ -121,6 +125,7 @@ pub fn needs_details(tool: &str, details: &str) -> bool {
         || !repeats.contains(&kind_by_name(tool))
 }
 
+/// What `call` did, going by the built-in names and forms of arguments alone.
 fn describe_known(call: Call<'_>, project: &FilePath) -> Activity {
     let kind = kind_of(call);
     let mut activity = Activity { kind, failed: call.failed, ..Activity::default() };
@@ -140,6 +145,7 @@ fn describe_known(call: Call<'_>, project: &FilePath) -> Activity {
         ToolKind::Ask => activity.questions = dialogue::questions(call.arguments, call.details),
         ToolKind::Todo if !call.failed => activity.todos = dialogue::todos(call.arguments, call.details),
         ToolKind::Todo | ToolKind::Look | ToolKind::Recall => {}
+        // Without a record of its calls, a script may have done anything.
         ToolKind::Script => activity.may_change_others = call.nested_calls.is_null(),
         ToolKind::Delegate | ToolKind::Other => activity.may_change_others = true,
     }
@@ -159,7 +165,8 @@ fn describe_shell(call: Call<'_>, project: &FilePath, activity: &mut Activity) {
     }
 }
 
-/// A tool with an unknown name is known by its arguments or its details, where they leave little doubt.
+/// The sort of tool that `call` ran. An unknown name is judged by the arguments or the details, where
+/// they leave little doubt.
 fn kind_of(call: Call<'_>) -> ToolKind {
     let asks = call.arguments["questions"].is_array() || call.arguments["question"].is_string();
     let has_answers = ["answer", "answers"].iter().any(|name| call.details.get(name).is_some());
@@ -177,7 +184,8 @@ fn kind_of(call: Call<'_>) -> ToolKind {
 
 fn kind_by_name(name: &str) -> ToolKind {
     let name = name.to_lowercase();
-    // An MCP tool has its server's name before its own, so only a name of two words is telling.
+    // An MCP tool is named `mcp_<server>_<tool>`. One word at the end could belong to anything, so only
+    // endings of two words or more are matched.
     let is_mcp = |own: &str| name.starts_with("mcp_") && name.ends_with(own);
     match &*name.replace(['_', '-'], "") {
         "read" | "readfile" | "view" | "viewfile" => ToolKind::Read,

@@ -29,7 +29,8 @@ impl Branch {
         let call = self.call_of(pos)?;
         // Details may repeat the text that someone else's edit removed.
         let redacted = self.foreign_edit_of(pos).map(|_| ToolOutcome { details: None, ..outcome.clone() });
-        Some(cached.get_or_init(|| Box::new(self.describe(call, redacted.as_ref().or(Some(outcome))))))
+        let outcome = redacted.as_ref().unwrap_or(outcome);
+        Some(cached.get_or_init(|| Box::new(self.describe(call, Some(outcome)))))
     }
 
     /// Each tool result in `range`, as its [`source`](Self::source), with its [`activity`](Self::activity).
@@ -37,7 +38,8 @@ impl Branch {
         range.filter_map(|pos| Some((self.source(pos)?, self.activity(pos)?)))
     }
 
-    /// What `call` does, for one whose result is not stored yet. It is worked out each time.
+    /// What `call` did, given its `outcome` if it has one. Unlike [`activity`](Self::activity) it needs
+    /// no stored result, and is worked out each time.
     pub fn describe(&self, call: &ToolCall, outcome: Option<&ToolOutcome>) -> Activity {
         let value = |json: Option<&Json>| json.and_then(Json::read::<Value>).unwrap_or_default();
         let call = Call {

@@ -45,13 +45,16 @@ pub struct Item<'a> {
     pub content: &'a Content,
 }
 
+/// An entry, with what the branch has worked out about it.
 #[derive(Clone, Debug)]
 struct Slot {
     entry: Entry,
-    /// The entries whose content is shown for this one, and is its source: itself, or an edit.
+    /// The entry that holds the content of [`Branch::shown`]: this one, or its latest edit.
     shown_from: Pos,
+    /// The same for [`Branch::source`]: this one, or its latest edit by someone else.
     source_from: Pos,
-    /// For an edit: the entry whose content it replaced.
+    /// For an edit: its target's `shown_from` before it, so that earlier edits can be walked back. For
+    /// any other entry, its own position.
     replaced: Pos,
     tokens: OnceLock<Tokens>,
     /// Boxed, since most entries have none.
@@ -87,7 +90,8 @@ impl Branch {
         pos
     }
 
-    /// `body` as the next entry, under a new id: for an agent that mints none of its own.
+    /// `body` as the next entry, under a new id, but not yet added. It is for an agent that makes no ids
+    /// of its own.
     pub fn mint(&self, body: Body, at: Timestamp) -> Entry {
         let mut number = self.len() + 1;
         while self.positions.contains_key(&EntryId::numbered(number)) {
@@ -101,22 +105,23 @@ impl Branch {
         self.push(self.mint(body, at))
     }
 
-    /// Points the edit's target at it, and returns what the target pointed at before.
+    /// Makes `edit`, which is about to be added at `pos`, the content of its target, and fills in its
+    /// [`Block::Kept`] blocks. Returns the target's previous `shown_from`; `None` if the target is not a
+    /// message on the branch.
     fn apply(&mut self, edit: &mut Edit, pos: Pos) -> Option<Pos> {
-        let target = &mut self.slots[*self.positions.get(&edit.target)?];
+        let target_pos = *self.positions.get(&edit.target)?;
+        let target = &mut self.slots[target_pos];
         let Body::Message(original) = &target.entry.body else { return None };
         for block in edit.content.iter_mut().flat_map(|content| &mut content.0) {
             if let Block::Kept(index) = *block {
                 *block = original.content.0.get(index).cloned().unwrap_or(Block::Other);
             }
         }
-        if edit.own.is_none() {
-            target.source_from = pos;
-        }
         let replaced = std::mem::replace(&mut target.shown_from, pos);
         if edit.own.is_none() {
+            target.source_from = pos;
             // Someone else's edit of a call or a result changes what we may know of that turn.
-            let turn = self.positions[&edit.target]..self.next_reply(self.positions[&edit.target]);
+            let turn = target_pos..self.next_reply(target_pos);
             self.slots[turn].iter_mut().for_each(|slot| slot.activity = OnceLock::new());
         }
         Some(replaced)
@@ -168,6 +173,8 @@ impl Branch {
         range.filter_map(|pos| self.source(pos))
     }
 
+    /// The message at `pos` with the content stored at `content_from`; `None` if it is hidden or no
+    /// message.
     fn item(&self, pos: Pos, content_from: Pos) -> Option<Item<'_>> {
         let Entry { id, at, body: Body::Message(Message { role, .. }), .. } = self.entry(pos) else {
             return None;
@@ -176,6 +183,7 @@ impl Branch {
         (!hidden).then_some(Item { pos, id, at: *at, role, content: self.content(content_from)? })
     }
 
+    /// The content that the message or edit at `pos` stores; `None` for an edit that hides its target.
     fn content(&self, pos: Pos) -> Option<&Content> {
         match &self.entry(pos).body {
             Body::Message(message) => Some(&message.content),
@@ -225,7 +233,8 @@ impl Branch {
         })
     }
 
-    /// Notes what the host says that the reply with this id cost. One for other tokens is ignored.
+    /// Notes what the host says that the reply with this id cost. A receipt whose usage differs from the
+    /// reply's is ignored.
     pub fn attach_receipt(&mut self, reply: &EntryId, receipt: Receipt) {
         if let Some(pos) = self.position(reply.as_str())
             && let Body::Message(Message { role: Role::Assistant(reply), .. }) = &self.entry(pos).body
@@ -260,7 +269,8 @@ impl Branch {
 
     /// The first position that the model is still sent.
     pub fn view_start(&self) -> Pos {
-        self.view_before(self.len()).1
+        let (_, start) = self.view_before(self.len());
+        start
     }
 
     /// The compaction in force just before `pos` was added, and the first position in view then.
@@ -286,6 +296,7 @@ impl FromIterator<Entry> for Branch {
 }
 
 impl<'a> Item<'a> {
+    /// Whether the host sends it to the model, as it does all but a failed or cancelled reply.
     fn is_sent(&self) -> bool {
         !self.reply().is_some_and(|reply| reply.stop.is_failure())
     }

@@ -8,10 +8,16 @@ use super::names::{HINT, Holds, holds};
 use super::shapes::is_random;
 use crate::Pattern;
 
-/// How far to either side of a name its meaning is looked for. It keeps the work linear.
+/// How many bytes to either side of a name are examined. The limit keeps the work linear.
 const REACH: usize = 256;
 
-/// What leads from a name to its value. `quote` opens a string; a string may be wrapped in a type.
+/// What leads from the end of a name to the start of its value. The named groups tell the forms apart:
+///
+/// - `quote` opens a string, perhaps wrapped as in `Some("`. It follows an assignment, a comparison
+///   (`compared`), a `(` or `",` (`argument`), or only white space (`spaced`).
+/// - `element` is XML's `<name>`; `bold` and `cell` are Markdown's `**name:**` and `| name |`.
+/// - `listed` is YAML's `value:` on the next line; `default` is the shell's `${NAME:-`.
+/// - `sign` (`=` or `:`) and `space` come before a value without quotes.
 pub(super) static SIGN: Pattern = Pattern::new(
     r#"^(?:
       (?: (?: \\?["'`] [\])]? )? [\x20\t]*
@@ -44,17 +50,19 @@ pub(super) fn secrets(text: &str) -> Vec<Range<usize>> {
     secrets
 }
 
-/// One place where a name stands.
+/// One occurrence of a name that may be a secret's.
 struct Mention<'a> {
     text: &'a str,
     /// Its line, up to the name.
     before: &'a str,
     /// With any qualifier or dashes: `self.token`, `--api-key`.
     name: &'a str,
+    /// Where the name ends in `text`.
     end: usize,
 }
 
 impl<'a> Mention<'a> {
+    /// The whole name around `hint`, a match of [`HINT`]. It starts no earlier than `floor`.
     fn new(text: &'a str, floor: usize, hint: Range<usize>) -> Self {
         let in_name = |character: char| character.is_ascii_alphanumeric() || "_-.".contains(character);
         let mut start = floor + text[floor..hint.start].trim_end_matches(in_name).len();
@@ -67,11 +75,13 @@ impl<'a> Mention<'a> {
         Self { text, before, name: &text[start..hint.end], end: hint.end }
     }
 
+    /// The next [`REACH`] bytes of the text at `from`.
     fn ahead(&self, from: usize) -> &'a str {
         &self.text[from..self.text.floor_char_boundary(from + REACH)]
     }
 
-    /// In prose, a key's name has two words: `API key`.
+    /// What the name says of its value. A bare `key` is joined to the word before it, as in prose:
+    /// `API key`.
     fn holds(&self) -> Option<Holds> {
         let kind = self.before.strip_suffix(' ').filter(|_| self.name.eq_ignore_ascii_case("key"));
         match kind.and_then(|before| before.rsplit(|character: char| !character.is_alphanumeric()).next()) {
@@ -80,6 +90,7 @@ impl<'a> Mention<'a> {
         }
     }
 
+    /// Where the secret is that is given to this name, if one is.
     fn value(&self, quotes: &mut OpenQuote) -> Option<Range<usize>> {
         let holds = self.holds()?;
         let sign = SIGN.captures(self.ahead(self.end).as_bytes())?;
@@ -87,6 +98,7 @@ impl<'a> Mention<'a> {
         let part = |name: &str| sign.name(name).map(|part| &self.ahead(self.end)[part.range()]);
         let enclosing = quotes.at(self.text, self.end);
 
+        // Outside a Markdown table, `|` is a pipe or an operator.
         if part("cell").is_some() && !self.before.trim_start().starts_with('|') {
             return None;
         }
@@ -101,7 +113,9 @@ impl<'a> Mention<'a> {
                 (Some("("), _) => self.is_setter(),
                 (Some(_), _) => self.is_first_argument(),
                 (_, Some(space)) => {
-                    self.is_option() || self.is_directive() || holds == Holds::Password && space.len() > 1
+                    // `password is "…"`, or a column of aligned values.
+                    let is_stated_password = holds == Holds::Password && space.len() > 1;
+                    self.is_option() || self.is_directive() || is_stated_password
                 }
                 // The branches of `ready ? "token" : "none"`.
                 _ => !self.before.trim_end_matches(['"', '\'']).ends_with("? "),
@@ -118,6 +132,7 @@ impl<'a> Mention<'a> {
             (_, Some(_)) => Syntax::Prose,
             _ if part("element").is_some() => return self.element(holds, start),
             _ if part("listed").is_some() => Syntax::Argument,
+            // One word after `**Password:**` is a value; several are a sentence.
             _ if part("bold").is_some() && !self.ahead(start).lines().next()?.trim_end().contains(' ') => {
                 Syntax::Colon
             }
@@ -125,6 +140,7 @@ impl<'a> Mention<'a> {
             _ => Syntax::Default,
         };
         let ahead = self.ahead(start);
+        // In YAML, these put the value on the lines below.
         if syntax == Syntax::Colon && ["|", "|-", ">", ">-"].contains(&ahead.lines().next()?) {
             return block(self.text, start, indent(self.before)).filter(|_| holds != Holds::Unsure);
         }
@@ -132,6 +148,8 @@ impl<'a> Mention<'a> {
         bare.is_literal(ahead).then(|| start..start + bare.extent(&self.text[start..]).len())
     }
 
+    /// The inside of the string that `quote` opens just before `start`, if it is a secret. `enclosing` is
+    /// the quote of the string that the name itself stands in.
     fn string(
         &self,
         holds: Holds,
@@ -145,10 +163,11 @@ impl<'a> Mention<'a> {
             && !self.text[self.end..start - 1].contains(quote)
             && !ahead.starts_with(char::is_alphanumeric);
         let seen = &ahead[quoted(ahead, 0, quote)];
+        let looks_like_key = || is_random(seen) && !seen.contains(' ') && !seen.contains("://");
         let is_secret = !ends_string
             && !seen.trim().is_empty()
             && !is_reference(seen)
-            && (holds != Holds::Unsure || is_random(seen) && !seen.contains(' ') && !seen.contains("://"));
+            && (holds != Holds::Unsure || looks_like_key());
         is_secret.then(|| quoted(self.text, start, quote))
     }
 
@@ -163,16 +182,20 @@ impl<'a> Mention<'a> {
         is_secret.then(|| start..start + value.len())
     }
 
+    /// Whether the name is a command's option, such as `--token`, and more than one letter.
     fn is_option(&self) -> bool {
         self.name.starts_with('-') && self.name.len() > 2
     }
 
-    /// A word before the name, or the name itself, says that a value follows with no sign.
+    /// Whether a value follows the name after only a space, as in `ENV API_KEY …`, Redis's
+    /// `requirepass …` or SQL's `PASSWORD '…'`.
     fn is_directive(&self) -> bool {
         let verb = self.before.trim_end().rsplit(' ').next().unwrap_or_default();
-        ["ENV", "#define", "set", "setenv", "setx", "SetEnv"].contains(&verb) && self.name.contains('_')
-            || verb.is_empty() && self.name == "requirepass"
-            || self.name.eq_ignore_ascii_case("password") && self.ahead(self.end).starts_with(" '")
+        let sets_variable =
+            ["ENV", "#define", "set", "setenv", "setx", "SetEnv"].contains(&verb) && self.name.contains('_');
+        let is_redis = verb.is_empty() && self.name == "requirepass";
+        let is_sql = self.name.eq_ignore_ascii_case("password") && self.ahead(self.end).starts_with(" '");
+        sets_variable || is_redis || is_sql
     }
 
     /// `setPassword("…")` or `.api_key("…")`, but not `getSecret("name")`.

@@ -25,7 +25,7 @@ pub(super) enum Syntax {
     Prose,
 }
 
-/// What surrounds a value.
+/// What surrounds a value without quotes.
 pub(super) struct Bare<'a> {
     /// The line, up to the name.
     pub(super) before: &'a str,
@@ -54,11 +54,11 @@ pub(super) static EXPRESSION: Pattern = Pattern::new(
     )"#,
 );
 
-/// A count, a port or a line number has no more.
+/// The longest number that is taken for a count, a port or a line number.
 const MOST_COUNT_DIGITS: usize = 7;
 
 impl Bare<'_> {
-    /// The value with which `text` starts.
+    /// The value at the start of `text`, up to whatever ends it in this syntax.
     pub(super) fn extent<'t>(&self, text: &'t str) -> &'t str {
         let is_in_query = self.before.ends_with(['?', '&']);
         let is_in_connection_string = self.before.ends_with(';');
@@ -85,13 +85,14 @@ impl Bare<'_> {
         let is_count =
             word.len() <= MOST_COUNT_DIGITS && word.split([':', '.']).all(|part| part.parse::<i32>().is_ok());
         let is_ruled_out = match self.holds {
+            // `password:12:4` is a file and a line.
             Holds::Password => is_count && self.syntax == Syntax::Joined,
             Holds::Key => {
-                is_count && !self.is_variable()
-                    || is_path
-                    || self.name == "PASS" && self.syntax != Syntax::Tight
+                // As in Go's `--- PASS: TestLogin`.
+                let is_test_result = self.name == "PASS" && self.syntax != Syntax::Tight;
+                is_count && !self.is_env_variable() || is_path || is_test_result
             }
-            Holds::Unsure => is_count || is_path || !is_random(word) && !self.is_unnamed_key(),
+            Holds::Unsure => is_count || is_path || !is_random(word) && !self.is_env_key(),
         };
         if word.is_empty()
             || is_ruled_out
@@ -107,6 +108,7 @@ impl Bare<'_> {
             Syntax::Prose => {
                 self.holds == Holds::Password && word.contains(char::is_numeric) || is_random(word)
             }
+            // `token::Kind` is a path in code.
             Syntax::Joined if word.starts_with(':') => false,
             // `Summer.Rain` could be a member, but only its surroundings can show that.
             _ if is_plain_member(word) => !self.is_identifier_code(word, &ahead[word.len()..]),
@@ -116,20 +118,21 @@ impl Bare<'_> {
         }
     }
 
-    /// Upper case, as in the environment.
-    fn is_variable(&self) -> bool {
+    /// Whether this is `NAME=value` with a name in upper case, as in the environment.
+    fn is_env_variable(&self) -> bool {
         self.syntax == Syntax::Tight && !self.name.contains(char::is_lowercase)
     }
 
     /// `STRIPE_KEY=…`: in the environment, a key is a secret whatever it is for.
-    fn is_unnamed_key(&self) -> bool {
-        self.is_variable() && self.name.ends_with("_KEY")
+    fn is_env_key(&self) -> bool {
+        self.is_env_variable() && self.name.ends_with("_KEY")
     }
 
-    /// Nothing but indentation, a list's dash, a line number or a search hit's place comes first.
+    /// Whether the name starts its line, apart from indentation, a list's dash, a line number or the file
+    /// and line of a search hit.
     fn starts_line(&self) -> bool {
         let before = self.before.trim_end_matches([' ', '\t', '-', '+', '#', '>']).trim_start();
-        before.chars().all(char::is_numeric) || self.enclosing.is_none() && is_place(before)
+        before.chars().all(char::is_numeric) || self.enclosing.is_none() && is_file_location(before)
     }
 
     /// `--token TOKEN` in a command's help, or `--token to` in a sentence.
@@ -138,12 +141,14 @@ impl Bare<'_> {
             || ["to", "and", "or", "is", "for", "with", "flag", "option"].contains(&word)
     }
 
+    /// Whether `ahead`, the text from the value on, is an expression in code. `first` is its first word.
+    /// One with a part that looks random is not.
     fn is_expression(&self, ahead: &str, first: &str) -> bool {
         // `my.secret` is a password in the environment, where `settings.KEY,` is an argument.
         let may_be_code = self.syntax != Syntax::Tight
             || first.contains(['(', '[', '{'])
             || first.ends_with([',', ')'])
-            || !self.is_variable() && !self.name.starts_with('-') && !self.before.is_empty();
+            || !self.is_env_variable() && !self.name.starts_with('-') && !self.before.is_empty();
         let has_key = first
             .split(['.', '(', '[', '<', '"', '\''])
             .any(|part| is_random(part) && !mentions_secret(part));
@@ -153,6 +158,7 @@ impl Bare<'_> {
     /// Whether `word`, which `after` follows, names a variable or a type, or begins a sentence.
     fn is_identifier_code(&self, word: &str, after: &str) -> bool {
         let is_secrets_name = mentions_secret(word);
+        // `hunter2` is likelier a password than a variable, unlike `v2` or `token_2`.
         if word.contains(char::is_numeric) && !is_secrets_name && word.len() > 3 {
             return false;
         }
@@ -183,7 +189,8 @@ impl Bare<'_> {
         }
     }
 
-    /// `password: The user's password.` in a comment, or `Unexpected token: else` in an error.
+    /// Whether `word` and the rest of its `line` are prose: `password: The user's password.` in a
+    /// comment, or `Unexpected token: else` in an error.
     fn is_sentence(&self, word: &str, line: &str) -> bool {
         let is_plain = word.chars().skip(1).all(char::is_lowercase);
         let goes_on = line.starts_with(' ') && self.enclosing.is_none_or(|quote| !line.contains(quote));
@@ -209,6 +216,6 @@ fn is_plain_member(word: &str) -> bool {
 }
 
 /// `src/app.yml:12:`, as a search prints it.
-fn is_place(text: &str) -> bool {
+fn is_file_location(text: &str) -> bool {
     text.ends_with([':', '|']) && !text.contains(' ')
 }

@@ -23,18 +23,15 @@ pub(super) fn is_reference(value: &str) -> bool {
 /// The inside of the string that `quote` opened just before `start`. One that is never closed, as
 /// in a line that was cut, ends with its line.
 pub(super) fn quoted(text: &str, start: usize, quote: &str) -> Range<usize> {
-    let spans_lines = quote.len() == 3;
+    let spans_lines = matches!(quote, "\"\"\"" | "'''");
     let bytes = text.as_bytes();
     let mut at = start;
     while at < bytes.len()
         && !bytes[at..].starts_with(quote.as_bytes())
         && (spans_lines || bytes[at] != b'\n')
     {
-        at += if bytes[at] == b'\\' && bytes.get(at + 1).is_some_and(|next| b"\\\"'`".contains(next)) {
-            2
-        } else {
-            1
-        };
+        let is_escape = bytes[at] == b'\\' && bytes.get(at + 1).is_some_and(|next| b"\\\"'`".contains(next));
+        at += if is_escape { 2 } else { 1 };
     }
     start..at
 }
@@ -68,6 +65,7 @@ impl OpenQuote {
         for index in self.read_to..at {
             let byte = bytes[index];
             let previous = index.checked_sub(1).map_or(b' ', |before| bytes[before]);
+            // After a letter it is an apostrophe, unless that may be a string's prefix, as in `b'…'`.
             let is_apostrophe =
                 byte == b'\'' && previous.is_ascii_alphabetic() && !b"bfru".contains(&previous);
             match self.open {

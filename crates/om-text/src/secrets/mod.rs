@@ -30,6 +30,7 @@ pub fn mask_secrets(text: &str) -> Cow<'_, str> {
     let mut masked = String::with_capacity(text.len());
     let mut end = 0;
     for secret in secrets {
+        // Secrets that overlap share one mask.
         if secret.start >= end {
             masked.extend([&text[end..secret.start], MASK]);
         }

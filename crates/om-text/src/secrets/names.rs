@@ -6,6 +6,7 @@ use crate::Pattern;
 pub(super) static HINT: Pattern =
     Pattern::new(r"(?i: pass | pw | secret | token | key | cred | auth | salt | sig | sess ) [\w-]*");
 
+/// The kind of secret that a name suggests.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Holds {
     /// A person chose it, so it can be any word or number.
@@ -55,14 +56,16 @@ const SECRET_KEYS: [&str; 17] = [
     "shared",
     "service",
 ];
-/// And these make it none, however it looks.
+/// Before `key`, these make it no secret, however random its value looks.
 const OPEN_KEYS: [&str; 7] = ["public", "pub", "cache", "primary", "foreign", "partition", "idempotency"];
 
 /// What `name` holds, in any convention: `db_password`, `apiKey`, `X-Auth-Token`, `PGPASSWORD`.
 pub(super) fn holds(name: &str) -> Option<Holds> {
     let lowered = snake_case(name);
     let mut words: Vec<&str> = lowered.split('_').filter(|word| !word.is_empty()).collect();
-    while words.pop_if(|word| VARIANTS.contains(word) || word.parse::<u32>().is_ok()).is_some() {}
+    while words.last().is_some_and(|word| VARIANTS.contains(word) || word.parse::<u32>().is_ok()) {
+        words.pop();
+    }
     let last = words.pop()?.trim_end_matches(|character: char| character.is_ascii_digit());
     let ends_with = |endings: &[&str]| endings.iter().any(|ending| last.ends_with(ending));
 
@@ -79,6 +82,7 @@ pub(super) fn holds(name: &str) -> Option<Holds> {
         let holds = if SECRET_KEYS.contains(&kind) { Holds::Key } else { Holds::Unsure };
         return (!OPEN_KEYS.contains(&kind)).then_some(holds);
     }
+    // `token_id` only identifies a secret.
     let is_unsure = ["auth", "authorization", "salt", "sig", "signature"].contains(&last)
         || last != "id" && mentions_secret(name);
     is_unsure.then_some(Holds::Unsure)
@@ -87,6 +91,7 @@ pub(super) fn holds(name: &str) -> Option<Holds> {
 /// Whether `name` has a word for a secret anywhere in it.
 pub(super) fn mentions_secret(name: &str) -> bool {
     let words = ["password", "passwd", "pass", "pwd", "secret", "token", "key", "credential"];
+    // Plurals count too. `pass` only looks like one.
     snake_case(name)
         .split('_')
         .any(|word| words.contains(&word.strip_suffix('s').unwrap_or(word)) || word == "pass")

@@ -42,6 +42,8 @@ pub(super) static OPTION: Pattern = Pattern::new(
     "#,
 );
 
+/// The secret in a match of [`PLACE`] or [`OPTION`], without its quotes. `None` if it is only a variable
+/// or a placeholder.
 pub(super) fn secret_in(text: &str, found: &Captures) -> Option<Range<usize>> {
     let mut range = found.iter().skip(1).flatten().next()?.range();
     let value = &text[range.clone()];

@@ -28,6 +28,7 @@ pub(super) static SHAPE: Pattern = Pattern::new(
     "#,
 );
 
+/// The secret in a match of [`SHAPE`]. `None` if it is only words that start as a key does.
 pub(super) fn secret_in(text: &str, found: &Captures) -> Option<Range<usize>> {
     let range = found.iter().skip(1).flatten().next()?.range();
     let secret = text[range.clone()].trim_end_matches("-----END").trim_end();
@@ -38,7 +39,8 @@ pub(super) fn secret_in(text: &str, found: &Captures) -> Option<Range<usize>> {
     is_secret.then(|| range.start..range.start + secret.len())
 }
 
-/// Names and paths change between letters, digits and capitals once a word; keys do so all the time.
+/// Whether `value` looks generated: long hex, or frequent changes between letters, digits and capitals. A
+/// name or a path has about one such change a word.
 pub(super) fn is_random(value: &str) -> bool {
     const LEAST_BYTES: usize = 12;
     const MOST_BYTES_PER_CHANGE: usize = 4;

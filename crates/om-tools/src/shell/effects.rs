@@ -17,10 +17,13 @@ const GIT_LOOK_ONLY: &str = "blame cat-file check-ignore describe diff grep log 
 /// These change the repository but none of its files. `commit` is not one: its hooks may format.
 const GIT_KEEPS_FILES: &str = "add branch config fetch push remote tag";
 
+/// What a program does to files, apart from its redirections.
 enum Effect {
+    /// It only shows things.
     Looks,
-    /// It changes these files and no others.
+    /// It changes these files and no others. The list is empty if it acts, but on no file's text.
     Changes(Vec<(Word, Change)>),
+    /// It may change any file.
     Unknown,
 }
 
@@ -29,7 +32,7 @@ pub(super) fn describe(stage: &Stage, activity: &mut Activity) -> bool {
     for written in &stage.redirects.written {
         let copies_input = stage.command.program == "cat" && stage.command.arguments.is_empty();
         let change = if copies_input && written.is_replaced_by_output {
-            here_document(stage)
+            write_of_here_document(stage)
         } else {
             Change::Unknown
         };
@@ -51,6 +54,8 @@ pub(super) fn describe(stage: &Stage, activity: &mut Activity) -> bool {
     false
 }
 
+/// Adds a change of `file` to `activity`. If the line does not spell out its path, any file may have
+/// changed. Devices and PowerShell's `$null` are not files.
 fn record(stage: &Stage, file: &Word, change: Change, activity: &mut Activity) {
     if file.text.starts_with("/dev/") || file.text == "$null" {
         return;
@@ -61,7 +66,9 @@ fn record(stage: &Stage, file: &Word, change: Change, activity: &mut Activity) {
     }
 }
 
-fn here_document(stage: &Stage) -> Change {
+/// The change to a file that is given the stage's here-document; `Unknown` if there is none, or the shell
+/// expands it.
+fn write_of_here_document(stage: &Stage) -> Change {
     let document = stage.redirects.here_document.as_ref().filter(|document| document.literal);
     document.map_or(Change::Unknown, |document| Change::Write(document.text.clone()))
 }
@@ -83,19 +90,25 @@ fn effect(stage: &Stage) -> Effect {
         }
         "git" => git_effect(command),
         "sed" if command.has_option(&["-i", "--in-place"]) => {
-            each(stage.sed_scripts_and_files().1, Change::Unknown)
+            let (_, files) = stage.sed_scripts_and_files();
+            each(files, Change::Unknown)
         }
-        "sed" => looks_unless(stage.sed_scripts_and_files().0.iter().any(|script| sed_writes(script))),
+        "sed" => {
+            let (scripts, _) = stage.sed_scripts_and_files();
+            looks_unless(scripts.iter().any(|script| sed_writes(script)))
+        }
         "perl" if command.has_option(&["-i"]) && command.has_option(&["-e"]) => {
+            // The first operand is the script.
             each(stage.operands(&[]).into_iter().skip(1).collect(), Change::Unknown)
         }
         "awk" => looks_unless(has_any(&["-i", "-f"]) || command.operands().any(awk_writes)),
         "find" => looks_unless(has_any(&["-delete", "-exec", "-execdir", "-ok", "-fprint", "-fprintf"])),
         "fd" => looks_unless(command.has_option(&["-x", "-X", "--exec", "--exec-batch"])),
         "sort" => looks_unless(command.has_option(&["-o", "--output"])),
+        // Their second operand is a file to write.
         "uniq" | "xxd" => looks_unless(command.operands().count() > 1),
         "tee" if command.has_option(&["-a", "--append"]) => each(stage.operands(&[]), Change::Unknown),
-        "tee" => each(stage.operands(&[]), here_document(stage)),
+        "tee" => each(stage.operands(&[]), write_of_here_document(stage)),
         "touch" => each(stage.operands(&["-d", "-t", "-r"]), Change::Unknown),
         "rm" | "rmdir" | "unlink" | "remove-item" => each(stage.operands(&[]), Change::Remove),
         "set-content" | "add-content" | "out-file" => {

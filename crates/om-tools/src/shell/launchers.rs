@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use super::stage::Word;
 
+/// A simple command with its launchers, such as `sudo` or `timeout 60`, taken off.
 #[derive(Default)]
 pub(super) struct Launched {
     /// Empty if the command only sets variables.
@@ -18,15 +19,17 @@ pub(super) struct Launched {
 
 /// A program that runs the rest of its arguments.
 struct Launcher {
-    /// Its words before its options: the program, and a subcommand if it has one.
+    /// How many words come before its options: the program, and a subcommand if it has one.
     words: usize,
     options_with_value: &'static [&'static str],
-    /// Its own operands, such as `timeout`'s duration.
+    /// How many operands are its own, such as `timeout`'s duration.
     operands: usize,
 }
 
+/// How to skip `program`, whose first argument is `next`, if it is a launcher.
 fn launcher(program: &str, next: &str) -> Option<Launcher> {
     let (words, options_with_value, operands): (_, &[&str], _) = match (program, next) {
+        // These only look a program up.
         ("command", "-v" | "-V") => return None,
         ("command" | "exec" | "nohup" | "time" | "setsid" | "stdbuf", _) => (1, &[], 0),
         ("sudo" | "env", _) => (1, &["-u", "-g", "-C"], 0),
@@ -42,7 +45,8 @@ fn launcher(program: &str, next: &str) -> Option<Launcher> {
     Some(Launcher { words, options_with_value, operands })
 }
 
-pub(super) fn unwrap(words: Vec<Word>) -> Launched {
+/// The program that `words` run, after any variables, launchers and options of `git` itself.
+pub(super) fn find_program(words: Vec<Word>) -> Launched {
     let mut words = VecDeque::from(words);
     let mut launched = Launched::default();
     while let Some(first) = words.pop_front() {
@@ -71,6 +75,8 @@ pub(super) fn unwrap(words: Vec<Word>) -> Launched {
 }
 
 impl Launched {
+    /// Takes the options off the front of `words`, with the values of those in `with_value`, and notes
+    /// the folder of any `-C`.
     fn skip_options(&mut self, words: &mut VecDeque<Word>, with_value: &[&str]) {
         while let Some(option) = words.pop_front_if(|word| word.text.starts_with('-')) {
             let value = words.pop_front_if(|_| with_value.contains(&&*option.text));
@@ -94,8 +100,10 @@ impl Launched {
                 !option.starts_with("--") && option.ends_with('c')
             }
         })?;
+        // PowerShell runs all that follows; other shells take the words after the first as `$0`, `$1`, ….
         let words = if is_powershell { self.arguments.len() } else { 1 };
         let line: Vec<_> = self.arguments[option + 1..].iter().take(words).map(|word| &*word.text).collect();
+        // Under `xargs`, the text here may not be the line that runs.
         (!self.has_more_arguments).then(|| line.join(" "))
     }
 }

@@ -12,6 +12,8 @@ struct Viewer {
     revision: Option<String>,
 }
 
+/// Adds to `activity` the reads, searches and diffs that `pipeline` shows. One whose output goes to a
+/// file or a `$(…)` shows none.
 pub(super) fn describe(pipeline: &[Stage], activity: &mut Activity) {
     if pipeline.last().is_none_or(|last| last.command.output != Output::Shown) {
         return;
@@ -46,12 +48,15 @@ pub(super) fn describe(pipeline: &[Stage], activity: &mut Activity) {
     }
 }
 
+/// What `stage` prints, if it is a [`Viewer`].
 fn viewer(stage: &Stage) -> Option<Viewer> {
     let command = &stage.command;
     let plain = |files, lines| Viewer { files, lines, numbered: false, revision: None };
     let numbered = |files, lines| Viewer { numbered: true, ..plain(files, lines) };
+    // `None` without the option, and `Some(None)` if its value is no number.
     let count = |options| stage.values(options).next().map(|count| count.parse::<u64>().ok());
     Some(match &*command.program.to_lowercase() {
+        // Any option is taken to mark the lines, as `-n` and `-A` do.
         "cat" if command.arguments.iter().any(|argument| argument.starts_with('-') && argument.len() > 1) => {
             numbered(stage.operands(&[]), Lines::All)
         }
@@ -74,7 +79,10 @@ fn viewer(stage: &Stage) -> Option<Viewer> {
         }
         "awk" => {
             let mut operands = stage.operands(&["-F", "-v"]).into_iter();
-            operands.next().filter(|program| program.text.trim_start().starts_with("NR"))?;
+            // Only a program that picks lines by number, such as `NR>=10 && NR<=20`, is a viewer.
+            if !operands.next()?.text.trim_start().starts_with("NR") {
+                return None;
+            }
             numbered(operands.collect(), Lines::Unknown)
         }
         "get-content" | "gc" => {
@@ -88,7 +96,9 @@ fn viewer(stage: &Stage) -> Option<Viewer> {
             plain(Vec::new(), if count(&["-Last", "-Index"]).is_some() { Lines::Unknown } else { lines })
         }
         "git" if command.subcommand() == Some("blame") => {
-            numbered(stage.operands(&["-L"]).into_iter().skip(1).last().into_iter().collect(), Lines::Unknown)
+            // The file comes last, after `blame` and any revision.
+            let file = stage.operands(&["-L"]).into_iter().skip(1).last();
+            numbered(Vec::from_iter(file), Lines::Unknown)
         }
         "git" if command.subcommand() == Some("show") => {
             let object = stage.operands(&[]).pop()?;
@@ -100,6 +110,7 @@ fn viewer(stage: &Stage) -> Option<Viewer> {
     })
 }
 
+/// The lines that `head` prints, given `-n 5`, `-5` or no count. `Unknown` if it counts bytes.
 fn head_lines(stage: &Stage) -> Lines {
     const DEFAULT_COUNT: &str = "10";
     let arguments = stage.command.arguments.iter();
@@ -139,6 +150,7 @@ fn shows_diff(stage: &Stage) -> bool {
     }
 }
 
+/// The search that `stage` runs, if it is `grep` or the like.
 fn search(stage: &Stage) -> Option<Search> {
     const WITH_VALUE: [&str; 19] = [
         "-A",
@@ -162,6 +174,7 @@ fn search(stage: &Stage) -> Option<Search> {
         "-Include",
     ];
     let command = &stage.command;
+    // How many operands come before the pattern, and the options that print other than matching lines.
     let (skipped, other_output): (_, &[&str]) = match &*command.program.to_lowercase() {
         "git" if command.subcommand() == Some("grep") => (1, &["-v", "-o", "-l", "-L", "-c"]),
         "rg" if command.has_option(&["--files"]) => return None,

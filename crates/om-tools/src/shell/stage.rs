@@ -20,12 +20,14 @@ pub(super) struct Word {
     pub(super) literal: bool,
 }
 
+/// The redirections of one command.
 #[derive(Default)]
 pub(super) struct Redirects {
     /// The file after `<`.
     pub(super) input: Option<Word>,
     pub(super) here_document: Option<Word>,
     pub(super) written: Vec<Written>,
+    /// Its standard output goes to a file.
     pub(super) diverts_output: bool,
 }
 
@@ -45,15 +47,13 @@ impl Stage {
         while let Some((text, &literal)) = arguments.next() {
             if options_ended || !text.starts_with('-') {
                 operands.push(Word { text: text.clone(), literal });
-            } else if with_value
-                .iter()
-                .any(|option| option.eq_ignore_ascii_case(text) && (text.len() > 2 || option == text))
-            {
+            } else if with_value.iter().any(|option| spells_option(text, option)) {
                 arguments.next();
             } else {
                 options_ended = text == "--";
             }
         }
+        // One word that is not literal stands for whatever `xargs` adds.
         if self.has_more_arguments {
             operands.push(Word::default());
         }
@@ -65,12 +65,11 @@ impl Stage {
         let arguments = &self.command.arguments;
         arguments.iter().enumerate().filter_map(move |(index, argument)| {
             options.iter().find_map(|option| {
-                let is_long = option.len() > 2;
-                if argument == option || is_long && argument.eq_ignore_ascii_case(option) {
+                if spells_option(argument, option) {
                     return arguments.get(index + 1).map(String::as_str);
                 }
                 let attached = argument.strip_prefix(option)?;
-                if is_long { attached.strip_prefix('=') } else { Some(attached) }
+                if is_long(option) { attached.strip_prefix('=') } else { Some(attached) }
             })
         })
     }
@@ -86,9 +85,20 @@ impl Stage {
         // BSD's `sed -i ''` has an empty suffix for its backup.
         operands.retain(|word| !(word.literal && word.text.is_empty()));
         let mut scripts: Vec<_> = self.values(&["-e", "--expression"]).map(String::from).collect();
+        // Without `-e` or `-f`, the first operand is the script.
         if scripts.is_empty() && !operands.is_empty() && !self.command.has_option(&["-f"]) {
             scripts.push(operands.remove(0).text);
         }
         (scripts, operands)
     }
+}
+
+/// Whether `argument` is `option` and no more. Case matters only in a short option, since PowerShell
+/// ignores it in its long ones.
+fn spells_option(argument: &str, option: &str) -> bool {
+    argument == option || is_long(option) && argument.eq_ignore_ascii_case(option)
+}
+
+fn is_long(option: &str) -> bool {
+    option.len() > "-n".len()
 }

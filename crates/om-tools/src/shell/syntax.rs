@@ -13,7 +13,8 @@ const MAX_TOKENS: usize = 4_000;
 const MAX_EXPANSIONS: usize = 100;
 /// How deep compound commands may nest, and how many prefixes such as `!` may be open in one.
 const MAX_DEPTH: usize = 8;
-/// The word parser may try each bracket after an expansion in several ways.
+/// The most opening brackets in a word from its first expansion on. The parser may try each in several
+/// ways.
 const MAX_BRACKETS_IN_WORD: usize = 6;
 
 /// The shells that we read. The simple lines that agents write in PowerShell parse as bash does,
@@ -31,6 +32,7 @@ impl Dialect {
     }
 }
 
+/// The syntax tree of `line`; `None` if it is not valid or is past a limit.
 pub(super) fn parse(line: &str, dialect: Dialect) -> Option<ast::Program> {
     if line.len() > MAX_LINE_BYTES || expansions(line).count() > MAX_EXPANSIONS {
         return None;
@@ -51,7 +53,7 @@ fn options() -> ParserOptions {
     ParserOptions { tilde_expansion_at_word_start: false, ..ParserOptions::default() }
 }
 
-/// The parser panics on a redirection such as `99999999999>`.
+/// Whether two tokens are a redirection such as `99999999999>`, on which the parser panics.
 fn is_huge_descriptor(pair: &[Token]) -> bool {
     let number = pair[0].to_str();
     pair[1].to_str().starts_with(['<', '>'])
@@ -64,9 +66,12 @@ fn expansions(text: &str) -> impl Iterator<Item = usize> {
     text.match_indices('$').map(|(at, _)| at).filter(|at| text[at + 1..].starts_with(['(', '{', '[']))
 }
 
-/// Errs towards yes: a keyword opens wherever a command could start, and closes only where one surely does.
+/// Whether `tokens` nest deeper than [`MAX_DEPTH`]. It errs towards yes: a keyword opens a level wherever
+/// a command could start, and closes one only where a command surely does.
 fn nests_too_deep(tokens: &[Token]) -> bool {
+    // The token that will close each open level.
     let mut closers: Vec<&str> = Vec::new();
+    // Keywords that make the parser recurse but have no closer of their own.
     let mut prefixes = 0;
     let mut previous = ";";
     for token in tokens {
@@ -86,7 +91,9 @@ fn nests_too_deep(tokens: &[Token]) -> bool {
             "!" | "coproc" | "function" => prefixes += 1,
             _ if closers.last() == Some(&text) && (after_separator || matches!(text, ")" | "]]")) => {
                 closers.pop();
-                prefixes = if closers.is_empty() { 0 } else { prefixes };
+                if closers.is_empty() {
+                    prefixes = 0;
+                }
             }
             _ => {}
         }
@@ -104,7 +111,8 @@ pub(super) struct Expanded {
     pub(super) substitutions: Vec<String>,
 }
 
-/// `None` if the word is too intricate to parse.
+/// The word written as `raw`, without its quotes; `None` if it is too intricate to parse. Plain and
+/// single-quoted words, the usual ones, skip the parser.
 pub(super) fn expand(raw: &str) -> Option<Expanded> {
     let mut expanded =
         Expanded { word: Word { text: String::new(), literal: true }, substitutions: Vec::new() };
@@ -118,24 +126,32 @@ pub(super) fn expand(raw: &str) -> Option<Expanded> {
         if from_expansion.matches(['(', '{', '[']).count() > MAX_BRACKETS_IN_WORD {
             return None;
         }
-        expanded.add(&word::parse(raw, &options()).ok()?, raw, false);
+        expanded.add(&word::parse(raw, &options()).ok()?, raw, Quoting::None);
     }
     Some(expanded)
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Quoting {
+    None,
+    Double,
+}
+
 impl Expanded {
+    /// Appends text from outside quotes, where a glob or braces make the word no longer literal.
     fn add_unquoted(&mut self, text: &str) {
         self.word.literal &= !text.contains(['*', '?', '[', '{']);
         self.word.text.push_str(text);
     }
 
-    fn add(&mut self, pieces: &[WordPieceWithSource], raw: &str, quoted: bool) {
+    /// Appends the parsed `pieces` of `raw`. A variable or a substitution stays as it was written.
+    fn add(&mut self, pieces: &[WordPieceWithSource], raw: &str, quoting: Quoting) {
         for WordPieceWithSource { piece, start_index, end_index } in pieces {
             match piece {
-                WordPiece::Text(text) if !quoted => self.add_unquoted(text),
+                WordPiece::Text(text) if quoting == Quoting::None => self.add_unquoted(text),
                 WordPiece::Text(text) | WordPiece::SingleQuotedText(text) => self.word.text.push_str(text),
                 WordPiece::EscapeSequence(text) => self.word.text.extend(text.chars().skip(1)),
-                WordPiece::DoubleQuotedSequence(inner) => self.add(inner, raw, true),
+                WordPiece::DoubleQuotedSequence(inner) => self.add(inner, raw, Quoting::Double),
                 _ => {
                     if let WordPiece::CommandSubstitution(line)
                     | WordPiece::BackquotedCommandSubstitution(line) = piece

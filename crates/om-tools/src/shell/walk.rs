@@ -15,12 +15,14 @@ use crate::path::FilePath;
 /// How deep lines may nest in one another, through `$(…)` and `bash -c`.
 const MAX_NESTED_LINES: usize = 4;
 
+/// The simple commands of a line, in the order in which they start.
 pub(super) struct Script {
     pub(super) stages: Vec<Stage>,
     /// Some part could not be parsed.
     pub(super) incomplete: bool,
 }
 
+/// The stages of `line` when it starts in `folder`.
 pub(super) fn flatten(line: &str, dialect: Dialect, folder: FilePath) -> Script {
     let script = Script { stages: Vec::new(), incomplete: false };
     let mut walk = Walk { script, folder: Some(folder) };
@@ -28,8 +30,10 @@ pub(super) fn flatten(line: &str, dialect: Dialect, folder: FilePath) -> Script 
     walk.script
 }
 
+/// A walk over a syntax tree. Each method visits the kind of node that it is named for.
 struct Walk {
     script: Script,
+    /// The current folder; `None` after a `cd` to somewhere that the line does not spell out.
     folder: Option<FilePath>,
 }
 
@@ -39,19 +43,27 @@ struct Context {
     dialect: Dialect,
     output: Output,
     background: bool,
+    /// How many lines enclose it, through `$(…)` and `bash -c`.
     depth: usize,
 }
 
 impl Context {
-    fn diverted_if(self, diverted: bool) -> Self {
-        if diverted { Self { output: Output::Diverted, ..self } } else { self }
+    /// For a command whose output goes into a file or a `$(…)`.
+    fn diverted(self) -> Self {
+        Self { output: Output::Diverted, ..self }
+    }
+
+    /// For a command that has these redirections.
+    fn after(self, redirects: &Redirects) -> Self {
+        if redirects.diverts_output { self.diverted() } else { self }
     }
 }
 
 impl Walk {
     fn line(&mut self, line: &str, context: Context) {
-        let program = (context.depth <= MAX_NESTED_LINES).then(|| syntax::parse(line, context.dialect));
-        let Some(program) = program.flatten() else {
+        let too_deep = context.depth > MAX_NESTED_LINES;
+        let program = if too_deep { None } else { syntax::parse(line, context.dialect) };
+        let Some(program) = program else {
             self.script.incomplete = true;
             return;
         };
@@ -59,7 +71,7 @@ impl Walk {
         self.in_subshell(|walk| program.complete_commands.iter().for_each(|list| walk.list(list, context)));
     }
 
-    /// A `cd` in a subshell ends with it.
+    /// Calls `run` and then restores the folder, since a `cd` in a subshell ends with it.
     fn in_subshell(&mut self, run: impl FnOnce(&mut Self)) {
         let folder = self.folder.clone();
         run(self);
@@ -96,13 +108,11 @@ impl Walk {
                 for redirect in list.iter().flat_map(|list| &list.0) {
                     self.redirect(redirect, &mut redirects, context);
                 }
-                let context = context.diverted_if(redirects.diverts_output);
-                if !redirects.written.is_empty() {
-                    self.stage(Launched::default(), redirects, context.diverted_if(true));
-                }
+                let context = context.after(&redirects);
+                self.push_redirects(redirects, context);
                 self.compound(compound, context);
             }
-            // Calling a function counts as running an unknown program.
+            // A definition runs nothing, and a later call counts as running an unknown program.
             ast::Command::Function(_) => {}
             ast::Command::ExtendedTest(test, _) => {
                 self.script.incomplete |= may_run_commands(&test.to_string())
@@ -124,8 +134,9 @@ impl Walk {
             }
             CompoundCommand::ArithmeticForClause(clause) => self.list(&clause.body.list, context),
             CompoundCommand::WhileClause(clause) | CompoundCommand::UntilClause(clause) => {
-                self.list(&clause.0, context);
-                self.list(&clause.1.list, context);
+                let ast::WhileOrUntilClauseCommand(condition, body, ..) = clause;
+                self.list(condition, context);
+                self.list(&body.list, context);
             }
             CompoundCommand::IfClause(clause) => {
                 let elses =
@@ -152,17 +163,23 @@ impl Walk {
         for item in simple.suffix.iter().flat_map(|suffix| &suffix.0) {
             words.extend(self.item(item, &mut redirects, context));
         }
-        let context = context.diverted_if(redirects.diverts_output);
-        let launched = launchers::unwrap(words);
+        let context = context.after(&redirects);
+        let launched = launchers::find_program(words);
         if let Some(line) = launched.shell_line() {
             let dialect = Dialect::of(&launched.program);
-            self.stage(Launched::default(), redirects, context.diverted_if(true));
+            self.push_redirects(redirects, context);
             return self.line(&line, Context { dialect, ..context });
         }
-        self.stage(launched, redirects, context);
+        self.push_stage(launched, redirects, context);
     }
 
-    fn stage(&mut self, launched: Launched, redirects: Redirects, context: Context) {
+    /// Adds a stage with no program, for the files that a group or a nested shell is redirected to.
+    fn push_redirects(&mut self, redirects: Redirects, context: Context) {
+        self.push_stage(Launched::default(), redirects, context.diverted());
+    }
+
+    /// Adds a stage, unless it neither runs nor writes anything, and follows it if it is a `cd`.
+    fn push_stage(&mut self, launched: Launched, redirects: Redirects, context: Context) {
         if launched.program.is_empty() && redirects.written.is_empty() {
             return;
         }
@@ -184,12 +201,15 @@ impl Walk {
             folder,
             output: context.output,
             background: context.background,
+            // Set later, from the stage's effects.
             only_looks: false,
         };
         let has_more_arguments = launched.has_more_arguments;
         self.script.stages.push(Stage { command, literal, has_more_arguments, redirects });
     }
 
+    /// Visits what stands before or after a command's name. Returns it if it is a word, and adds it to
+    /// `redirects` if it is a redirection.
     fn item(&mut self, item: &Item, redirects: &mut Redirects, context: Context) -> Option<Word> {
         match item {
             Item::Word(word) | Item::AssignmentWord(_, word) => Some(self.word(word, context)),
@@ -198,7 +218,7 @@ impl Walk {
                 None
             }
             Item::ProcessSubstitution(_, subshell) => {
-                self.in_subshell(|walk| walk.list(&subshell.list, context.diverted_if(true)));
+                self.in_subshell(|walk| walk.list(&subshell.list, context.diverted()));
                 Some(Word { text: item.to_string(), literal: false })
             }
         }
@@ -211,7 +231,8 @@ impl Walk {
                 redirects.input = Some(self.word(file, context));
             }
             IoRedirect::File(descriptor, kind, IoFileRedirectTarget::Filename(file)) => {
-                let is_output = descriptor.unwrap_or(1) == 1;
+                const STDOUT: ast::IoFd = 1;
+                let is_output = descriptor.unwrap_or(STDOUT) == STDOUT;
                 let is_replaced_by_output = is_output && !matches!(kind, Append);
                 redirects.diverts_output |= is_output;
                 redirects.written.push(Written { file: self.word(file, context), is_replaced_by_output });
@@ -223,8 +244,9 @@ impl Walk {
                     .push(Written { file: self.word(file, context), is_replaced_by_output: false });
             }
             IoRedirect::File(_, _, IoFileRedirectTarget::ProcessSubstitution(_, subshell)) => {
-                self.in_subshell(|walk| walk.list(&subshell.list, context.diverted_if(true)));
+                self.in_subshell(|walk| walk.list(&subshell.list, context.diverted()));
             }
+            // Such as `2>&1`.
             IoRedirect::File(..) => {}
             IoRedirect::HereDocument(_, here) => {
                 let text = here.doc.value.clone();
@@ -246,12 +268,13 @@ impl Walk {
             return Word { text: word.value.clone(), literal: false };
         };
         for line in &expanded.substitutions {
-            self.line(line, context.diverted_if(true));
+            self.line(line, context.diverted());
         }
         expanded.word
     }
 }
 
+/// The folder after `cd target` in `folder`, if both are known.
 fn enter(folder: Option<FilePath>, target: &Word) -> Option<FilePath> {
     Some(folder.filter(|_| target.literal)?.join(&target.text))
 }
