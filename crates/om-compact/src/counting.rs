@@ -5,7 +5,7 @@
 use om_session::{Branch, Pos};
 use om_tokens::{Calibration, Tokens};
 
-use crate::usage::{Reported, extensions};
+use crate::usage::{Reported, extending_pairs};
 
 /// Growth beyond this factor of our count, either way, had another cause: new tools, or dropped reasoning.
 const PLAUSIBLE_FACTOR: f64 = 4.0;
@@ -13,6 +13,7 @@ const PLAUSIBLE_FACTOR: f64 = 4.0;
 const REPLY_FACTOR: f64 = 1.5;
 const REPLY_SLACK: Tokens = Tokens(64);
 
+/// How one provider counts.
 pub(crate) struct Counting {
     pub(crate) calibration: Calibration,
     /// Reasoning that a reply does not show, such as OpenAI's encrypted items, stays in later requests.
@@ -21,21 +22,25 @@ pub(crate) struct Counting {
 
 /// What one request added to the one before.
 struct Growth {
-    /// By our count of what can be read.
+    /// By our count of the visible messages.
     counted: Tokens,
+    /// By the provider's usage.
     reported: Tokens,
+    /// The hidden reasoning of the earlier reply, which `reported` may or may not include.
     hidden_reasoning: Tokens,
 }
 
 impl Counting {
-    /// Some providers keep hidden reasoning and some drop it, so both are tried against the usage.
+    /// Learns from the usage of `replies`. Some providers keep hidden reasoning in later requests and some
+    /// drop it, so both are tried, and the one that fits better wins.
     pub(crate) fn learn(branch: &Branch, replies: &[Reported]) -> Self {
         let growth = |(earlier, later): (Reported, Reported)| Growth {
             counted: shown_between(branch, earlier.pos, later.pos),
             reported: later.usage.prompt() - earlier.usage.prompt(),
             hidden_reasoning: hidden_reasoning(branch, earlier),
         };
-        let steps: Vec<_> = extensions(branch, replies).map(growth).filter(Growth::is_plausible).collect();
+        let steps: Vec<_> =
+            extending_pairs(branch, replies).map(growth).filter(Growth::is_plausible).collect();
         let (dropped, dropped_error) = fit(&steps, |step| step.reported);
         let (carried, carried_error) = fit(&steps, |step| step.reported - step.hidden_reasoning);
         let carries_reasoning = carried_error < dropped_error;
@@ -46,15 +51,18 @@ impl Counting {
 impl Growth {
     fn is_plausible(&self) -> bool {
         let least = self.counted.times(PLAUSIBLE_FACTOR.recip());
-        (least..=self.counted.times(PLAUSIBLE_FACTOR) + self.hidden_reasoning).contains(&self.reported)
+        let most = self.counted.times(PLAUSIBLE_FACTOR) + self.hidden_reasoning;
+        (least..=most).contains(&self.reported)
     }
 }
 
-/// The ratio if `visible` is the provider's count of what we counted, and how badly that fits.
+/// Supposes that `visible` gives the provider's count of each step's visible messages. Returns the ratio of
+/// that to our count, and the total error of the fit in tokens.
 fn fit(steps: &[Growth], visible: impl Fn(&Growth) -> Tokens) -> (Calibration, u64) {
     let counted = steps.iter().map(|step| step.counted).sum();
     let calibration = Calibration::from_totals(counted, steps.iter().map(&visible).sum());
-    // Measured from halfway between that ratio and one, so that of two even fits the likelier ratio wins.
+    // The error is measured from halfway between that ratio and 1, so that of two equally good fits the one
+    // whose ratio is nearer 1 wins.
     let expected = |step: &Growth| (calibration.to_provider(step.counted) + step.counted).times(0.5);
     let errors = steps.iter().map(|step| Tokens(visible(step).0.abs_diff(expected(step).0)));
     (calibration, errors.sum::<Tokens>().0)

@@ -1,3 +1,5 @@
+//! The places at which a view can be cut.
+
 use om_session::Pos;
 use om_tokens::Tokens;
 
@@ -12,8 +14,8 @@ pub struct Cut {
 }
 
 impl Cut {
-    /// The latest cut that keeps at least `least`, or failing that the earliest that keeps at most `most`.
-    /// If the latest turn alone is over `most`, nothing is kept.
+    /// The latest cut that keeps at least `least` tokens without passing `most`, or failing that the one that
+    /// keeps the most within `most`. If the latest turn alone is over `most`, nothing is kept.
     pub fn keeping(view: &View, least: Tokens, most: Tokens) -> Self {
         let mut chosen = Self { first_kept: view.end, kept: Tokens::ZERO };
         for cut in Self::all(view).take_while(|cut| cut.kept <= most) {
@@ -48,7 +50,8 @@ impl Cut {
         Self::all(view).next()
     }
 
-    /// Each place that has no tool result after it whose call is before it, newest first.
+    /// Every valid cut, newest first: one before each message, unless it would keep a result without its
+    /// call.
     fn all(view: &View) -> impl Iterator<Item = Self> {
         let mut kept = Tokens::ZERO;
         let mut awaits_call = false;
@@ -68,7 +71,7 @@ impl Cut {
         self.first_kept
     }
 
-    /// The messages that stay, by our count.
+    /// The size of the messages that stay, by our count.
     pub fn kept(self) -> Tokens {
         self.kept
     }

@@ -6,6 +6,10 @@
 //! [`Room`] shares out the window and gives the [`Cut`]. [`summarize`] renders what
 //! was cut.
 //!
+//! Sizes are in one of two units. "Our count" is what our tokenizer gives for text that we can read. "The
+//! provider's tokens" are what its usage reports, and a [`Measure`]'s calibration converts between them.
+//! Subtracting `Tokens` stops at zero, so `a - b` is often "the part of `a` beyond `b`, if any".
+//!
 //! The summary is rendered from the original entries every time, with no model. A summary of a
 //! summary loses a little at each step, and a model's summary makes the agent wait.
 //!

@@ -7,7 +7,8 @@ use om_session::{Branch, Item, Pos, Role, Skill};
 /// The kinds of Throughline's own hidden messages start with this.
 const OUR_KINDS: &str = "om.";
 
-/// The person's own words in `item`: without a skill that the host expanded into it.
+/// The text that the person typed in `item`, without any skill that the host expanded into it. `None` if that
+/// is blank, or `item` is not the person's.
 pub(crate) fn words<'a>(item: &Item<'a>) -> Option<Cow<'a, str>> {
     if *item.role != Role::User {
         return None;
@@ -28,7 +29,7 @@ pub(crate) fn run_start(branch: &Branch) -> Pos {
     replies.find(is_final_reply).map_or(0, |reply| reply.pos + 1)
 }
 
-/// The kind of `item`, if it is another extension's or the host's message.
+/// The kind of `item`, if it is a message that the host or another extension injected.
 pub(crate) fn foreign_kind<'a>(item: &Item<'a>) -> Option<&'a str> {
     match item.role {
         Role::Injected { kind } if !kind.starts_with(OUR_KINDS) => Some(kind),
@@ -45,6 +46,9 @@ pub(crate) fn starts_a_run(branch: &Branch, item: &Item) -> bool {
             before.reply().is_some_and(|reply| reply.stop.is_failure()) || is_final_reply(&before)
         })
     };
-    let next = || branch.sources(item.pos..branch.len()).find(is_dialogue);
-    foreign_kind(item).is_some() && was_idle() && next().is_none_or(|next| next.reply().is_some())
+    let agent_speaks_next = || {
+        let next = branch.sources(item.pos..branch.len()).find(is_dialogue);
+        next.is_none_or(|next| next.reply().is_some())
+    };
+    foreign_kind(item).is_some() && was_idle() && agent_speaks_next()
 }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 pub enum Reason {
     /// The context reached its ceiling.
     Ceiling,
-    /// Too little is left for the reply.
+    /// Too little of the window is left for the reply.
     Reserve,
     /// The window is nearly full.
     Window,
@@ -29,9 +29,9 @@ pub enum Reason {
     ColdCache,
     /// The provider refused a request as too large.
     Overflow,
-    /// The person asked us.
+    /// The person asked us, with one of our commands.
     Manual,
-    /// The host asked, for itself or for the person.
+    /// The host asked, by its own size check or for the person.
     Requested,
 }
 
@@ -54,22 +54,22 @@ impl fmt::Display for Reason {
     }
 }
 
-/// Why a compaction that is in no hurry is held back.
+/// Why a compaction that could wait is not made yet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Hold {
     /// The provider has not reported a size since the last compaction.
     Unmeasured,
     /// The agent fetched much of an earlier cut again.
     Refetched {
-        /// The context below which no other is tried.
+        /// The context size below which no other cut is tried.
         until: Tokens,
     },
     /// The conversation is short.
     Short {
-        /// The context at which it no longer is.
+        /// The context size from which it counts as long enough.
         until: Tokens,
     },
-    /// Nothing has come of the agent's latest reads yet.
+    /// The agent has not yet acted on its latest reads.
     WorkInHand,
     /// The latest turns are most of the conversation.
     RecentTurns,

@@ -10,17 +10,17 @@ use crate::{Cache, Hold, Measure};
 pub struct Situation {
     /// The next request, without `incoming`.
     pub measure: Measure,
-    /// The messages in view, by our count.
+    /// The size of the messages in view, by our count: the "source tokens" of the settings.
     pub source: Tokens,
     /// What a compaction that a limit forces would free.
     pub removable: Tokens,
-    /// The turns from the first read that nothing has come of yet.
+    /// The size of the turns since the first read that the agent has not yet acted on.
     pub work_in_hand: Tokens,
     /// The compaction that could be made with no limit to force it.
     pub optional: OptionalCut,
-    /// What the session has shown so far.
+    /// What the session has cost so far, and how its compactions turned out.
     pub experience: Experience,
-    /// The summary now in view.
+    /// The size of the summary now in view; zero before the first compaction.
     pub summary: Tokens,
     /// A prompt that is about to be sent, with its images.
     pub incoming: Tokens,
@@ -35,11 +35,11 @@ pub struct Situation {
 pub struct OptionalCut {
     /// What it would free.
     pub removable: Tokens,
-    /// The reads among that which the agent might fetch again, on a gloomy estimate.
+    /// The file reads among that which the agent might fetch again, on a pessimistic estimate.
     pub at_risk: Tokens,
     /// The requests that it would take to fetch those.
     pub requests_at_risk: usize,
-    /// The reads among it, each weighed by the chance that the agent is still using its file.
+    /// The file reads that it would free, each weighted by the chance that the agent is still using its file.
     pub in_use: Tokens,
     /// The observer runs before it, which is part of its price.
     pub is_observed: bool,
@@ -56,10 +56,11 @@ pub struct Experience {
     pub refetched_per_cut: Tokens,
     /// The requests since the latest compaction that found the cache gone, apart from the first.
     pub cache_misses: usize,
-    /// What the requests after each compaction did not have to carry, counted only until the next one.
+    /// The tokens saved so far: what each compaction freed, times the requests from it to the next one.
+    /// Requests that follow a refetch do not count.
     pub not_carried: Tokens,
     /// What had to be written to the cache again: the first request after each compaction, and refetches.
     pub written_again: Tokens,
-    /// After a compaction that the agent largely undid: the context to wait for from then on.
+    /// The context size to reach before cutting again, set once the agent has fetched much of a cut again.
     pub wait_until: Option<Tokens>,
 }

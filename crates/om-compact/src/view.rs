@@ -1,3 +1,5 @@
+//! The sizes of the messages in view, kept up to date as the branch grows.
+
 use om_session::{Body, Branch, Pos, Role};
 use om_tokens::Tokens;
 
@@ -7,8 +9,10 @@ pub struct View {
     pub(crate) messages: Vec<MessageSize>,
     /// The length of the branch.
     pub(crate) end: Pos,
+    /// Where the latest compaction stands on the branch.
     pub(crate) compacted_at: Option<Pos>,
     summary: Tokens,
+    /// The sum of `messages`.
     total: Tokens,
 }
 
@@ -42,6 +46,7 @@ impl View {
             *self = Self { end: start, compacted_at, summary, ..Self::default() };
         }
         let edited = (self.end..branch.len()).filter_map(|pos| target(branch, &branch.entry(pos).body));
+        // The earliest message in view that a new entry edits, or else the first new entry.
         let from = edited.filter(|&pos| pos >= start).fold(self.end, Pos::min);
         self.total -= self.tokens_from(from);
         self.messages.truncate(self.index(from));
@@ -57,13 +62,13 @@ impl View {
         let mut view = self.clone();
         for body in pending {
             if let Body::Edit(edit) = body
-                && let Some((item, new)) =
-                    target(branch, body).and_then(|pos| branch.shown(pos)).zip(edit.content.as_ref())
+                && let Some(new) = &edit.content
+                && let Some(item) = target(branch, body).and_then(|pos| branch.shown(pos))
                 && let Ok(index) = view.messages.binary_search_by_key(&item.pos, |message| message.pos)
             {
                 let tokens = new.tokens_in_place_of(item.content);
-                view.total =
-                    view.total + tokens - std::mem::replace(&mut view.messages[index].tokens, tokens);
+                view.total = view.total + tokens - view.messages[index].tokens;
+                view.messages[index].tokens = tokens;
             }
         }
         view
@@ -89,17 +94,17 @@ impl View {
         view
     }
 
-    /// The summary that stands before the messages.
+    /// The size of the summary that stands before the messages; zero if there is none.
     pub fn summary(&self) -> Tokens {
         self.summary
     }
 
-    /// The messages, without the summary.
+    /// The size of all the messages, without the summary.
     pub fn message_tokens(&self) -> Tokens {
         self.total
     }
 
-    /// The messages at `pos` and after.
+    /// The size of the messages at `pos` and after.
     pub fn tokens_from(&self, pos: Pos) -> Tokens {
         self.messages[self.index(pos)..].iter().map(|message| message.tokens).sum()
     }
@@ -127,11 +132,12 @@ impl View {
     /// How much a turn adds, on average over the latest `turns`.
     pub fn growth_per_turn(&self, turns: usize) -> Tokens {
         let replies = self.messages.iter().rev().filter(|message| message.sender == Sender::Agent);
-        let (turns, oldest) =
-            replies.take(turns).fold((0, self.end), |(turns, _), reply| (turns + 1, reply.pos));
-        Tokens(self.tokens_from(oldest).0 / turns.max(1))
+        let Some((index, oldest)) = replies.take(turns).enumerate().last() else { return Tokens::ZERO };
+        let turns_found = index as u64 + 1;
+        Tokens(self.tokens_from(oldest.pos).0 / turns_found)
     }
 
+    /// The index in `messages` of the first message at `pos` or after.
     fn index(&self, pos: Pos) -> usize {
         self.messages.partition_point(|message| message.pos < pos)
     }
@@ -147,7 +153,7 @@ impl View {
     }
 }
 
-/// The message that `body` changes, if it is an edit.
+/// The position of the message that `body` changes, if `body` is an edit.
 pub(crate) fn target(branch: &Branch, body: &Body) -> Option<Pos> {
     match body {
         Body::Edit(edit) => branch.position(edit.target.as_str()),

@@ -21,15 +21,16 @@ const LEAST_OUTPUT_BYTES: usize = 1_000;
 /// The reads that a cut would take out of view, by our count.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct ReadsCut {
-    /// What the agent might fetch again, on a gloomy estimate. Files that it gathered before acting on any
-    /// may all be needed together, so the largest such set counts in full, and the rest in part.
+    /// What the agent might fetch again, on a pessimistic estimate. Files that it gathered before acting on
+    /// any may all be needed together, so the largest such set counts in full, and the rest in part.
     pub at_risk: Tokens,
     /// The turns that it took to gather that set.
     pub turns_to_gather: usize,
-    /// All of them, each weighed by the chance that the agent is still using its file.
+    /// All the reads, each weighted by the chance that the agent is still using its file.
     pub in_use: Tokens,
 }
 
+/// Every read on the branch, and the files that they are of. Each list refers to the other by index.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Fetches {
     /// Oldest first.
@@ -38,11 +39,12 @@ pub(super) struct Fetches {
     file_by_path: HashMap<FilePath, usize>,
     /// Where each output that is not the text of a named file last stood, by its hash.
     outputs: HashMap<u64, Pos>,
-    /// Where the agent changed the project or answered, which ends a set of reads that were gathered together.
+    /// Where the agent changed the project or answered, which ends a set of reads that were gathered
+    /// together.
     acted_at: Vec<Pos>,
 }
 
-/// What one result came to.
+/// What one tool result did.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Fetch {
     pub(super) has_read: bool,
@@ -60,11 +62,13 @@ pub(super) struct Refetched {
 
 #[derive(Clone, Debug)]
 struct Read {
+    /// Where its tool result stands.
     result: Pos,
     file: usize,
     lines: Lines,
-    /// A result that holds several files is shared equally among them.
+    /// Its share of that result's tokens: a result that holds several files is divided equally among them.
     share: f64,
+    /// A later read holds all of its lines.
     is_replaced: bool,
 }
 
@@ -73,11 +77,18 @@ struct File {
     /// Its reads that no later one has replaced, oldest first.
     reads: Vec<usize>,
     last_touch: Pos,
-    /// Its first appearance was a read, so it was there before the agent came.
-    was_found: bool,
+    /// Its first appearance was a read, so the agent did not create it.
+    existed_before: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Access {
+    Read,
+    Change,
 }
 
 impl Fetches {
+    /// Records the reads and changes of the tool result at `pos`, and returns what it did.
     pub(super) fn note_result(
         &mut self,
         branch: &Branch,
@@ -94,14 +105,15 @@ impl Fetches {
             ..Fetch::default()
         };
         for path in activity.files_changed() {
-            let file = self.touch(path, pos, false);
+            let file = self.touch(path, pos, Access::Change);
             fetch.has_changed_the_project |= !self.is_scratch_note(path, file);
         }
 
+        // Only the present text of a named file can be matched with earlier reads.
         let current = shown.filter(|read| read.revision.is_none());
         let named: Vec<_> = current.filter_map(|read| Some((read.path.as_ref()?, read.lines))).collect();
         for &(path, lines) in &named {
-            let file = self.touch(path, pos, true);
+            let file = self.touch(path, pos, Access::Read);
             let share = 1.0 / named.len() as f64;
             let part = self.note_read(branch, Read { result: pos, file, lines, share, is_replaced: false });
             fetch.refetched.tokens += part.tokens;
@@ -112,6 +124,7 @@ impl Fetches {
                 self.note_unnamed_read(pos);
             }
             let (compaction, view_start) = branch.view_before(pos);
+            // After a compaction, all that `recall` returns is taken to have been cut.
             fetch.refetched = if is_recall && compaction.is_some() {
                 Refetched { tokens: branch.stored_tokens(pos), origin: view_start.saturating_sub(1) }
             } else {
@@ -121,28 +134,32 @@ impl Fetches {
         fetch
     }
 
+    /// Records that the agent acted at `pos`, by changing the project or by answering.
     pub(super) fn note_action(&mut self, pos: Pos) {
         self.acted_at.push(pos);
     }
 
+    /// Sums up the reads that are in view now and lie before `cut`.
     pub(super) fn reads_before(&self, branch: &Branch, cut: Pos) -> ReadsCut {
         let index = |pos| self.reads.partition_point(|read| read.result < pos);
         let in_view = self.reads.get(index(branch.view_start())..index(cut)).unwrap_or_default();
+        // Reads with no action between them form one set, numbered by the actions before it.
         let set_of = |read: &Read| self.acted_at.partition_point(|&pos| pos < read.result);
         let mut all = Tokens::ZERO;
         let mut largest_set = Tokens::ZERO;
         let mut turns_to_gather = 0;
         let mut in_use = Tokens::ZERO;
         for set in in_view.chunk_by(|one, next| set_of(one) == set_of(next)) {
-            let before_set = all;
+            let mut set_tokens = Tokens::ZERO;
             for read in set.iter().filter(|read| !read.is_replaced) {
                 let tokens = branch.shown_tokens(read.result).times(read.share);
-                let idle = branch.replies().len() - branch.turn_of(self.files[read.file].last_touch);
-                all += tokens;
-                in_use += tokens.times(0.5_f64.powf(idle as f64 / HALF_LIFE));
+                let idle_turns = branch.replies().len() - branch.turn_of(self.files[read.file].last_touch);
+                set_tokens += tokens;
+                in_use += tokens.times(0.5_f64.powf(idle_turns as f64 / HALF_LIFE));
             }
-            if all - before_set > largest_set {
-                largest_set = all - before_set;
+            all += set_tokens;
+            if set_tokens > largest_set {
+                largest_set = set_tokens;
                 turns_to_gather = set
                     .chunk_by(|one, next| branch.turn_of(one.result) == branch.turn_of(next.result))
                     .count();
@@ -151,20 +168,22 @@ impl Fetches {
         ReadsCut { at_risk: largest_set + (all - largest_set).times(NEEDED_AGAIN), turns_to_gather, in_use }
     }
 
-    /// The file at `path`, which the result at `pos` read or changed.
-    fn touch(&mut self, path: &FilePath, pos: Pos, is_read: bool) -> usize {
+    /// Records that the result at `pos` read or changed `path`. Returns the file's index, adding it if it is
+    /// new.
+    fn touch(&mut self, path: &FilePath, pos: Pos, access: Access) -> usize {
         let file = *self.file_by_path.entry(path.clone()).or_insert(self.files.len());
         if file == self.files.len() {
-            self.files.push(File { was_found: is_read, ..File::default() });
+            self.files.push(File { existed_before: access == Access::Read, ..File::default() });
         }
         self.files[file].last_touch = pos;
         file
     }
 
-    /// An agent that takes notes as it reads may call them anything, but they are prose, and its own.
+    /// Whether `path` is the agent's own notes, so that writing it does not change the project. It may call
+    /// them anything, so any Markdown or text file that it wrote without first reading it counts.
     fn is_scratch_note(&self, path: &FilePath, file: usize) -> bool {
         let is_prose = matches!(path.extension(), Some("md" | "txt"));
-        path.is_scratch() || (is_prose && !self.files[file].was_found)
+        path.is_scratch() || (is_prose && !self.files[file].existed_before)
     }
 
     /// Adds a read of a diff, a revision, a glob or an earlier entry, which counts as a file of its own.
@@ -174,10 +193,11 @@ impl Fetches {
         self.reads.push(Read { result, file, lines: Lines::Unknown, share: 1.0, is_replaced: false });
     }
 
-    /// Adds a read, and says how much of it had been cut.
+    /// Adds the read `new`, which replaces the earlier reads that it contains. Returns how much of it repeats
+    /// reads that had been cut: nothing if a read that is still in view holds all of its lines.
     fn note_read(&mut self, branch: &Branch, new: Read) -> Refetched {
         let Self { reads, files, .. } = self;
-        let view_start = branch.view_before(new.result).1;
+        let (_, view_start) = branch.view_before(new.result);
         let size = |read: &Read| branch.stored_tokens(read.result).times(read.share);
         let known = &mut files[new.file].reads;
         let earlier = || known.iter().map(|&index| &reads[index]);
@@ -190,10 +210,10 @@ impl Fetches {
             .rfind(was_cut)
             .map(|latest| Refetched { tokens: lost.min(size(&new)), origin: latest.result });
 
-        known.retain(|&index| {
+        for &index in known.iter() {
             reads[index].is_replaced = contains(new.lines, reads[index].lines);
-            !reads[index].is_replaced
-        });
+        }
+        known.retain(|&index| !reads[index].is_replaced);
         if known.len() == READS_OF_A_FILE {
             known.remove(0);
         }
@@ -209,12 +229,14 @@ impl Fetches {
             return Refetched::default();
         }
         let earlier = self.outputs.insert(FixedState::default().hash_one(&text), pos);
-        let cut = earlier.filter(|&earlier| earlier < branch.view_before(pos).1);
+        let (_, view_start) = branch.view_before(pos);
+        let cut = earlier.filter(|&earlier| earlier < view_start);
         cut.map(|origin| Refetched { tokens: branch.stored_tokens(pos), origin }).unwrap_or_default()
     }
 }
 
-/// What the call did, whatever another extension has made of it or its result since.
+/// What the call behind the tool result at `result` did, read from the entries as first stored.
+/// `Branch::activity` follows other extensions' edits, so its cached answer serves only if there are none.
 fn as_stored<'a>(branch: &'a Branch, result: Pos, outcome: &ToolOutcome) -> Option<Cow<'a, Activity>> {
     let reply = *branch.replies()[..branch.turn_of(result)].last()?;
     if branch.foreign_edit_of(reply).or(branch.foreign_edit_of(result)).is_none() {

@@ -1,4 +1,6 @@
 //! What the agent is working with, and how earlier compactions turned out for it.
+//!
+//! A "refetch" is a tool result that brings back text which a compaction took out of view.
 
 mod fetches;
 mod run;
@@ -11,9 +13,11 @@ use fetches::{Fetches, Refetched};
 use run::Run;
 
 use crate::Experience;
+use crate::cache::HIT_SHARE;
 use crate::room::TAIL_TURNS;
 
-/// A compaction was a mistake if the agent fetches again this share of what it freed, and `LEAST_UNDONE`.
+/// A compaction is "undone", and was a mistake, if the agent refetches this share of what it freed, and at
+/// least `LEAST_UNDONE`.
 const UNDONE_SHARE: f64 = 0.5;
 /// One or two files that are read again say nothing of the cut, however little it freed.
 const LEAST_UNDONE: Tokens = Tokens(6_000);
@@ -21,7 +25,8 @@ const LEAST_UNDONE: Tokens = Tokens(6_000);
 /// the mistakes together below that of one pass over what the agent turns out to need.
 const BACKOFF: f64 = 2.0;
 
-/// Follows one branch. A new one gives the same readings.
+/// Follows the agent's reads, changes and usage along one branch. All its state derives from the branch, so
+/// a new `Progress` that is advanced over the same branch gives the same answers.
 #[derive(Clone, Debug, Default)]
 pub struct Progress {
     /// The first entry that has not been taken in.
@@ -29,16 +34,19 @@ pub struct Progress {
     run: Run,
     fetches: Fetches,
     refetches: Vec<Refetch>,
+    /// The sum of `refetches`.
     refetched: Tokens,
     compactions: u64,
     latest_cut: Option<Aftermath>,
-    wait_until: Option<Tokens>,
-    usage: Usage,
     /// The size of the latest request since the latest compaction.
     last_request: Tokens,
+    /// The sum of the first requests after each compaction, which were written to the cache afresh.
+    rewritten: Tokens,
+    // These four are described in `Experience`.
+    wait_until: Option<Tokens>,
+    usage: Usage,
     cache_misses: usize,
     not_carried: Tokens,
-    rewritten: Tokens,
 }
 
 /// A tool's result that brought back text which a compaction had taken out of view.
@@ -62,9 +70,9 @@ struct Aftermath {
     /// The first request after it, once the provider has reported one.
     context_after: Option<Tokens>,
     refetched: Tokens,
-    /// It took reads that nothing had come of.
+    /// It cut reads that the agent had not yet acted on.
     took_work_in_hand: bool,
-    /// The turns since in which nothing was fetched again. Each saved carrying what it freed.
+    /// The turns since then without a refetch. Each saved sending what the compaction freed.
     useful_turns: usize,
 }
 
@@ -73,41 +81,30 @@ impl Aftermath {
         self.context_before - self.context_after.unwrap_or_default()
     }
 
-    /// Whether the agent has fetched much of it again, and sooner than it could pay for that. A cut that took
-    /// the work in hand is never excused: an agent that comes back for it needs it all together.
+    /// Whether the agent has refetched so much of the cut that it was a mistake.
+    ///
+    /// Fetching a text again costs as much as sending it for `TAIL_TURNS` requests, so each useful turn pays
+    /// for refetching that fraction of what was freed. A cut that took the work in hand gets no such credit:
+    /// an agent that comes back for that needs it all together.
     fn is_undone(&self) -> bool {
-        let paid_for =
+        let share_paid_for =
             if self.took_work_in_hand { 0.0 } else { self.useful_turns as f64 / TAIL_TURNS as f64 };
-        self.refetched >= self.freed().times(UNDONE_SHARE.max(paid_for)).max(LEAST_UNDONE)
+        self.refetched >= self.freed().times(UNDONE_SHARE.max(share_paid_for)).max(LEAST_UNDONE)
     }
 }
 
 impl Progress {
     /// Takes in the entries that are new since the last call. Another branch needs another `Progress`.
     pub fn advance(&mut self, branch: &Branch) {
-        for pos in std::mem::replace(&mut self.next, branch.len())..branch.len() {
+        for pos in self.next..branch.len() {
             // Entries are read as stored: an edit may come at any later time, and must not change the past.
             match &branch.entry(pos).body {
-                Body::Compaction(compaction) => {
-                    self.compactions += 1;
-                    self.last_request = Tokens::ZERO;
-                    self.cache_misses = 0;
-                    self.latest_cut = Some(Aftermath {
-                        pos,
-                        context_before: compaction.tokens_before,
-                        context_after: None,
-                        refetched: Tokens::ZERO,
-                        took_work_in_hand: self
-                            .run
-                            .first_unspent()
-                            .is_some_and(|read| read < branch.view_before(pos + 1).1),
-                        useful_turns: 0,
-                    });
-                }
+                Body::Compaction(compaction) => self.note_compaction(branch, pos, compaction.tokens_before),
                 Body::Message(message) => self.note_message(branch, pos, message),
                 _ => {}
             }
         }
+        self.next = branch.len();
     }
 
     /// Each time that the agent fetched again what had been cut, oldest first. The list only grows.
@@ -115,7 +112,7 @@ impl Progress {
         &self.refetches
     }
 
-    /// What the session has shown so far.
+    /// What the session has cost so far, and how its compactions turned out.
     pub fn experience(&self) -> Experience {
         Experience {
             usage: self.usage,
@@ -127,13 +124,13 @@ impl Progress {
         }
     }
 
-    /// Where the work in hand begins: at the turn of the first read that nothing has come of, or else at the
-    /// latest turn. `None` once the agent has answered.
+    /// Where the work in hand begins: at the turn of the first read that the agent has not yet acted on, or
+    /// else at the latest turn. `None` once the agent has given its final reply.
     pub fn work_in_hand(&self) -> Option<Pos> {
         self.run.work_in_hand()
     }
 
-    /// Where the messages that set the running task stand.
+    /// The positions of the messages that set the running task.
     pub fn task(&self) -> &[Pos] {
         self.run.task()
     }
@@ -148,11 +145,28 @@ impl Progress {
         self.fetches.reads_before(branch, cut)
     }
 
+    /// Starts to follow the compaction at `pos`, in place of the one before.
+    fn note_compaction(&mut self, branch: &Branch, pos: Pos, context_before: Tokens) {
+        let (_, first_kept) = branch.view_before(pos + 1);
+        self.compactions += 1;
+        self.last_request = Tokens::ZERO;
+        self.cache_misses = 0;
+        self.latest_cut = Some(Aftermath {
+            pos,
+            context_before,
+            context_after: None,
+            refetched: Tokens::ZERO,
+            took_work_in_hand: self.run.first_pending_read().is_some_and(|read| read < first_kept),
+            useful_turns: 0,
+        });
+    }
+
     fn note_message(&mut self, branch: &Branch, pos: Pos, message: &Message) {
         self.run.note_message(pos, message);
         match &message.role {
             Role::Assistant(reply) => {
                 self.note_request(branch, pos, reply.usage);
+                // With no work in hand, this reply has ended the run.
                 if self.run.work_in_hand().is_none() {
                     self.fetches.note_action(pos);
                 }
@@ -169,11 +183,14 @@ impl Progress {
         }
     }
 
+    /// Adds the `usage` of the reply at `reply`, and credits the latest compaction with what it saved on it.
     fn note_request(&mut self, branch: &Branch, reply: Pos, usage: Usage) {
         self.usage += usage;
         if usage.prompt() > Tokens::ZERO {
-            let last = std::mem::replace(&mut self.last_request, usage.prompt());
-            self.cache_misses += usize::from(usage.cache_read < last.times(0.5));
+            if usage.cache_read < self.last_request.times(HIT_SHARE) {
+                self.cache_misses += 1;
+            }
+            self.last_request = usage.prompt();
         }
         let Some(cut) = &mut self.latest_cut else { return };
         if cut.context_after.is_none() && usage.prompt() > Tokens::ZERO {
@@ -181,12 +198,14 @@ impl Progress {
             self.rewritten += usage.prompt();
         }
         let is_in_last_turn = |refetch: &Refetch| branch.turn_of(refetch.pos) + 1 == branch.turn_of(reply);
-        if !self.refetches.last().is_some_and(is_in_last_turn) {
+        let follows_a_refetch = self.refetches.last().is_some_and(is_in_last_turn);
+        if !follows_a_refetch {
             cut.useful_turns += 1;
             self.not_carried += cut.freed();
         }
     }
 
+    /// Records what the result at `pos` refetched, if anything, and backs off if that undoes the latest cut.
     fn note_refetch(&mut self, pos: Pos, Refetched { tokens, origin }: Refetched) {
         let Some(cut) = self.latest_cut.as_mut().filter(|_| tokens > Tokens::ZERO) else { return };
         self.refetches.push(Refetch { pos, cut: cut.pos, origin, tokens });

@@ -1,4 +1,5 @@
-//! The run in progress: its task, and the reads that nothing has come of yet.
+//! The run in progress: its task, and its pending reads. A read is pending until the agent acts on it, by
+//! changing the project or by giving its final reply.
 
 use om_session::{Message, Pos, Role};
 
@@ -8,12 +9,14 @@ pub(super) struct Run {
     /// The person's messages, and any from an extension that started the run.
     task: Vec<Pos>,
     /// The turn of the first read since the project last changed, among the turns before `latest`.
-    first_unspent: Option<Pos>,
+    first_pending_read: Option<Pos>,
+    /// The turn in progress; `None` before the run's first call.
     latest: Option<Turn>,
 }
 
-/// A turn counts only once the next reply has come. So nothing that is decided at its end depends on what
-/// its results were, only on their size, and a host can be told ahead that a compaction will be due.
+/// What one turn did. It is applied to `first_pending_read` only when the next reply comes. So a decision at
+/// a turn's end depends only on the size of its results, and a host can be told ahead that a compaction
+/// will be due.
 #[derive(Clone, Copy, Debug)]
 struct Turn {
     reply: Pos,
@@ -26,6 +29,7 @@ impl Run {
         match &message.role {
             Role::User => self.task.push(pos),
             Role::Injected { .. } if self.latest.is_none() => self.task.push(pos),
+            // A failed reply neither starts a turn nor ends the run. One with no calls is the final reply.
             Role::Assistant(reply) if reply.stop.is_failure() => {}
             Role::Assistant(_) if message.content.calls().next().is_none() => *self = Self::default(),
             Role::Assistant(_) => self.start_turn(pos),
@@ -44,23 +48,25 @@ impl Run {
         &self.task
     }
 
-    pub(super) fn first_unspent(&self) -> Option<Pos> {
-        self.first_unspent
+    pub(super) fn first_pending_read(&self) -> Option<Pos> {
+        self.first_pending_read
     }
 
+    /// Where the work in hand begins: at the turn of the first pending read, or else at the latest turn.
     pub(super) fn work_in_hand(&self) -> Option<Pos> {
-        self.first_unspent.or(self.latest.map(|turn| turn.reply))
+        self.first_pending_read.or(self.latest.map(|turn| turn.reply))
     }
 
+    /// Starts the turn of the reply at `reply`, and applies the turn that this ends to `first_pending_read`.
     fn start_turn(&mut self, reply: Pos) {
         let new = Turn { reply, has_read: false, has_changed_the_project: false };
         let Some(ended) = self.latest.replace(new) else { return };
         if ended.has_changed_the_project {
-            self.first_unspent = None;
+            self.first_pending_read = None;
         }
-        // A change was written before the reads beside it came back, so it did not come of them.
+        // The agent wrote the change before it saw the same turn's reads, so those are still pending.
         if ended.has_read {
-            self.first_unspent.get_or_insert(ended.reply);
+            self.first_pending_read.get_or_insert(ended.reply);
         }
     }
 }

@@ -19,7 +19,7 @@ impl Share {
 
 /// Hands out tokens to the sections, in the order in which they ask.
 pub(super) struct Budget {
-    /// What the shares are shares of.
+    /// The size of which each [`Share`] is a fraction. It may be more than there is to hand out.
     room: Tokens,
     left: Tokens,
     spent: Tokens,
@@ -38,17 +38,19 @@ impl Budget {
         self.spent
     }
 
+    /// The most that a section with this `share` may take now.
     pub(super) fn allowance(&self, share: Share) -> Tokens {
         share.of(self.room).min(self.left)
     }
 
-    /// The text of a section that is rendered within its `share`.
+    /// Calls `render` with the allowance for `share`, charges the section that it makes, and returns its
+    /// text.
     pub(super) fn take(&mut self, share: Share, render: impl FnOnce(Tokens) -> Section) -> String {
         let section = render(self.allowance(share));
         self.pay(section, Tokens::ZERO)
     }
 
-    /// The text of `section`. Up to `extra` of its tokens come from another allowance.
+    /// Charges `section` and returns its text. Its first `extra` tokens are free: another budget covers them.
     pub(super) fn pay(&mut self, section: Section, extra: Tokens) -> String {
         self.spend(section.tokens() - extra);
         section.into_text()

@@ -17,24 +17,26 @@ const REACH: usize = 1_500;
 /// How many of the most lately used files are kept. No summary has room to tell of more.
 const FILES: usize = 60;
 
-/// One file.
+/// What the agent has seen of one file.
 pub(super) struct FileCopy<'a> {
     pub(super) path: &'a FilePath,
     pub(super) passages: Vec<Passage>,
-    /// Where the agent changed it.
+    /// The positions of the tool results that changed it.
     pub(super) changes: Vec<Pos>,
-    /// Where it last read or changed it.
+    /// The position of the last result that read or changed it.
     pub(super) last_used: Pos,
+    /// Its present text, if the disk could be read.
     on_disk: Option<OnDisk>,
 }
 
-/// The files that the agent used, the latest first.
+/// The files that the agent used, the latest first, found by replaying its reads and edits. Scratch files and
+/// those of which no text is known are left out.
 pub(super) fn collect<'a>(past: &Past<'a>, disk: Option<&dyn Disk>) -> Vec<FileCopy<'a>> {
     let branch = past.branch;
     let mut copies: Vec<FileCopy> = Vec::new();
     for pos in branch.len().saturating_sub(REACH)..branch.len() {
         let Some((result, activity)) = past.activities(pos..pos + 1).next() else {
-            // A call that we may not look at could have changed anything.
+            // A call that is hidden or retracted could have changed anything.
             if matches!(branch.entry(pos).body, Body::Message(Message { role: Role::ToolResult(_), .. })) {
                 copies.iter_mut().for_each(FileCopy::become_stale);
             }
@@ -55,7 +57,8 @@ pub(super) fn collect<'a>(past: &Past<'a>, disk: Option<&dyn Disk>) -> Vec<FileC
     copies.truncate(FILES);
     if let Some(disk) = disk {
         copies.iter_mut().for_each(|copy| copy.on_disk = OnDisk::read(disk, copy.path.full()));
-        // If none is there, the tools work elsewhere, as over SSH. If some are, the others are gone.
+        // If no file is on this disk, the tools work elsewhere, as over SSH. If some are, the others are
+        // gone.
         if copies.iter().any(FileCopy::is_checked) {
             copies.retain(FileCopy::is_checked);
         }
@@ -73,7 +76,8 @@ impl<'a> FileCopy<'a> {
         self.on_disk.is_some()
     }
 
-    /// Whether `lines` of `passage` are in the file now, or failing the disk, stand no worse than `worst`.
+    /// Whether `lines` of `passage` may be shown as the file's text. If the disk was read, they must be in
+    /// the file now. Otherwise the passage's standing must be no worse than `worst`.
     pub(super) fn may_show(&self, passage: &Passage, lines: &str, worst: Standing) -> bool {
         self.on_disk.as_ref().map_or(passage.standing <= worst, |file| file.has_lines(lines))
     }
@@ -82,14 +86,18 @@ impl<'a> FileCopy<'a> {
         self.passages.iter_mut().for_each(|passage| passage.standing = Standing::Stale);
     }
 
+    /// Updates this copy with what one call did: applies its changes, and adds what it read of this file.
     fn follow(&mut self, result: &Item, activity: &Activity) {
         for change in &activity.changes {
             if change.path == *self.path {
-                self.change(change, activity.command_line.is_some(), result.pos);
+                let by_shell = activity.command_line.is_some();
+                self.change(change, by_shell, result.pos);
             } else if change.path.contains(self.path) || change.path.may_be(self.path) {
+                // It changed a folder above this file, or a path that may name it.
                 self.become_stale();
             }
         }
+        // A file that can no longer be read may be gone.
         if activity.reads.iter().any(|read| read.failed && read.path.as_ref() == Some(self.path)) {
             self.become_stale();
         }
@@ -99,19 +107,30 @@ impl<'a> FileCopy<'a> {
             && let Some(output) = result.content.only_text()
         {
             let mut new = Passage::read(read, output, result.pos);
-            self.passages.retain(|old| new.lines != Lines::All && new.take_in(old));
+            for old in std::mem::take(&mut self.passages) {
+                // A read of the whole file replaces all that was known of it.
+                if new.lines == Lines::All {
+                    break;
+                }
+                let stays_apart = new.take_in(&old);
+                if stays_apart {
+                    self.passages.push(old);
+                }
+            }
             self.passages.push(new);
         }
     }
 
+    /// Applies `change`, made by the result at `pos`. One that cannot be replayed makes the copy stale.
     fn change(&mut self, change: &FileChange, by_shell: bool, pos: Pos) {
         if change.failed {
-            // A failed edit changes nothing, but shows that the file lacks text that our copy has.
+            // A failed shell command may have changed the file part way. A failed edit changes nothing, but
+            // if it would have fitted our copy, the file must differ from that.
             let is_in_copy =
                 |old: &str| self.passages.iter().any(|passage| passage.text.matches(old).count() == 1);
-            if by_shell
-                || matches!(&change.change, Change::Replace(all) if all.iter().all(|one| is_in_copy(&one.old)))
-            {
+            let fits_our_copy =
+                matches!(&change.change, Change::Replace(all) if all.iter().all(|one| is_in_copy(&one.old)));
+            if by_shell || fits_our_copy {
                 self.become_stale();
             }
             return;
@@ -127,6 +146,7 @@ impl<'a> FileCopy<'a> {
                     for passage in &mut self.passages {
                         passage.replace(&replacement.old, &replacement.new, pos);
                     }
+                    // The edit lies outside all that is known, so its new text is a passage of its own.
                     if !is_placed && !replacement.new.is_empty() {
                         self.passages.push(Passage::new(&replacement.new, Lines::Unknown, pos));
                     }

@@ -13,10 +13,13 @@ const MOST_LINES: usize = 40;
 const MOST_BYTES: usize = 480;
 /// A long value, such as a table or an object of functions, says less for its size than a type does.
 const MOST_VALUE_BYTES: usize = 200;
-/// Members of a class or an `impl` stand at most this far in, with a tab as four.
+/// Members of a class or an `impl` are indented at most this many columns.
 const MEMBER_INDENT: usize = 4;
+const TAB_WIDTH: usize = 4;
+/// A shorter name in capitals, such as `X`, is not taken for a script's constant.
+const LEAST_CONSTANT_BYTES: usize = 3;
 
-/// A line that declares something by a keyword. Each group names what follows.
+/// A line that declares something by a keyword. The group that matches the keyword says what kind of thing.
 static KEYWORD: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(
         r"(?x-u)^
@@ -57,23 +60,17 @@ pub(super) struct Declaration {
 }
 
 impl Declaration {
-    /// All of it on one line.
+    /// All of it on one line. Lines that no punctuation separates, as Go's fields, are joined with `;`.
     pub(super) fn text(&self) -> String {
         let mut text = String::new();
         for line in &self.lines {
-            let is_joined = text.is_empty() || text.ends_with('(') || line.starts_with(')');
-            let is_parted =
+            let needs_no_space = text.is_empty() || text.ends_with('(') || line.starts_with(')');
+            let is_punctuated =
                 text.ends_with([',', ';', '{', '=', ':', '[']) || line.starts_with(['}', '|', ']']);
-            text.extend([
-                if is_joined {
-                    ""
-                } else if is_parted {
-                    " "
-                } else {
-                    "; "
-                },
-                line,
-            ]);
+            if !needs_no_space {
+                text.push_str(if is_punctuated { " " } else { "; " });
+            }
+            text.push_str(line);
         }
         text + if self.is_cut_short { " …" } else { "" }
     }
@@ -90,6 +87,24 @@ enum Extent {
     Value,
 }
 
+/// What the first line of a declaration shows.
+struct Head<'a> {
+    name: &'a str,
+    extent: Extent,
+    /// It is a class, an `impl` or the like, so methods may follow inside it.
+    is_container: bool,
+}
+
+/// The lines of one declaration.
+struct Gathered {
+    /// Without comments or indentation.
+    kept: Vec<String>,
+    /// How many source lines they span, with the blank lines and comments among and after them.
+    span: usize,
+    /// It goes on beyond these lines.
+    is_cut_short: bool,
+}
+
 /// The declarations in `code`, in order.
 pub(super) fn declarations(code: &str) -> Vec<Declaration> {
     let lines: Vec<_> = code.lines().collect();
@@ -102,18 +117,22 @@ pub(super) fn declarations(code: &str) -> Vec<Declaration> {
         next += 1;
         let indent = indent_of(line);
         let head = line.trim();
+        // Deeper lines are inside a body, and a very long one could not be kept.
         if indent > MEMBER_INDENT || head.len() > MOST_BYTES || is_comment(head) {
             continue;
         }
+        // A line at the margin ends the class, unless it only finishes the class's own header.
         if indent == 0 && !head.starts_with([')', '{']) {
             owner = None;
         }
-        let Some((name, extent, is_container)) = classify(head, indent, &lines[start..]) else { continue };
-        let (own, length, is_cut_short) = gather(&lines[start..], extent);
-        next = start + length;
+        let Some(Head { name, extent, is_container }) = classify(head, indent, &lines[start..]) else {
+            continue;
+        };
+        let Gathered { kept, span, is_cut_short } = gather(&lines[start..], extent);
+        next = start + span;
         let bytes = offset_of(line)..offset_of(lines[next - 1]) + lines[next - 1].len();
         let owner_name = owner.map(String::from);
-        found.push(Declaration { name: name.into(), owner: owner_name, bytes, lines: own, is_cut_short });
+        found.push(Declaration { name: name.into(), owner: owner_name, bytes, lines: kept, is_cut_short });
         if is_container && indent == 0 {
             owner = Some(name);
         }
@@ -121,69 +140,84 @@ pub(super) fn declarations(code: &str) -> Vec<Declaration> {
     found
 }
 
-/// The name that `head` declares, how far that runs, and whether methods may follow inside it.
-fn classify<'a>(head: &'a str, indent: usize, lines: &[&'a str]) -> Option<(&'a str, Extent, bool)> {
+/// What `head`, the trimmed first of `lines`, declares; `None` if it is no declaration.
+fn classify<'a>(head: &'a str, indent: usize, lines: &[&'a str]) -> Option<Head<'a>> {
     if KEYWORD.is_match(head) {
-        let parts = KEYWORD.captures(head)?;
-        let name = parts.name("name")?;
-        let is = |group| parts.name(group).is_some();
-        // Prose can start with "type" or "let" too, but then a word follows the name.
-        let is_code = head[name.end()..].contains(['(', '{', '=', ':', ';', '<']) || head.starts_with('#');
-        let has_fields = is("container") && head.ends_with(':') && has_only_fields(lines);
-        let is_function_value = head.contains("=>") || head.ends_with('(');
-        let extent = if is("record") || has_fields {
-            Extent::Members
-        } else if is("value") && !is_function_value {
-            Extent::Value
-        } else {
-            Extent::Signature
-        };
-        // An indented value is a local variable.
-        return (is_code && !(is("value") && indent > 0)).then_some((name.as_str(), extent, is("container")));
+        return keyword_head(head, indent, lines);
     }
-    if indent == 0 {
-        // Go's group of constants goes by its first, and a script's constant is in capitals.
-        if matches!(head, "const (" | "var (") {
-            let first = lines[1..].iter().map(|line| line.trim()).find(|line| !is_comment(line))?;
-            return Some((first.split_whitespace().next()?, Extent::Members, false));
-        }
-        let name = head.split([' ', ':']).next().filter(|name| name.len() > 2 && head.contains(" = "));
-        let is_capital = |byte: u8| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_';
-        if let Some(name) = name.filter(|name| name.bytes().all(is_capital)) {
-            return Some((name, Extent::Value, false));
-        }
+    let constant = if indent == 0 { constant_head(head, lines) } else { None };
+    constant.or_else(|| callable_head(head, lines))
+}
+
+/// A declaration that starts with a keyword, such as `fn`, `class` or `const`.
+fn keyword_head<'a>(head: &'a str, indent: usize, lines: &[&str]) -> Option<Head<'a>> {
+    let parts = KEYWORD.captures(head)?;
+    let name = parts.name("name")?;
+    let is = |group| parts.name(group).is_some();
+    // Prose can start with "type" or "let" too, but has none of this punctuation after the name.
+    let is_code = head[name.end()..].contains(['(', '{', '=', ':', ';', '<']) || head.starts_with('#');
+    let is_local_variable = is("value") && indent > 0;
+    if !is_code || is_local_variable {
+        return None;
     }
-    // A call has the same start, but no body after its arguments.
+    let has_fields = is("container") && head.ends_with(':') && opens_with_a_field(lines);
+    let is_function_value = head.contains("=>") || head.ends_with('(');
+    let extent = if is("record") || has_fields {
+        Extent::Members
+    } else if is("value") && !is_function_value {
+        Extent::Value
+    } else {
+        Extent::Signature
+    };
+    Some(Head { name: name.as_str(), extent, is_container: is("container") })
+}
+
+/// Go's `const (…)` or `var (…)` group, named after its first member, or a script's `NAME = value`.
+fn constant_head<'a>(head: &'a str, lines: &[&'a str]) -> Option<Head<'a>> {
+    if matches!(head, "const (" | "var (") {
+        let first = lines[1..].iter().map(|line| line.trim()).find(|line| !is_comment(line))?;
+        let name = first.split_whitespace().next()?;
+        return Some(Head { name, extent: Extent::Members, is_container: false });
+    }
+    let name = head.split([' ', ':']).next()?;
+    let is_capital = |byte: u8| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_';
+    let is_constant =
+        name.len() >= LEAST_CONSTANT_BYTES && name.bytes().all(is_capital) && head.contains(" = ");
+    is_constant.then_some(Head { name, extent: Extent::Value, is_container: false })
+}
+
+/// A method or a C function, which has no keyword. A call starts the same way, so a body must follow the
+/// parameters.
+fn callable_head<'a>(head: &'a str, lines: &[&str]) -> Option<Head<'a>> {
     if !without_comment(head).ends_with(['{', '(', ',']) || !CALLABLE.is_match(head) {
         return None;
     }
-    let (own, ..) = gather(lines, Extent::Signature);
-    let is_balanced = own.iter().map(|line| depth_change(line)).sum::<isize>() == 0;
-    let has_body = is_balanced && own.last()?.ends_with('{');
+    let signature = gather(lines, Extent::Signature).kept;
+    let is_balanced = signature.iter().map(|line| parentheses_opened(line)).sum::<isize>() == 0;
+    let has_body = is_balanced && signature.last()?.ends_with('{');
     let first_word = head.split([' ', '(']).next()?;
     let is_statement =
         matches!(first_word, "if" | "else" | "for" | "while" | "switch" | "match" | "catch" | "return");
-    (has_body && !is_statement).then_some((
-        CALLABLE.captures(head)?.name("name")?.as_str(),
-        Extent::Signature,
-        false,
-    ))
+    if !has_body || is_statement {
+        return None;
+    }
+    let name = CALLABLE.captures(head)?.name("name")?.as_str();
+    Some(Head { name, extent: Extent::Signature, is_container: false })
 }
 
 /// Whether a Python class opens with fields and not with methods, as a data class or a model does.
-fn has_only_fields(lines: &[&str]) -> bool {
+fn opens_with_a_field(lines: &[&str]) -> bool {
     let mut body = lines[1..].iter().map(|line| line.trim()).filter(|line| !is_comment(line));
     body.next().is_some_and(|line| {
         !line.starts_with(['@', '"']) && line.contains([':', '=']) && !line.ends_with(':')
     })
 }
 
-/// The lines of the declaration that `lines` start with, how many of `lines` they span, and whether some
-/// were left out.
-fn gather(lines: &[&str], extent: Extent) -> (Vec<String>, usize, bool) {
+/// Collects the declaration that `lines` start with, as far as `extent` says and the size limits allow.
+fn gather(lines: &[&str], extent: Extent) -> Gathered {
     let indent = indent_of(lines[0]);
-    let mut own: Vec<String> = Vec::new();
-    let mut depth = 0;
+    let mut kept: Vec<String> = Vec::new();
+    let mut open_parentheses = 0;
     let mut bytes = 0;
     let most_bytes = if extent == Extent::Value { MOST_VALUE_BYTES } else { MOST_BYTES };
     for (index, line) in lines.iter().enumerate() {
@@ -191,25 +225,33 @@ fn gather(lines: &[&str], extent: Extent) -> (Vec<String>, usize, bool) {
         if text.is_empty() {
             continue;
         }
-        let closes = index > 0 && indent_of(line) <= indent;
-        let is_method = text.starts_with("def ") || text.starts_with(['@']) || text.starts_with("async def ");
-        let is_own_bracket = text.starts_with(['}', ')', ']']) && (indent_of(line) == indent || depth > 0);
-        if index > 0 && (closes && !is_own_bracket || is_method && depth == 0) {
-            let is_cut_short = leaves_block_open(&own);
-            return (own, index, is_cut_short);
+        let is_first = index == 0;
+        // A line that is not indented under the first is the closing bracket, or belongs to something else.
+        let is_outdented = !is_first && indent_of(line) <= indent;
+        // A bracket further out closes the enclosing block, unless a parenthesis of ours is still open.
+        let is_own_bracket =
+            text.starts_with(['}', ')', ']']) && (indent_of(line) == indent || open_parentheses > 0);
+        // A Python class's fields end at its first method or decorator. In parentheses, `@` marks a
+        // parameter.
+        let starts_a_method = !is_first
+            && open_parentheses == 0
+            && ["def ", "async def ", "@"].iter().any(|start| text.starts_with(start));
+        if (is_outdented && !is_own_bracket) || starts_a_method {
+            return Gathered { is_cut_short: leaves_block_open(&kept), kept, span: index };
         }
         bytes += text.len();
-        if index > 0 && (bytes > most_bytes || own.len() == MOST_LINES) {
-            return (own, index, true);
+        if !is_first && (bytes > most_bytes || kept.len() == MOST_LINES) {
+            return Gathered { kept, span: index, is_cut_short: true };
         }
-        own.push(text.split_whitespace().collect::<Vec<_>>().join(" "));
-        depth += depth_change(text);
-        if depth <= 0 && (extent == Extent::Signature || closes) {
-            return (own, index + 1, false);
+        kept.push(text.split_whitespace().collect::<Vec<_>>().join(" "));
+        open_parentheses += parentheses_opened(text);
+        // A signature ends with its parameters, and anything else with its closing bracket.
+        if open_parentheses <= 0 && (extent == Extent::Signature || is_outdented) {
+            return Gathered { kept, span: index + 1, is_cut_short: false };
         }
     }
-    let is_cut_short = depth > 0 || leaves_block_open(&own);
-    (own, lines.len(), is_cut_short)
+    // The text has ended, which in a fragment may be in the middle of the declaration.
+    Gathered { is_cut_short: open_parentheses > 0 || leaves_block_open(&kept), kept, span: lines.len() }
 }
 
 /// Whether the first of `lines` ends by opening a brace or a square bracket that the others do not close.
@@ -218,15 +260,18 @@ fn leaves_block_open(lines: &[String]) -> bool {
     lines.first().is_some_and(|first| first.ends_with(['{', '['])) && count(['{', '[']) > count(['}', ']'])
 }
 
-fn depth_change(line: &str) -> isize {
+/// How many more parentheses `line` opens than it closes.
+fn parentheses_opened(line: &str) -> isize {
     line.bytes().map(|byte| isize::from(byte == b'(') - isize::from(byte == b')')).sum()
 }
 
 fn indent_of(line: &str) -> usize {
-    line.bytes()
-        .map_while(|byte| [(b' ', 1), (b'\t', 4)].iter().find(|(blank, _)| *blank == byte))
-        .map(|(_, width)| width)
-        .sum()
+    let width = |byte| match byte {
+        b' ' => Some(1),
+        b'\t' => Some(TAB_WIDTH),
+        _ => None,
+    };
+    line.bytes().map_while(width).sum()
 }
 
 /// Whether a trimmed line is blank, a comment or an attribute.
@@ -236,6 +281,7 @@ fn is_comment(line: &str) -> bool {
         || line == "*"
 }
 
+/// `line` trimmed and without a trailing ` // comment`; empty if it is all comment.
 fn without_comment(line: &str) -> &str {
     let line = line.trim();
     if is_comment(line) { "" } else { line.split_once(" // ").map_or(line, |(code, _)| code.trim_end()) }

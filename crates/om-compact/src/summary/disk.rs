@@ -12,7 +12,8 @@ pub trait Disk: Debug + Send + Sync {
     fn text(&self, path: &str) -> Option<String>;
 }
 
-/// A file's present text, between two line breaks and with no carriage returns.
+/// A file's present text, with no byte order mark or carriage returns. A line break is added at each end, so
+/// that a search for whole lines also finds the first and the last.
 pub(super) struct OnDisk(String);
 
 impl OnDisk {

@@ -1,7 +1,7 @@
-//! The checks that failed when they were last run.
+//! The checks that failed when they were last run. A "check" is a shell command that can pass or fail.
 //!
-//! A failure stands until each command of its line has run again, in the same folder and over at least
-//! as much. Where a later run leaves doubt, the line says what passed, and the agent can judge.
+//! A failure is listed until each check in its command line has run again, in the same folder and over at
+//! least as much. Where a later run leaves doubt, the summary names that run too, and the agent can judge.
 
 use om_session::tools::{Command, Output};
 use om_session::{Activity, Item};
@@ -13,8 +13,9 @@ use super::section::Section;
 
 /// How far back failures are sought, in entries.
 const REACH: usize = 4_000;
+/// The most failures that are listed.
 const FAILURES: usize = 5;
-/// Of one program in one folder, whose older failures the newer ones mostly repeat.
+/// The most that are listed of one program in one folder, since its newer failures mostly repeat the older.
 const FAILURES_OF_A_PROGRAM: usize = 2;
 const LINE_BYTES: usize = 160;
 /// Commands that prepare or pass on, and that nobody runs to see whether they pass.
@@ -35,18 +36,18 @@ const REPORTING: [&str; 12] = [
     "--reporter",
     "-count",
 ];
-/// A failure of a command with one of these in its name outlives its run. Any other, such as a `curl` or
-/// a `git push`, is rarely run again in the same form, and would stand for ever.
+/// A failure of a command with one of these in its name is still listed after the agent's run has ended. Any
+/// other, such as a `curl` or a `git push`, is rarely run again in the same form, and would stay for ever.
 const CHECK_WORDS: [&str; 18] = [
     "test", "spec", "check", "lint", "build", "compile", "verify", "make", "just", "tsc", "vet", "clippy",
     "mypy", "ruff", "jest", "tox", "mvn", "gradle",
 ];
-/// A count of failures shows a check under any name, such as `./ci.sh` or `phpunit`.
+/// A count of failures in the output, which marks a check under any name, such as `./ci.sh` or `phpunit`.
 static TALLY: Pattern = Pattern::new(
     r"(?i) \b [1-9]\d* \x20 (?: (?:tests?|specs?)\x20 )? (?: failed | failing | failures? | errors? | problems? | offenses? ) \b
     | \b (?: failed | failures | errors ) [:=] \x20* [1-9]",
 );
-/// Without its exit code, this is what shows that a check passed.
+/// Words that show that a check passed, for when its exit code is hidden.
 static SUCCESS: Pattern = Pattern::new(r"(?i) \b (?: pass(?:ed|ing)? | ok | succe\w+ | finished ) \b");
 
 /// What a call shows of how its checks ended.
@@ -58,7 +59,7 @@ enum Verdict {
     Hidden,
 }
 
-/// How a later command bears on an earlier one.
+/// Whether a later command repeats all that an earlier one checked.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Rerun {
     No,
@@ -67,11 +68,13 @@ enum Rerun {
     Yes,
 }
 
+/// A line for each of the latest failures before the cut that no later run has settled, oldest first.
 pub(super) fn render(past: &Past, budget: Tokens) -> Section {
     let mut section = Section::new("", budget);
     let end = past.branch.len();
+    // The calls are read newest first, so these are the checks that ran after the one at hand.
     let mut later: Vec<(&Command, Verdict)> = Vec::new();
-    let mut told: Vec<&Command> = Vec::new();
+    let mut listed: Vec<&Command> = Vec::new();
     for (result, activity) in past.activities(end.saturating_sub(REACH)..end).rev() {
         let checks = checks(activity);
         let Some(&last) = checks.last() else { continue };
@@ -81,14 +84,15 @@ pub(super) fn render(past: &Past, budget: Tokens) -> Section {
         }
         let failure = failure(&result, activity);
         let is_alike = |other: &&&Command| other.program == last.program && other.folder == last.folder;
-        if let Some(cause) = failure.as_ref().filter(|_| result.pos < past.cut)
-            && told.iter().filter(is_alike).count() < FAILURES_OF_A_PROGRAM
+        if let Some(cause) = &failure
+            && result.pos < past.cut
+            && listed.iter().filter(is_alike).count() < FAILURES_OF_A_PROGRAM
             && let Some(line) = line(past, &result, activity, cause, &checks, &later)
             && section.push(line)
         {
-            told.push(last);
+            listed.push(last);
         }
-        if told.len() == FAILURES {
+        if listed.len() == FAILURES {
             break;
         }
         let verdict = match failure {
@@ -101,7 +105,9 @@ pub(super) fn render(past: &Past, budget: Tokens) -> Section {
     section.reversed()
 }
 
-/// The line for a failure, unless the commands that ran `later`, and passed or not, have settled it.
+/// The summary's line for a call whose `checks` failed with `cause`. `None` if the checks that ran `later`
+/// repeat them all, whether they passed or not, since the newer outcome then counts. Also `None` if it is
+/// from an earlier run of the agent and does not look like a test or a build.
 fn line(
     past: &Past,
     result: &Item,
@@ -114,24 +120,26 @@ fn line(
         later.iter().any(|(again, verdict)| *verdict != Verdict::Hidden && rerun(again, check) == Rerun::Yes)
     };
     let last = checks.last()?;
+    // A run that may have cleared the failure, though that is not certain.
     let doubtful =
         later.iter().find(|(again, verdict)| *verdict != Verdict::Failed && rerun(again, last) != Rerun::No);
     let is_lasting =
         || checks.iter().any(|check| is_named_like_a_check(check)) || TALLY.is_in(&result.content.text());
-    if checks.iter().all(is_settled) || result.pos < past.run_start && !is_lasting() {
+    let is_from_earlier_run = result.pos < past.run_start;
+    if checks.iter().all(is_settled) || (is_from_earlier_run && !is_lasting()) {
         return None;
     }
     let quote = |text: &str| past.gist(result.pos, text, LINE_BYTES);
     let since = doubtful.map(|(again, verdict)| {
         let ending =
             if *verdict == Verdict::Passed { "passed since" } else { "run since, with its result hidden" };
-        format!(" (`{}` has {ending})", quote(&words(again)))
+        format!(" (`{}` has {ending})", quote(&command_text(again)))
     });
     let mut since_then = past.activities(result.pos + 1..past.branch.len());
     let since = since.or_else(|| {
         since_then.any(|(_, later)| later.changed_project()).then(|| " (files have changed since)".into())
     });
-    let command = quote(activity.command_line.as_deref().unwrap_or(&words(last)));
+    let command = quote(activity.command_line.as_deref().unwrap_or(&command_text(last)));
     Some(format!(
         "[{}] Failed when last run: `{command}`: {}{}",
         result.id,
@@ -140,28 +148,30 @@ fn line(
     ))
 }
 
-fn words(command: &Command) -> String {
+fn command_text(command: &Command) -> String {
     format!("{} {}", command.program, command.arguments.join(" "))
 }
 
-/// The commands of a call that can pass or fail. A script written out in the call is never run again.
+/// The commands of a call that can pass or fail. A script that is written out in the call is left out: it is
+/// never run again, so its failure would never be settled.
 fn checks(activity: &Activity) -> Vec<&Command> {
-    let is_inline = |command: &Command| {
-        command.arguments.iter().any(|argument| argument == "-" || argument.contains('\n'))
-            || command.arguments.is_empty()
-                && activity.command_line.as_ref().is_some_and(|line| line.contains("<<"))
+    let is_inline_script = |command: &Command| {
+        let takes_script =
+            command.arguments.iter().any(|argument| argument == "-" || argument.contains('\n'));
+        let has_heredoc = activity.command_line.as_ref().is_some_and(|line| line.contains("<<"));
+        takes_script || (command.arguments.is_empty() && has_heredoc)
     };
     let can_fail = |command: &&Command| {
         !command.only_looks
             && !command.background
             && !NO_CHECKS.contains(&&*command.program)
-            && !is_inline(command)
+            && !is_inline_script(command)
     };
     activity.commands.iter().filter(can_fail).collect()
 }
 
-/// Why the call failed, if it did. The exit code is believed only when it is a check's own: a pipe or a
-/// `;` hides a failure, and a `grep` that finds nothing makes one up.
+/// The line of output that says why the call failed; `None` if it passed. The exit code is believed only when
+/// it is a check's own: a pipe or a `;` hides a failure, and a `grep` that finds nothing makes one up.
 fn failure(result: &Item, activity: &Activity) -> Option<String> {
     let output = result.content.text();
     let output = without_timing(&output);
@@ -181,21 +191,26 @@ fn failure(result: &Item, activity: &Activity) -> Option<String> {
     }
 }
 
-/// A compiler or a linter that finds nothing says nothing, which the hosts show as `(no output)`.
+/// Whether the output has a word of success, or is empty. A compiler or a linter that finds nothing says
+/// nothing, which the hosts show as `(no output)`.
 fn reads_as_success(result: &Item) -> bool {
     let output = result.content.text();
     let output = without_timing(&output).trim();
     matches!(output, "" | "(no output)") || SUCCESS.is_in(output)
 }
 
+/// Whether the call hides how a check ended: another command gives the exit code, and the check's output goes
+/// to a file or through `head`.
 fn hides_its_end(activity: &Activity, checks: &[&Command]) -> bool {
     let ends_in_a_check = activity.commands.last().is_some_and(|last| checks.contains(&last));
     let has_head = activity.commands.iter().any(|command| command.program == "head");
     let is_hidden =
-        |check: &&Command| check.output == Output::Diverted || check.output == Output::Piped && has_head;
+        |check: &&Command| check.output == Output::Diverted || (check.output == Output::Piped && has_head);
     !ends_in_a_check && checks.iter().any(is_hidden)
 }
 
+/// Whether the program or one of its first two operands, as in `npm run test`, holds one of `CHECK_WORDS`.
+/// For `git checkout`, or a URL given to `curl`, a match would be chance.
 fn is_named_like_a_check(command: &Command) -> bool {
     let names = [command.program.as_str()].into_iter().chain(command.operands().take(2));
     !matches!(&*command.program, "git" | "gh" | "curl")
@@ -209,25 +224,27 @@ fn rerun(again: &Command, failed: &Command) -> Rerun {
     }
     // `npm test` is `npm run test`, and `go test ./...` takes in every package.
     let targets: Vec<_> = again.operands().filter(|word| !matches!(*word, "run" | "." | "./...")).collect();
-    let holds = |target: &str, operand: &str| {
+    // A target covers itself and what lies under it, as `tests` does `tests/a.py::one`.
+    let covers = |target: &str, operand: &str| {
         operand.strip_prefix(target).is_some_and(|rest| {
             rest.is_empty() || target.ends_with('/') || rest.starts_with("::") || rest.starts_with('/')
         })
     };
-    let is_no_narrower = targets.iter().all(|target| failed.operands().any(|operand| holds(target, operand)));
+    let is_no_narrower =
+        targets.iter().all(|target| failed.operands().any(|operand| covers(target, operand)));
     // What only the failed run names must be a file or a filter, and not a job, as in `make test`.
     let filters_only = failed.arguments.iter().enumerate().all(|(index, word)| {
-        let is_option_or_value =
-            word.starts_with('-') || index > 0 && failed.arguments[index - 1].starts_with('-');
-        is_option_or_value
-            || word == "run"
-            || word.contains(['/', '.'])
-            || targets.contains(&word.as_str())
-            || targets == ["test"] && again.program != "make"
+        let follows_option = index > 0 && failed.arguments[index - 1].starts_with('-');
+        let is_option_or_value = word.starts_with('-') || follows_option;
+        let is_path = word.contains(['/', '.']);
+        // After `cargo test` a further word is a filter, but after `make test` it is another job.
+        let is_test_filter = targets == ["test"] && again.program != "make";
+        is_option_or_value || word == "run" || is_path || targets.contains(&word.as_str()) || is_test_filter
     });
     if !is_no_narrower || !filters_only {
         return Rerun::No;
     }
+    // A new option or variable may narrow the run, unless it only changes how the check reports.
     let is_harmless = |option: &String| {
         !option.starts_with('-')
             || failed.arguments.contains(option)

@@ -1,3 +1,5 @@
+//! A list of paths on one line, with each folder named once.
+
 use om_text::gist;
 use om_tokens::{Tokens, count};
 
@@ -6,17 +8,22 @@ use super::section::Section;
 const PATH_BYTES: usize = 400;
 /// The line's own words and punctuation.
 const FRAME: Tokens = Tokens(16);
+/// The punctuation after each file, and around each folder's files.
+const COMMA: Tokens = Tokens(1);
+const BRACES: Tokens = Tokens(2);
 
-/// The first of `paths` that fit `budget`, in one line.
+/// One line, `title: paths`, with as many of `paths`, which are newest first, as fit `budget`.
 pub(super) fn file_list(title: &str, paths: &[&str], budget: Tokens) -> Section {
     let paths: Vec<_> = paths.iter().map(|path| gist(path, PATH_BYTES)).collect();
     let mut used = count(title) + FRAME;
     let mut listed: Vec<&str> = Vec::new();
     for path in &paths {
         let (folder, file) = split(path);
-        let is_new_folder = listed.iter().all(|other| split(other).0 != folder);
-        used +=
-            count(file) + Tokens(1) + if is_new_folder { count(folder) + Tokens(2) } else { Tokens::ZERO };
+        let is_new_folder = listed.iter().map(|other| split(other)).all(|(known, _)| known != folder);
+        used += count(file) + COMMA;
+        if is_new_folder {
+            used += count(folder) + BRACES;
+        }
         if used > budget {
             break;
         }
@@ -50,6 +57,7 @@ pub(super) fn by_folder(paths: &[&str]) -> String {
     groups.collect::<Vec<_>>().join(", ")
 }
 
+/// The folder of `path`, with its last slash, and the file's name.
 fn split(path: &str) -> (&str, &str) {
     path.split_at(path.rfind('/').map_or(0, |slash| slash + 1))
 }

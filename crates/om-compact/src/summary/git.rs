@@ -14,8 +14,9 @@ use super::section::Section;
 
 /// How far back commands are gathered, in entries.
 const REACH: usize = 4_000;
-/// How many commits and other changes of history are told, and how many moves to a branch or worktree.
+/// How many commits and other changes of history are listed.
 const CHANGES: usize = 8;
+/// How many moves to a branch or worktree are listed.
 const MOVES: usize = 3;
 const LINE_BYTES: usize = 140;
 
@@ -27,6 +28,7 @@ pub(super) fn preload() {
     LazyLock::force(&COMMITTED);
 }
 
+/// What a git command that is worth listing does.
 #[derive(Clone, Copy, PartialEq)]
 enum Step {
     Commit,
@@ -34,9 +36,11 @@ enum Step {
     Rewrite,
     /// To a branch or a worktree.
     Move,
+    /// A push, pull, merge, revert, cherry-pick or stash.
     Other,
 }
 
+/// The kind of `command`; `None` if it is not git, or not worth listing.
 fn step(command: &Command) -> Option<Step> {
     let mut operands = command.operands();
     Some(match (&*command.program, operands.next()?, operands.next()) {
@@ -44,6 +48,7 @@ fn step(command: &Command) -> Option<Step> {
         ("git", "commit", _) if command.has_option(&["--amend"]) => Step::Rewrite,
         ("git", "commit", _) => Step::Commit,
         ("git", "reset" | "rebase", _) => Step::Rewrite,
+        // This form restores files, and stays on the branch.
         ("git", "checkout", _) if command.arguments.iter().any(|word| word == "--" || word == ".") => {
             return None;
         }
@@ -55,7 +60,8 @@ fn step(command: &Command) -> Option<Step> {
     })
 }
 
-/// The steps of one call that are known to have run well, in order, each as it is told.
+/// The git commands of one call that are known to have succeeded, in order, each with its text for the
+/// summary.
 fn steps(result: &Item, activity: &Activity) -> Vec<(Step, String)> {
     let commands: Vec<_> =
         activity.commands.iter().filter_map(|command| Some((step(command)?, command))).collect();
@@ -63,18 +69,22 @@ fn steps(result: &Item, activity: &Activity) -> Vec<(Step, String)> {
         return Vec::new();
     }
     let output = result.content.text();
-    // A pipe or a `;` hides an exit code, so the text is asked too.
+    // A pipe or a `;` hides an exit code, so the output is checked for failure too.
     let went_well =
         !activity.failed && first_failure(&output).is_none() && !output.contains("nothing to commit");
-    let mut made = COMMITTED.find_iter(&output);
-    let told = commands.into_iter().filter_map(|(step, command)| {
+    let mut commit_lines = COMMITTED.find_iter(&output);
+    let mut steps = Vec::new();
+    for (step, command) in commands {
         // A chain can commit and then fail, so git's own line is proof enough.
-        match (command.subcommand() == Some("commit")).then(|| made.next()).flatten() {
-            Some(line) => Some((step, format!("git commit → {}", line.as_str()))),
-            None => went_well.then(|| (step, format!("git {}", command.arguments.join(" ")))),
+        if command.subcommand() == Some("commit")
+            && let Some(line) = commit_lines.next()
+        {
+            steps.push((step, format!("git commit → {}", line.as_str())));
+        } else if went_well {
+            steps.push((step, format!("git {}", command.arguments.join(" "))));
         }
-    });
-    told.collect()
+    }
+    steps
 }
 
 /// Where the latest commit was made, unless history was rewritten since.
@@ -87,7 +97,8 @@ pub(super) fn last_commit(past: &Past) -> Option<Pos> {
     latest.filter(|(_, step)| *step == Step::Commit).map(|(pos, _)| pos)
 }
 
-/// The latest steps before the cut, oldest first. Commits that a later step may have undone are left out.
+/// The latest steps before the cut, oldest first. Of those before a rewrite, even one after the cut, only
+/// moves are listed: it may have undone the others.
 pub(super) fn render(past: &Past, budget: Tokens) -> Section {
     let mut section = Section::new("", budget);
     let end = past.branch.len();
@@ -95,12 +106,13 @@ pub(super) fn render(past: &Past, budget: Tokens) -> Section {
     let mut moves = 0;
     let mut is_rewritten = false;
     for (result, activity) in past.activities(end.saturating_sub(REACH)..end).rev() {
-        for (step, told) in steps(&result, activity).into_iter().rev() {
-            let (told_so_far, most) =
+        for (step, text) in steps(&result, activity).into_iter().rev() {
+            let (listed, most) =
                 if step == Step::Move { (&mut moves, MOVES) } else { (&mut changes, CHANGES) };
-            if result.pos < past.cut && *told_so_far < most && (step == Step::Move || !is_rewritten) {
-                *told_so_far += 1;
-                section.push(format!("[{}] Ran {}", result.id, past.gist(result.pos, &told, LINE_BYTES)));
+            let may_be_undone = is_rewritten && step != Step::Move;
+            if result.pos < past.cut && *listed < most && !may_be_undone {
+                *listed += 1;
+                section.push(format!("[{}] Ran {}", result.id, past.gist(result.pos, &text, LINE_BYTES)));
             }
             is_rewritten |= step == Step::Rewrite;
         }

@@ -11,18 +11,27 @@ use om_tokens::{Tokens, count};
 use super::past::Past;
 use crate::prompt;
 
-/// A message up to this size is never clipped.
+/// A message up to this size counts as short. Unless it is part of the task, it is shown whole or not at all.
 pub(super) const SHORT: Tokens = Tokens(200);
 /// What is left of a log once the agent has answered it: both ends and the failure lines.
 const ANSWERED_LOG: Tokens = Tokens(400);
 /// A long message is still taken for the task after this many short ones, such as "continue".
 const FOLLOW_UPS: usize = 10;
-/// The agent's question, with the options that the answer may name.
+/// What is shown of the agent's question, with the options that the answer may name.
 const QUESTION_BYTES: usize = 1_000;
-/// Extensions also start runs with reminders and the results of jobs, which would pile up.
+/// The most messages from extensions that are kept. They also start runs with reminders and the results of
+/// jobs, which would pile up.
 const SENT_TASKS: usize = 4;
 const KIND_BYTES: usize = 40;
-/// The rest of a clipped message is enough to tell what it was about.
+/// The space and the line break that go with a label.
+const SEPARATORS: Tokens = Tokens(2);
+/// The note on a clipped message, and the fence around an extension's.
+const NOTE_AND_FENCE: Tokens = Tokens(12);
+/// A line reads as prose if this percentage of it is letters, spaces and the like.
+const PROSE_LINE_PERCENT: usize = 90;
+/// A text is no log once this percentage of its lines read as prose.
+const PROSE_TEXT_PERCENT: usize = 25;
+/// The most of a clipped message's tokens that go to chosen sentences. The rest shows what it was about.
 const WANTED_SHARE: f64 = 2.0 / 3.0;
 
 /// One thing that the person gave.
@@ -33,6 +42,7 @@ pub(super) struct Given<'a> {
     pub(super) tokens: Tokens,
     /// It is part of the task in hand, so it stays whole while there is room.
     pub(super) is_task: bool,
+    /// `text` is already shortened, as an answered log is.
     is_clipped: bool,
     has_images: bool,
     label: String,
@@ -60,9 +70,10 @@ impl<'a> Given<'a> {
         // The person may have given the secret for the agent to use.
         let secret = if has_secret { " (`recall` this id for what is masked)" } else { "" };
         let label = format!("[{}]{note}{secret}", item.id);
-        let extras = if tokens > SHORT || matches!(origin, Origin::Sent(_)) { 12 } else { 0 };
+        let may_need_note_or_fence = tokens > SHORT || matches!(origin, Origin::Sent(_));
+        let extras = if may_need_note_or_fence { NOTE_AND_FENCE } else { Tokens::ZERO };
         let has_images = item.content.images() > 0;
-        let frame = count(&label) + Tokens(2 + extras);
+        let frame = count(&label) + SEPARATORS + extras;
         Self {
             pos: item.pos,
             origin,
@@ -106,12 +117,9 @@ impl<'a> Given<'a> {
 pub(super) fn collect<'a>(past: &Past<'a>) -> Vec<Given<'a>> {
     let mut all: Vec<_> = past.messages(0..past.cut).filter_map(|item| given(past, &item)).collect();
     drop_surplus_sent(&mut all);
-    let mut seen = HashSet::default();
-    let is_new = all.iter().rev().filter(|given| given.has_images || seen.insert(&*given.text));
-    let distinct: HashSet<_> = is_new.map(|given| given.pos).collect();
-    let first = all.first().map(|given| given.pos);
-    all.retain(|given| distinct.contains(&given.pos) || Some(given.pos) == first);
+    drop_repeats(&mut all);
 
+    // A log that was pasted in an earlier run has been answered, so its ends and failure lines are enough.
     for given in all.iter_mut().filter(|given| given.pos < past.run_start && given.tokens > ANSWERED_LOG) {
         if is_log(&given.text) {
             given.text = fit(&given.text, ANSWERED_LOG).into_owned().into();
@@ -123,6 +131,20 @@ pub(super) fn collect<'a>(past: &Past<'a>) -> Vec<Given<'a>> {
     all
 }
 
+/// Keeps only the last of the messages with the same text, and the session's first message. One with
+/// images always stays, since they may differ.
+fn drop_repeats(all: &mut Vec<Given>) {
+    let mut seen = HashSet::default();
+    let mut kept: HashSet<Pos> = all.first().map(|first| first.pos).into_iter().collect();
+    for given in all.iter().rev() {
+        if given.has_images || seen.insert(&*given.text) {
+            kept.insert(given.pos);
+        }
+    }
+    all.retain(|given| kept.contains(&given.pos));
+}
+
+/// What the person gave in `item`, if anything, without retracted text or secrets.
 fn given<'a>(past: &Past<'a>, item: &Item<'a>) -> Option<Given<'a>> {
     let (origin, text) = match item.role {
         Role::User => {
@@ -171,14 +193,16 @@ fn answer(past: &Past, result: &Item) -> Option<String> {
         ));
         lines.extend(question.answer.iter().map(|answer| format!("They answered: {answer}")));
     }
-    // A script's output is not theirs, even if the script asked them.
+    // If no answer could be parsed, the tool's whole output stands for it. Not so for a script that asked
+    // along the way: its output is not the person's words.
     if activity.kind == ToolKind::Ask && activity.questions.iter().all(|question| question.answer.is_none()) {
         lines.push(result.content.text().into_owned());
     }
     Some(lines.join("\n"))
 }
 
-/// Of a series of one extension's messages, the first states the task and the last how it stands.
+/// Thins out the messages from extensions. Of consecutive ones of one kind it keeps the first, which states
+/// the task, and the last, which says how it stands; and of all those, the latest `SENT_TASKS`.
 fn drop_surplus_sent(all: &mut Vec<Given>) {
     let is_inside_series = |index: usize| {
         let is_alike = |other: &Given| other.origin == all[index].origin;
@@ -190,14 +214,15 @@ fn drop_surplus_sent(all: &mut Vec<Given>) {
     all.retain(|given| !matches!(given.origin, Origin::Sent(_)) || kept.contains(&given.pos));
 }
 
-/// The task is the first message, the latest, each long one of this run, and else the latest long one.
+/// Sets `is_task` on the first message, the latest, each long one of this run, and the latest long one if it
+/// is among the last `FOLLOW_UPS`.
 fn mark_the_task(past: &Past, all: &mut [Given]) {
     let is_long = |given: &Given| given.tokens > SHORT && !given.is_clipped;
     let latest_long = all.iter().rposition(is_long).filter(|index| all.len() - index <= FOLLOW_UPS);
     let last = all.len().saturating_sub(1);
     for (index, given) in all.iter_mut().enumerate() {
-        given.is_task = [Some(0), Some(last), latest_long].contains(&Some(index))
-            || given.pos >= past.run_start && is_long(given);
+        let is_long_in_this_run = given.pos >= past.run_start && is_long(given);
+        given.is_task = index == 0 || index == last || Some(index) == latest_long || is_long_in_this_run;
     }
 }
 
@@ -208,8 +233,10 @@ fn is_log(text: &str) -> bool {
         line.starts_with(['#', '|'])
             || line.starts_with("- ")
             || line.ends_with(['.', '?', '!', '。'])
-            || line.chars().filter(is_wordy).count() * 10 >= line.chars().count() * 9
+            || line.chars().filter(is_wordy).count() * 100 >= line.chars().count() * PROSE_LINE_PERCENT
     };
     let lines = || text.lines().map(str::trim).filter(|line| !line.is_empty());
-    lines().filter(reads_as_prose).count() * 4 < lines().count() && first_failure(text).is_some()
+    let is_mostly_output =
+        lines().filter(reads_as_prose).count() * 100 < lines().count() * PROSE_TEXT_PERCENT;
+    is_mostly_output && first_failure(text).is_some()
 }

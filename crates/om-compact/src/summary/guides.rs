@@ -11,12 +11,12 @@ use om_tokens::Tokens;
 use super::past::Past;
 use super::section::Section;
 
-/// How many are told of, newest first.
+/// How many guides are listed, newest first.
 const GUIDES: usize = 12;
-/// The label and fence around one, or the note in its place.
+/// The label and fence around one guide, or the note in its place.
 const FRAME: Tokens = Tokens(40);
 const TITLE_BYTES: usize = 300;
-/// The names that agents and projects have agreed on, in lower case.
+/// The conventional file names of such guides, in lower case.
 const GUIDE_NAMES: [&str; 8] = [
     "skill.md",
     "agents.md",
@@ -33,25 +33,37 @@ const GUIDE_PLACES: [&str; 4] = ["skill://", "rule://", "/.cursor/rules/", "/.cl
 struct Guide<'a> {
     item: Item<'a>,
     title: String,
-    /// `None` if the result holds more than this one file.
+    /// `None` if the result holds more than this one file, or the host has pruned it.
     text: Option<Cow<'a, str>>,
 }
 
 /// Each guide whole if it fits, and otherwise a note to read it again.
 pub(super) fn render(past: &Past, budget: Tokens) -> Section {
     let mut seen = HashSet::default();
-    let all = past.messages(0..past.branch.len()).rev().flat_map(|item| guides_in(past, item));
-    let cut = all.filter(|guide| seen.insert(guide.title.clone())).filter(|guide| guide.item.pos < past.cut);
-    let guides: Vec<_> = cut.take(GUIDES).collect();
+    let mut guides = Vec::new();
+    for guide in past.messages(0..past.branch.len()).rev().flat_map(|item| guides_in(past, item)) {
+        // Only a guide's latest load counts, and if that is after the cut the agent still has it.
+        let is_latest = seen.insert(guide.title.clone());
+        if is_latest && guide.item.pos < past.cut {
+            guides.push(guide);
+        }
+        if guides.len() == GUIDES {
+            break;
+        }
+    }
 
     let mut section = Section::new("Skills, guides and files that were loaded", budget);
     for (index, Guide { item, title, text }) in guides.iter().enumerate() {
-        let notes_to_come = FRAME.times((guides.len() - index + 1) as f64);
-        let text =
-            text.as_ref().filter(|_| past.branch.source_tokens(item.pos) + notes_to_come <= section.left());
-        let whole = text
-            .map(|text| format!("[{}] {title}:\n{}", item.id, fenced(&masked(&past.scrub(item.pos, text)))));
-        if !whole.is_some_and(|whole| section.push(whole)) {
+        // Leaves room for this guide's label, and for a note on each guide that is still to come.
+        let reserved = FRAME.times((guides.len() - index + 1) as f64);
+        let mut is_shown = false;
+        if let Some(text) = text
+            && past.branch.source_tokens(item.pos) + reserved <= section.left()
+        {
+            let text = fenced(&masked(&past.scrub(item.pos, text)));
+            is_shown = section.push(format!("[{}] {title}:\n{text}", item.id));
+        }
+        if !is_shown {
             section.push(format!("[{}] {title}: not shown; read it again before you rely on it.", item.id));
         }
     }
@@ -63,6 +75,8 @@ fn is_guide(path: &FilePath) -> bool {
         || GUIDE_PLACES.iter().any(|place| path.full().contains(place))
 }
 
+/// The guides that `item` loaded: a skill that the host expanded into a prompt, or the files that a tool
+/// read.
 fn guides_in<'a>(past: &Past<'a>, item: Item<'a>) -> Vec<Guide<'a>> {
     let title = |title: &str| past.gist(item.pos, title, TITLE_BYTES);
     if *item.role == Role::User {

@@ -6,8 +6,8 @@ use om_ledger::{Folded, MemoryId, Projection};
 use om_text::{fenced, one_line};
 use om_tokens::Tokens;
 
-use super::past::Past;
-use super::section::{Section, defused, line_tokens};
+use super::past::{BEFORE_ALL, Past};
+use super::section::{Section, escape_closing_tag, line_tokens};
 
 /// Only a later reflection retires one, so reflections may not crowd out the observations.
 const REFLECTION_SHARE: f64 = 0.4;
@@ -15,6 +15,10 @@ const REFLECTION_SHARE: f64 = 0.4;
 const FRAME: Tokens = Tokens(80);
 /// No memory's line is shorter.
 const SHORTEST_LINE: Tokens = Tokens(8);
+/// With less room than this, a line that does not fit ends the search for a shorter one that would.
+const NEARLY_FULL: Tokens = Tokens(80);
+/// The fence around the notes.
+const FENCE: Tokens = Tokens(8);
 /// The date in an observation's `YYYY-MM-DD HH:MM`.
 const DATE_BYTES: usize = 10;
 
@@ -24,31 +28,38 @@ pub(super) fn notes(past: &Past, budget: Tokens) -> Section {
     if let Some(notes) = past.ledger.notes() {
         let label =
             format!("As of [{}]; anything later overrides them.", past.branch.entry(notes.covers_to).id);
-        let text = past.quote(0, &notes.text, section.left() - line_tokens(&label) - SHORTEST_LINE);
+        let text = past.quote(BEFORE_ALL, &notes.text, section.left() - line_tokens(&label) - FENCE);
         section.push(format!("{label}\n{}", fenced(&text)));
     }
     section
 }
 
-/// The memory that fits `budget`, and the same as the compaction's details. With `thrift`, a drop
-/// applies at once; otherwise at the next full fold.
+/// The reflections and observations that fit `budget`, and a record of them for the compaction's details.
+///
+/// A summary usually adds new observations only. New reflections, and drops of observations, wait for a "full
+/// fold", which applies them all. That happens when memory fills `budget`, or with `thrift` as soon as it
+/// makes memory smaller.
 pub(super) fn render(past: &Past, budget: Tokens, thrift: bool) -> (Section, Folded) {
     let Past { branch, ledger, cut, .. } = *past;
-    let normal = ledger.project(branch, cut, false);
-    let full = ledger.project(branch, cut, true);
+    let project = |full_fold| ledger.project(branch, cut, full_fold);
+    let usual = project(false);
+    let full = project(true);
     let size = |memory: &Projection| memory.observation_tokens() + memory.reflection_tokens();
-    let full_fold = size(&normal) + FRAME >= budget || (thrift && size(&full) < size(&normal));
-    let mut memory = if full_fold { full } else { normal };
+    let full_fold = size(&usual) + FRAME >= budget || (thrift && size(&full) < size(&usual));
+    let mut memory = if full_fold { full } else { usual };
     let recorded = memory.observations.len() + memory.reflections.len();
 
-    let line =
-        |id: &MemoryId, content: &str| format!("[{id}] {}", one_line(&past.scrub(0, content), usize::MAX));
+    let line = |id: &MemoryId, content: &str| {
+        format!("[{id}] {}", one_line(&past.scrub(BEFORE_ALL, content), usize::MAX))
+    };
     let mut dates: Vec<_> =
         memory.observations.iter().map(|observation| date(&observation.timestamp)).collect();
     dates.dedup();
+    let shows_dates = dates.len() > 1;
     let date_lines =
-        if dates.len() > 1 { dates.iter().map(|date| line_tokens(date)).sum() } else { Tokens::ZERO };
+        if shows_dates { dates.iter().map(|date| line_tokens(date)).sum() } else { Tokens::ZERO };
     let mut left = budget - FRAME - date_lines;
+    // Reflections get their share, or all that the observations leave. They rank alike, so the newest stay.
     let for_reflections = left.times(REFLECTION_SHARE).max(left - memory.observation_tokens());
     let reflections = keep_best(&mut memory.reflections, for_reflections, |reflection| {
         (0, line(&reflection.id, &reflection.content))
@@ -69,7 +80,7 @@ pub(super) fn render(past: &Past, budget: Tokens, thrift: bool) -> (Section, Fol
     let mut shown_date = String::new();
     for (observation, (line, tokens)) in memory.observations.iter().zip(observations) {
         let date = date(&observation.timestamp);
-        if dates.len() > 1 && date != shown_date {
+        if shows_dates && date != shown_date {
             part.push(date.clone());
             shown_date = date;
         }
@@ -87,7 +98,8 @@ fn date(timestamp: &str) -> String {
     format!("On {}:", one_line(&timestamp[..timestamp.floor_char_boundary(DATE_BYTES)], DATE_BYTES))
 }
 
-/// Leaves in `items` the highest ranked, then the newest, that fit `budget`, and returns their lines in order.
+/// Leaves in `items` the highest ranked, then the newest, that fit `budget`, and returns their lines in
+/// order, each with its size. `describe` gives an item's rank and its line.
 fn keep_best<T>(
     items: &mut Vec<T>,
     budget: Tokens,
@@ -98,13 +110,16 @@ fn keep_best<T>(
     let mut lines = vec![None; items.len()];
     let mut left = budget;
     for (index, (_, line)) in ranked {
-        let line = defused(line);
-        // Counted afresh: another writer's `tokenCount` is only characters ÷ 4.
-        let tokens = if left > SHORTEST_LINE { line_tokens(&line) } else { break };
+        if left <= SHORTEST_LINE {
+            break;
+        }
+        let line = escape_closing_tag(line);
+        // Counted afresh: another extension's `tokenCount` in the ledger is only characters ÷ 4.
+        let tokens = line_tokens(&line);
         if tokens <= left {
             left -= tokens;
             lines[index] = Some((line, tokens));
-        } else if left < FRAME {
+        } else if left < NEARLY_FULL {
             break;
         }
     }

@@ -24,7 +24,7 @@ const STEM: usize = 4;
 /// From here on, Unicode's scripts do not put spaces between words.
 const UNSPACED: char = '\u{2e80}';
 
-/// Those of `candidates`, which are indices into `all`, that fit `budget`.
+/// Chooses among `candidates`, which are indices into `all`, as many as fit `budget` at `cost` tokens each.
 pub(super) fn choose(
     past: &Past,
     all: &[Given],
@@ -32,11 +32,14 @@ pub(super) fn choose(
     cost: impl Fn(usize) -> Tokens,
     mut budget: Tokens,
 ) -> HashSet<usize> {
-    let mut holders: HashMap<String, Vec<usize>> = HashMap::default();
+    let mut messages_by_stem: HashMap<String, Vec<usize>> = HashMap::default();
     for &index in candidates {
-        stems(&all[index].text).into_iter().for_each(|stem| holders.entry(stem).or_default().push(index));
+        for stem in stems(&all[index].text) {
+            messages_by_stem.entry(stem).or_default().push(index);
+        }
     }
     let critical = critical_entries(past);
+    // The opening messages come first, then those that the observer rated critical, the shortest, the newest.
     let mut ranked = candidates.to_vec();
     ranked.sort_by_key(|&index| {
         (index >= OPENING, !critical.contains(&all[index].pos), cost(index), Reverse(index))
@@ -47,7 +50,8 @@ pub(super) fn choose(
         if cost(index) > budget {
             continue;
         }
-        let mut group = related(index, &all[index].text, &holders);
+        // All or none: a rule must not be shown without the message that may revoke it.
+        let mut group = related(index, &all[index].text, &messages_by_stem);
         group.push(index);
         group.retain(|member| !chosen.contains(member));
         let tokens = group.iter().map(|&member| cost(member)).sum();
@@ -60,16 +64,23 @@ pub(super) fn choose(
 }
 
 /// The messages after `index` that share the most, and the rarest, words with its `text`.
-fn related(index: usize, text: &str, holders: &HashMap<String, Vec<usize>>) -> Vec<usize> {
+fn related(index: usize, text: &str, messages_by_stem: &HashMap<String, Vec<usize>>) -> Vec<usize> {
     let mut scores: HashMap<usize, usize> = HashMap::default();
-    for sharing in stems(text).iter().map(|stem| &holders[stem]).filter(|sharing| sharing.len() <= RARE) {
+    for sharing in
+        stems(text).iter().map(|stem| &messages_by_stem[stem]).filter(|sharing| sharing.len() <= RARE)
+    {
         for &later in sharing.iter().filter(|&&other| other > index) {
-            *scores.entry(later).or_default() += RARE + 1 - sharing.len();
+            *scores.entry(later).or_default() += rarity(sharing.len());
         }
     }
     let mut scores: Vec<_> = scores.into_iter().collect();
     scores.sort_unstable_by_key(|&(later, score)| Reverse((score, later)));
     scores.into_iter().take(RELATED).map(|(later, _)| later).collect()
+}
+
+/// The score for sharing a word that this many messages hold: `RARE` for one message, down to 1 for `RARE`.
+fn rarity(messages: usize) -> usize {
+    RARE + 1 - messages
 }
 
 /// Finds the sentences of a long message that may change an earlier, brief one.
@@ -79,14 +90,16 @@ pub(super) struct Subjects {
 }
 
 impl Subjects {
-    /// `shown` is oldest first.
+    /// Gathers the rare stems of the brief messages in `shown`, which is oldest first.
     pub(super) fn of(shown: &[(&Given, Tokens)]) -> Self {
         let mut all: HashMap<String, (Pos, usize)> = HashMap::default();
         for (given, _) in shown {
             for stem in stems(&given.text) {
                 match all.get_mut(&stem) {
                     Some((_, messages)) => *messages += 1,
-                    None if given.tokens <= SHORT => drop(all.insert(stem, (given.pos, 1))),
+                    None if given.tokens <= SHORT => {
+                        all.insert(stem, (given.pos, 1));
+                    }
                     None => {}
                 }
             }
@@ -96,10 +109,10 @@ impl Subjects {
     }
 
     /// The sentences of `given` that share the most, and the rarest, words with a brief message before it.
-    pub(super) fn bearing_sentences<'a>(&self, given: &'a Given) -> Vec<&'a str> {
+    pub(super) fn related_sentences<'a>(&self, given: &'a Given) -> Vec<&'a str> {
         let score = |sentence: &str| -> usize {
             let shared = stems(sentence).into_iter().filter_map(|stem| self.stems.get(&stem));
-            shared.filter(|(first, _)| *first < given.pos).map(|(_, messages)| RARE + 1 - messages).sum()
+            shared.filter(|(first, _)| *first < given.pos).map(|(_, messages)| rarity(*messages)).sum()
         };
         let lines = given.text.split_inclusive(['\n', '。']);
         let sentences = lines.flat_map(|line| line.split_inclusive(". ")).map(str::trim);
@@ -124,7 +137,8 @@ fn stems(text: &str) -> HashSet<String> {
     stems
 }
 
-/// What the observer, which reads any language, found to matter most.
+/// The positions of the entries that critical observations cite. The observer reads any language, so this
+/// finds rules that no list of keywords would.
 fn critical_entries(past: &Past) -> HashSet<Pos> {
     let critical =
         past.ledger.observations().iter().filter(|observation| observation.relevance == Relevance::Critical);

@@ -10,6 +10,10 @@ use om_tokens::Tokens;
 
 use crate::prompt;
 
+/// The position to [`scrub`](Past::scrub) a text at when it belongs to no one entry. It is before every
+/// retraction, so all of them apply.
+pub(super) const BEFORE_ALL: Pos = 0;
+
 /// What every section reads.
 pub(super) struct Past<'a> {
     pub(super) branch: &'a Branch,
@@ -18,6 +22,7 @@ pub(super) struct Past<'a> {
     pub(super) cut: Pos,
     /// Where the run that is going on began; past the last message if none is.
     pub(super) run_start: Pos,
+    /// Finds text that the person retracted, wherever it is repeated.
     pub(super) retracted: Retracted,
 }
 
@@ -27,6 +32,7 @@ impl<'a> Past<'a> {
         Self { branch, ledger, cut, run_start: prompt::run_start(branch), retracted }
     }
 
+    /// Whether the person has retracted the entry at `pos`.
     pub(super) fn is_forgotten(&self, pos: Pos) -> bool {
         self.ledger.is_forgotten(self.branch.entry(pos).id.as_str())
     }
@@ -72,6 +78,8 @@ impl<'a> Past<'a> {
         gist(&self.scrub(pos, text), max_bytes)
     }
 
+    /// `text`, which is from the entry at `pos`, with a marker in place of all that the person retracted
+    /// later.
     pub(super) fn scrub<'t>(&self, pos: Pos, text: &'t str) -> Cow<'t, str> {
         self.retracted.scrub(pos, text)
     }

@@ -16,9 +16,9 @@ use crate::prompt;
 
 /// How many replies back we look. No budget holds more.
 const REACH: usize = 1_500;
-/// The reply that the latest prompt may mean by "go with b".
+/// The most that is shown of the reply that the latest prompt answers, which "go with b" may refer to.
 const ANSWERED: Tokens = Tokens(5_000);
-/// Any other reply.
+/// The most that is shown of any other reply.
 const WHOLE: Tokens = Tokens(1_500);
 /// How many of the latest final replies, and of the latest lists, come before older findings.
 const RECENT: usize = 2;
@@ -42,55 +42,62 @@ pub(super) fn preload() {
     LazyLock::force(&ITEM);
 }
 
+/// A reply that the cut takes out of view. Each `offer` method adds a form of it to the timeline, if the
+/// whole timeline then stays within `limit` tokens.
 struct Reply<'a> {
     item: Item<'a>,
     text: Cow<'a, str>,
     is_final: bool,
+    /// It has at least two items that match `ITEM`.
     has_list: bool,
     /// No observation covers it.
     is_unobserved: bool,
     is_shown_whole: Cell<bool>,
 }
 
-/// Adds the final reply that the latest prompt answers, and any that followed that prompt.
+/// Adds the final reply that the latest prompt answers, and the latest final reply if that is another, as far
+/// as they lie before the cut.
 pub(super) fn add_answered(past: &Past, timeline: &mut Timeline, budget: Tokens) {
     let branch = past.branch;
     let prompt = branch.sources(0..branch.len()).rfind(|item| *item.role == Role::User);
     let answered = prompt.and_then(|prompt| branch.sources(0..prompt.pos).rfind(prompt::is_final_reply));
     let latest = past.run_start.checked_sub(1);
     for pos in latest.into_iter().chain(answered.map(|reply| reply.pos)).filter(|&pos| pos < past.cut) {
-        if let Some(reply) = Reply::at(past, pos, &[]).filter(|_| timeline.tokens_at(pos) == Tokens::ZERO) {
-            reply.offer(past, timeline, &reply.text, ANSWERED.min(budget - timeline.used() - FRAME), budget);
+        let is_added = timeline.tokens_at(pos) > Tokens::ZERO;
+        if !is_added && let Some(reply) = Reply::at(past, pos, &[]) {
+            let most = ANSWERED.min(budget - timeline.used() - FRAME);
+            reply.offer(past, timeline, &reply.text, most, budget);
         }
     }
 }
 
 /// Adds the other replies, the most useful first, until they have taken `budget`.
 pub(super) fn add(past: &Past, timeline: &mut Timeline, unobserved: &[Range<Pos>], budget: Tokens) {
-    let cut = past.branch.replies().iter().rev().filter(|&&pos| pos < past.cut).take(REACH);
-    let replies: Vec<_> = cut
+    let before_cut = past.branch.replies().iter().rev().filter(|&&pos| pos < past.cut).take(REACH);
+    let replies: Vec<_> = before_cut
         .filter(|&&pos| timeline.tokens_at(pos) == Tokens::ZERO)
         .filter_map(|&pos| Reply::at(past, pos, unobserved))
         .collect();
     let start = timeline.used();
     let up_to = |share: f64| start + budget.times(share);
     let those = |wanted: fn(&Reply) -> bool| replies.iter().filter(move |reply| wanted(reply));
-    let is_running = |reply: &&Reply| reply.item.pos >= past.run_start;
+    let is_in_this_run = |reply: &&Reply| reply.item.pos >= past.run_start;
 
-    // Each step may fill the budget up to its share, so that one kind cannot crowd out all that follow.
+    // Each loop, newest reply first, adds only while the total is within its share of the budget, so that one
+    // kind cannot crowd out all that follow. A whole reply replaces its own headings.
     for reply in those(|reply| reply.has_list) {
         reply.offer(past, timeline, &reply.headings(past), WHOLE, up_to(0.35));
     }
     for reply in those(|reply| reply.has_list).take(RECENT) {
         reply.offer_whole(past, timeline, up_to(0.55));
     }
-    for reply in those(|reply| reply.is_unobserved).filter(is_running) {
+    for reply in those(|reply| reply.is_unobserved).filter(is_in_this_run) {
         reply.offer_whole(past, timeline, up_to(0.9));
     }
     for reply in those(|reply| reply.is_final).take(RECENT) {
         reply.offer_whole(past, timeline, up_to(1.0));
     }
-    for reply in replies.iter().filter(is_running) {
+    for reply in replies.iter().filter(is_in_this_run) {
         reply.offer_whole(past, timeline, up_to(0.7));
     }
     for reply in those(|reply| reply.is_final) {
@@ -105,14 +112,15 @@ pub(super) fn add(past: &Past, timeline: &mut Timeline, unobserved: &[Range<Pos>
 }
 
 impl<'a> Reply<'a> {
-    /// The reply as the model was last shown it, so that a repaired loop stays folded.
+    /// The reply at `pos`; `None` if it is retracted or has no text worth keeping. It is read as the model
+    /// was last shown it, so that repetition which we collapsed stays collapsed.
     fn at(past: &Past<'a>, pos: Pos, unobserved: &[Range<Pos>]) -> Option<Self> {
         let item =
             past.branch.shown(pos).filter(|_| !past.is_forgotten(pos) && !answers_retracted(past, pos))?;
         let is_final = prompt::is_final_reply(&item);
         let text = match item.content.text() {
-            Cow::Borrowed(text) => Cow::Borrowed(substance(text, is_final)),
-            Cow::Owned(text) => Cow::Owned(substance(&text, is_final).to_owned()),
+            Cow::Borrowed(text) => Cow::Borrowed(without_lead_in(text, is_final)),
+            Cow::Owned(text) => Cow::Owned(without_lead_in(&text, is_final).to_owned()),
         };
         let has_list = text.contains('\n') && ITEM.find_iter(&text).nth(1).is_some();
         let is_unobserved = unobserved.iter().any(|range| range.contains(&pos));
@@ -131,13 +139,14 @@ impl<'a> Reply<'a> {
         let first = self.text.lines().next().filter(|line| !ITEM.is_match(line));
         let mut lines: Vec<Cow<str>> = first.into_iter().map(Cow::from).collect();
         lines.extend(ITEM.find_iter(&self.text).map(|item| item.as_str().into()));
-        // Half a key would escape masking, so that comes first.
+        // Secrets are masked before clipping, since half a key would not be recognised.
         let clipped = lines
             .iter()
             .map(|line| clip(&masked(&past.scrub(self.item.pos, line)), HEADING_BYTES).into_owned());
         clipped.collect::<Vec<_>>().join("\n")
     }
 
+    /// Offers the whole text, clipped to `WHOLE`, unless it is there already or is a list longer than that.
     fn offer_whole(&self, past: &Past, timeline: &mut Timeline, limit: Tokens) {
         // Cutting out its middle would lose items that its headings keep.
         let is_long_list =
@@ -147,6 +156,7 @@ impl<'a> Reply<'a> {
         }
     }
 
+    /// Offers the first `OPENING_BYTES` on one line, if nothing of this reply is in the timeline yet.
     fn offer_opening(&self, past: &Past, timeline: &mut Timeline, limit: Tokens) {
         if timeline.tokens_at(self.item.pos) == Tokens::ZERO && timeline.used() + FRAME < limit {
             let opening = past.gist(self.item.pos, &without_loops(&self.text), OPENING_BYTES);
@@ -154,11 +164,15 @@ impl<'a> Reply<'a> {
         }
     }
 
-    /// Offers at most `most` tokens of `text`, which is this reply or a part of it.
+    /// Offers at most `most` tokens of `text`, which is this reply or its headings. Returns whether it was
+    /// added.
     fn offer(&self, past: &Past, timeline: &mut Timeline, text: &str, most: Tokens, limit: Tokens) -> bool {
         let Item { pos, id, .. } = self.item;
         let at_least = Tokens(text.len() as u64 / MOST_BYTES_PER_TOKEN).min(most);
-        if most < FRAME || timeline.used() - timeline.tokens_at(pos) + at_least >= limit {
+        let other_lines = timeline.used() - timeline.tokens_at(pos);
+        let is_too_small_to_show = most < FRAME;
+        let cannot_fit = other_lines + at_least >= limit;
+        if is_too_small_to_show || cannot_fit {
             return false;
         }
         let part = if text.len() < self.text.len() { ", in outline" } else { "" };
@@ -169,25 +183,29 @@ impl<'a> Reply<'a> {
     }
 }
 
-/// The first reply to a message that was retracted since usually says it again in other words.
+/// Whether the reply at `pos` is the first after a prompt that the person has retracted. Such a reply usually
+/// repeats the prompt in other words, which scrubbing would not find.
 fn answers_retracted(past: &Past, pos: Pos) -> bool {
     let before = past.branch.sources(0..pos).rev().take_while(|item| item.reply().is_none());
     past.ledger.last_forgetting().is_some()
         && before.filter(|item| *item.role == Role::User).any(|item| past.is_forgotten(item.pos))
 }
 
-/// `text` without a closing "Now let me fix the test:", which says nothing that the call does not.
-fn substance(text: &str, is_final: bool) -> &str {
+/// `text` without a closing "Now let me fix the test:", which says nothing that the call after it does not.
+/// A final reply has no call after it, and stays whole.
+fn without_lead_in(text: &str, is_final: bool) -> &str {
     let text = text.trim();
     if is_final || !text.ends_with([':', '：']) {
         return text;
     }
-    let ends = [". ", "! ", "? ", "\n", "。"].iter().filter_map(|end| Some(text.rfind(end)? + end.len()));
-    let (before, lead_in) = text.split_at(ends.max().unwrap_or(0));
+    let sentence_ends =
+        [". ", "! ", "? ", "\n", "。"].iter().filter_map(|end| Some(text.rfind(end)? + end.len()));
+    let (before, lead_in) = text.split_at(sentence_ends.max().unwrap_or(0));
     if lead_in.len() > LEAD_IN_BYTES {
         text
     } else if before.split_whitespace().nth(1).is_none() && before.is_ascii() {
-        // All that is left is "Good." or "Perfect!".
+        // At most one word is left, such as "Good.". In a script without spaces that could be a whole
+        // sentence.
         ""
     } else {
         before.trim_end()

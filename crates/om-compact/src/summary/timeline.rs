@@ -6,7 +6,7 @@ use std::ops::Range;
 use om_session::Pos;
 use om_tokens::Tokens;
 
-use super::section::{Section, defused, heading_tokens, line_tokens};
+use super::section::{Section, escape_closing_tag, heading_tokens, line_tokens};
 
 /// At most one line for each position.
 #[derive(Default)]
@@ -17,8 +17,9 @@ pub(super) struct Timeline {
 
 impl Timeline {
     /// Puts `line` at `pos`, in place of any that is there, if all lines then take no more than `limit`.
+    /// Returns whether it did.
     pub(super) fn offer(&mut self, pos: Pos, line: String, limit: Tokens) -> bool {
-        let line = defused(line);
+        let line = escape_closing_tag(line);
         let tokens = line_tokens(&line);
         let used = self.used - self.tokens_at(pos) + tokens;
         if used <= limit {
@@ -28,6 +29,7 @@ impl Timeline {
         used <= limit
     }
 
+    /// The size of the line at `pos`; zero if there is none.
     pub(super) fn tokens_at(&self, pos: Pos) -> Tokens {
         self.lines.get(&pos).map_or(Tokens::ZERO, |(_, tokens)| *tokens)
     }

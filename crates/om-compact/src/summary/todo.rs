@@ -16,7 +16,8 @@ const ITEM_BYTES: usize = 400;
 /// The id and fence around a result.
 const FRAME: Tokens = Tokens(24);
 
-/// The latest whole list, and each change that followed it.
+/// The latest whole list, and each change that followed it, without what the agent can still see after the
+/// cut.
 pub(super) fn render(past: &Past, budget: Tokens) -> Section {
     let mut section = Section::new("Your todo list", budget);
     let end = past.branch.len();
@@ -26,7 +27,8 @@ pub(super) fn render(past: &Past, budget: Tokens) -> Section {
         let shows_list = output.lines().count() >= LIST_LINES;
         let is_cut = result.pos < past.cut;
         match &activity.todos {
-            // The agent is not sent a result's details, so a list that is only there is told even so.
+            // The agent is not sent a result's details, so a list that only they hold is shown even after the
+            // cut.
             Some(todos) if is_cut || !shows_list => section.nest(list(past, &result, todos, section.left())),
             None if is_cut && shows_list => {
                 let text = past.quote(result.pos, &output, section.left() - FRAME);
@@ -39,6 +41,7 @@ pub(super) fn render(past: &Past, budget: Tokens) -> Section {
             }
             _ => {}
         }
+        // A whole list supersedes all that came before it.
         if activity.todos.is_some() || shows_list {
             break;
         }
@@ -46,7 +49,7 @@ pub(super) fn render(past: &Past, budget: Tokens) -> Section {
     section.reversed()
 }
 
-/// Showing a call too many does no harm here, so any tool with a telling name counts.
+/// Whether the call is to a todo tool. Showing a call too many does no harm here, so a likely name is enough.
 fn keeps_todos(activity: &Activity) -> bool {
     let name = activity.tool.replace(['_', '-'], "");
     activity.involves(ToolKind::Todo)
@@ -54,7 +57,7 @@ fn keeps_todos(activity: &Activity) -> bool {
         || ["taskcreate", "taskupdate", "tasklist"].iter().any(|ending| name.ends_with(ending))
 }
 
-/// The open items in order, and the number of the others.
+/// The open items in order, under a line that says how many of all `todos` they are. Empty if none is open.
 fn list(past: &Past, result: &Item, todos: &[Todo], budget: Tokens) -> Section {
     let mut section = Section::new("", budget);
     let open: Vec<_> = todos.iter().filter(|todo| todo.state.is_open()).collect();

@@ -1,7 +1,8 @@
 //! The person's own words, which outrank everything else.
 //!
 //! No list of keywords can tell a rule from a remark, so every message is kept for as long as they all
-//! fit. After that, only the messages with no gap after them are shown as standing.
+//! fit. Once some are left out, those before the last gap go under a warning, since a missing message may
+//! have revoked them.
 
 use om_session::Role;
 use om_tokens::Tokens;
@@ -13,9 +14,9 @@ use super::section::Section;
 use crate::prompt;
 use crate::room::fair_share;
 
-/// What the messages may take beside the task: about 200 ordinary prompts.
-const USUAL: Tokens = Tokens(6_000);
-/// What is left of a long paste before any short message leaves.
+/// The most that the messages other than the task may take: about 200 ordinary prompts.
+const MOST_BESIDE_TASK: Tokens = Tokens(6_000);
+/// Long messages are clipped down to this size before any message is left out.
 const STUB: Tokens = Tokens(60);
 /// The headings and the note on what was left out.
 const HEADINGS: Tokens = Tokens(140);
@@ -24,6 +25,7 @@ const TASK_SHARE: f64 = 0.4;
 /// When not all fit, the newest messages take this share, and chosen older ones the rest.
 const NEWEST_SHARE: f64 = 0.5;
 
+/// The person's pins, oldest first. The newest get the room first, and one that does not fit shows its id.
 pub(super) fn pins(past: &Past, budget: Tokens) -> Section {
     let mut section = Section::new("Pinned by the user", budget);
     for pin in past.ledger.pins().rev() {
@@ -34,14 +36,17 @@ pub(super) fn pins(past: &Past, budget: Tokens) -> Section {
     section.reversed()
 }
 
-/// What the task in hand takes when it is whole.
+/// The tokens needed to show the task's messages unclipped.
 pub(super) fn task_tokens(all: &[Given]) -> Tokens {
     all.iter().filter(|given| given.is_task).map(|given| given.tokens + given.frame).sum()
 }
 
-/// `all` is from [`collect`](super::given::collect).
+/// The person's messages, `all` from [`collect`](super::given::collect), under up to three headings: the
+/// latest, if it is still unanswered; the oldest, which messages that were left out may have changed; and the
+/// rest, which stand.
 pub(super) fn render(past: &Past, all: &[Given], budget: Tokens) -> Section {
     let allowed = allot(past, all, budget - HEADINGS);
+    // Each message that is shown, with the most tokens that its text may take.
     let mut shown: Vec<_> =
         all.iter().zip(&allowed).filter_map(|(given, most)| Some((given, (*most)?))).collect();
     let hidden: Vec<_> =
@@ -56,7 +61,7 @@ pub(super) fn render(past: &Past, all: &[Given], budget: Tokens) -> Section {
         let mut part = Section::new(heading, section.left());
         for message @ (given, most) in messages {
             let subjects = subjects.as_ref().filter(|_| is_clipped(message));
-            let wanted = subjects.map(|subjects| subjects.bearing_sentences(given)).unwrap_or_default();
+            let wanted = subjects.map(|subjects| subjects.related_sentences(given)).unwrap_or_default();
             part.push(given.line(*most, &wanted));
         }
         section.nest(part);
@@ -66,8 +71,13 @@ pub(super) fn render(past: &Past, all: &[Given], budget: Tokens) -> Section {
         .sources(past.cut..past.branch.len())
         .any(|item| *item.role == Role::User || prompt::starts_a_run(past.branch, &item));
     let latest = shown.iter().rposition(|(given, _)| given.origin != Origin::Answered);
-    if let Some(index) = latest.filter(|&index| !newer_in_view && shown[index].0.pos >= past.run_start) {
-        let heading = match shown[index].0.origin {
+    // The latest prompt gets its own heading if it belongs to this run and the tail holds no newer one.
+    if let Some(index) = latest
+        && let (prompt, _) = shown[index]
+        && prompt.pos >= past.run_start
+        && !newer_in_view
+    {
+        let heading = match prompt.origin {
             Origin::Sent(_) => "The current task",
             _ => "The user's latest message",
         };
@@ -95,7 +105,11 @@ pub(super) fn render(past: &Past, all: &[Given], budget: Tokens) -> Section {
     section
 }
 
-/// What the text of each message may take; `None` leaves it out.
+/// Divides `budget` among `all`. Returns, for each message, the most tokens that its text may take, or `None`
+/// to leave it out.
+///
+/// The task is served first. If the others all fit at their least size, short ones stay whole and long ones
+/// share the rest. If not, the newest take `NEWEST_SHARE`, and [`older::choose`] fills what is left.
 fn allot(past: &Past, all: &[Given], budget: Tokens) -> Vec<Option<Tokens>> {
     let mut allowed = vec![None; all.len()];
     let least = |index: usize| if all[index].tokens <= SHORT { all[index].tokens } else { STUB };
@@ -103,9 +117,10 @@ fn allot(past: &Past, all: &[Given], budget: Tokens) -> Vec<Option<Tokens>> {
     let (task, others): (Vec<_>, Vec<_>) = (0..all.len()).partition(|&index| all[index].is_task);
     let others_need: Tokens = others.iter().map(|&index| cost(index)).sum();
 
-    // The task comes first, but never at the cost of a short message's place.
-    let for_task = (budget - others_need.min(USUAL)).max(budget.times(TASK_SHARE));
-    let mut left = (budget - share_out(all, &task, for_task, &mut allowed)).min(USUAL);
+    // The task gets what the others leave at their least size, and never less than `TASK_SHARE`.
+    let for_task = (budget - others_need.min(MOST_BESIDE_TASK)).max(budget.times(TASK_SHARE));
+    let task_took = share_out(all, &task, for_task, &mut allowed);
+    let mut left = (budget - task_took).min(MOST_BESIDE_TASK);
     if others_need <= left {
         let (short, long): (Vec<_>, Vec<_>) = others.iter().partition(|&&index| all[index].tokens <= SHORT);
         left -= share_out(all, &short, left, &mut allowed);
@@ -125,7 +140,8 @@ fn allot(past: &Past, all: &[Given], budget: Tokens) -> Vec<Option<Tokens>> {
     allowed
 }
 
-/// Shares `budget` evenly among the messages at `indices`, and returns what they take.
+/// Shares `budget` among the messages at `indices`, by clipping the longest to one common size. Writes each
+/// one's tokens to `allowed`, and returns their total with their labels.
 fn share_out(all: &[Given], indices: &[usize], budget: Tokens, allowed: &mut [Option<Tokens>]) -> Tokens {
     let frames: Tokens = indices.iter().map(|&index| all[index].frame).sum();
     let cap = fair_share(indices.iter().map(|&index| all[index].tokens).collect(), budget - frames);
