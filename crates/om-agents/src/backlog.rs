@@ -5,17 +5,18 @@ use std::ops::Range;
 use om_session::{Block, Body, Branch, Item, Pos, Role};
 use om_tokens::Tokens;
 
-/// A backlog is too long once it exceeds this many cadences and this many chunks.
+/// A backlog is too long once it exceeds both this many times the observer's cadence and this many chunks.
 const MOST_RUNS: f64 = 4.0;
-/// A large window does not raise the limit above this.
+/// The most that those chunks count for, however large the window makes them.
 const MOST_CHUNKED: Tokens = Tokens(200_000);
 /// Near enough for a limit on spend, and it spares the tokenizer.
 const BYTES_PER_TOKEN: u64 = 4;
-/// One entry weighs at most this share of the limit, since the observer gets only an excerpt of it.
-const ENTRY_SHARE: u64 = 8;
+/// One entry counts for at most the limit divided by this, since the observer gets only an excerpt of it.
+const LEAST_ENTRIES: u64 = 8;
 
 /// The entries of `range` that are ready to observe, ending on a message; `None` if there are none.
-/// Of a backlog over the limit only the newest half-limit is taken, which leaves room to catch up.
+/// Of a backlog over the limit only the newest part, half the limit in size, is taken, which leaves room to
+/// catch up. `cadence` is the tokens between the observer's runs, and `chunk` the most in one request.
 pub(crate) fn pending(
     branch: &Branch,
     range: Range<Pos>,
@@ -26,22 +27,26 @@ pub(crate) fn pending(
     let from = range.start;
     let end = (from..range.end.min(settled_end(branch))).rfind(is_message)? + 1;
     let limit = cadence.times(MOST_RUNS).max(chunk.times(MOST_RUNS).min(MOST_CHUNKED));
-    let limit = limit.0.saturating_mul(BYTES_PER_TOKEN);
-    let mut weight = 0;
-    let mut newest = None;
+    let limit_bytes = limit.0.saturating_mul(BYTES_PER_TOKEN);
+    let mut total_bytes = 0;
+    // Where the newest part starts. Never at a tool's result, which belongs with its call.
+    let mut newest_start = None;
     for item in branch.sources(from..end).rev() {
-        weight += bytes(item).min(limit / ENTRY_SHARE);
-        if item.outcome().is_none() && (weight <= limit / 2 || newest.is_none()) {
-            newest = Some(item.pos);
+        total_bytes += bytes(item).min(limit_bytes / LEAST_ENTRIES);
+        if item.outcome().is_none() && (total_bytes <= limit_bytes / 2 || newest_start.is_none()) {
+            newest_start = Some(item.pos);
         }
-        if let Some(start) = newest.filter(|_| weight > limit) {
+        if total_bytes > limit_bytes
+            && let Some(start) = newest_start
+        {
             return Some(start..end);
         }
     }
     Some(from..end)
 }
 
-/// The tip, or the last reply if it still waits for a result. A prompt after it means that none will come.
+/// Where the finished turns end: the branch's length, or the position of the last reply if it still waits
+/// for a result. A prompt after that reply means that none will come.
 fn settled_end(branch: &Branch) -> Pos {
     let Some(reply) = branch.replies().last().and_then(|&pos| branch.shown(pos)) else { return branch.len() };
     let mut waiting = reply.content.calls().count();
@@ -57,6 +62,7 @@ fn settled_end(branch: &Branch) -> Pos {
     if waiting == 0 { branch.len() } else { reply.pos }
 }
 
+/// Roughly the size of `item` in a transcript: its id, text, thinking and arguments.
 fn bytes(item: Item<'_>) -> u64 {
     let size = |block: &Block| match block {
         Block::Text { text, .. } | Block::Thinking { text, .. } => text.len(),

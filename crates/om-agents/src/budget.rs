@@ -6,6 +6,7 @@ use crate::options::Options;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Budget {
     window: Tokens,
+    /// The limits from earlier failures and from `max_output`.
     cap: Size,
     /// The most source text for the observer.
     pub(crate) chunk: Tokens,
@@ -15,14 +16,16 @@ pub(crate) struct Budget {
 /// The two parts of a request that we can shrink.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Size {
+    /// The memories and entries that the worker is shown.
     pub(crate) material: Tokens,
+    /// The limit on the reply.
     pub(crate) output: Tokens,
 }
 
 /// What is assumed of a model that declares no window; an overflow corrects it.
 const UNKNOWN_WINDOW: Tokens = Tokens(128_000);
 const UNKNOWN_WINDOW_CHUNK: Tokens = Tokens(60_000);
-/// Models read a short chunk more closely than one that fills the window.
+/// The default chunk's share of the window. Models read a short chunk more closely than one that fills it.
 const CHUNK_SHARE: f64 = 0.2;
 /// Enough for a label, an omission marker and some text.
 pub(crate) const LEAST_CHUNK: Tokens = Tokens(256);
@@ -52,6 +55,11 @@ impl Budget {
         (input.times(PROVIDER_TOKENS.recip()) - instructions - FRAMING)
             .min(self.cap.material)
             .max(LEAST_CHUNK)
+    }
+
+    /// An upper bound on [`material`](Self::material), for when the instructions are not counted yet.
+    pub(crate) fn most_material(&self) -> Tokens {
+        self.material(Tokens::ZERO)
     }
 
     /// The limit on the reply to a request of this size, unless there is no room for one.

@@ -1,3 +1,5 @@
+use std::cmp::Reverse;
+
 use om_ledger::{Ledger, MemoryId, Observation};
 use om_session::{Branch, Pos};
 use om_tokens::Tokens;
@@ -5,29 +7,38 @@ use serde_json::{Value, json};
 
 use crate::arguments;
 use crate::budget::Budget;
-use crate::exchange::{Exchange, Form};
+use crate::exchange::{Exchange, WorkerSpec};
 use crate::listing::{Listing, copy_for};
 use crate::options::Options;
-use crate::reflector::Known;
+use crate::reflector::KnownReflections;
 use crate::report::Additions;
 
-/// The dropper's work on a pool that is over its target.
+/// The dropper's work on a pool (the active observations) that is over its target.
 #[derive(Debug)]
 pub(crate) struct Dropper {
-    /// Oldest first, each with its index into [`COVERAGE`].
-    candidates: Vec<(Observation, usize)>,
-    known: Known,
-    /// The most tokens that it is shown, and the most observations that it may drop.
-    most: Tokens,
-    limit: usize,
-    /// How many observations must go, facts of reference or not, for the rest to fit a summary.
+    /// Oldest first.
+    candidates: Vec<Candidate>,
+    known: KnownReflections,
+    /// The most tokens of observations that it is shown.
+    most_shown: Tokens,
+    /// The most observations that it may drop.
+    most_dropped: usize,
+    /// How many observations must go for the rest to fit a summary, even if they are still of use.
     excess: usize,
-    /// The earlier end of the observer's coverage and the reflector's.
+    /// The position after the earlier of the observer's and the reflector's watermarks.
     to: Pos,
     found: Vec<MemoryId>,
 }
 
-pub(crate) const FORM: Form = Form {
+/// An observation that may be dropped.
+#[derive(Debug)]
+struct Candidate {
+    observation: Observation,
+    /// An index into [`COVERAGE`].
+    coverage: usize,
+}
+
+pub(crate) const SPEC: WorkerSpec = WorkerSpec {
     system: include_str!("../prompts/dropper.md"),
     tool: "drop_observations",
     description: "Drop observations by id.",
@@ -35,13 +46,14 @@ pub(crate) const FORM: Form = Form {
     item_schema: || json!({"type": "string"}),
     takes_notes: false,
 };
-/// By how many reflections cite an observation.
+/// What the model is told of an observation that no reflection, one, or several cite.
 const COVERAGE: [&str; 3] = ["none", "partial", "strong"];
-/// It reads the whole pool, so when clipping it waits until there is this much of the target in it.
+/// A request holds the whole pool, so with [`Options::clip`] it waits until the pool is this many times
+/// its target.
 const WORTH_A_REQUEST: f64 = 1.2;
 /// A full pool is brought to this share of its maximum, to leave room for the next observations.
 const AFTER_FULL: f64 = 0.8;
-/// The most that it is sent of a pool that was left to grow. The oldest go first.
+/// The most tokens of a pool that it is sent, the oldest first, unless twice the target is more.
 const MOST_OBSERVATIONS: Tokens = Tokens(40_000);
 
 impl Dropper {
@@ -73,17 +85,18 @@ impl Dropper {
             return None;
         }
         let mean = tokens.as_f64() / pool.len() as f64;
+        // How many observations of average size must go to bring the pool down to `size`.
         let over = |size: Tokens| ((tokens - size).as_f64() / mean).ceil() as usize;
-        let most = budget.material(Tokens::ZERO).min(MOST_OBSERVATIONS.max(options.pool_target.times(2.0)));
+        let most_shown = budget.most_material().min(MOST_OBSERVATIONS.max(options.pool_target.times(2.0)));
         let covered = |observation: Observation| {
             let coverage = ledger.support(branch, &observation.id).min(COVERAGE.len() - 1);
-            (observation, coverage)
+            Candidate { observation, coverage }
         };
         Some(Self {
-            candidates: copy_for(most, pool.into_iter().rev()).into_iter().map(covered).collect(),
-            known: Known::new(branch, ledger, options),
-            most,
-            limit: over(options.pool_target),
+            candidates: copy_for(most_shown, pool.into_iter().rev()).into_iter().map(covered).collect(),
+            known: KnownReflections::new(branch, ledger, options),
+            most_shown,
+            most_dropped: over(options.pool_target),
             excess: if tokens > options.pool_max {
                 over(options.pool_max.times(AFTER_FULL).max(options.pool_target))
             } else {
@@ -96,11 +109,11 @@ impl Dropper {
 
     pub(crate) async fn run(&mut self, exchange: &mut Exchange<'_>) {
         let (known, room) = self.known.section(exchange.room());
-        let line =
-            |(Observation { id, timestamp, relevance, content, .. }, coverage): &(Observation, usize)| {
-                format!("[{id}] {timestamp} [{relevance}] [coverage: {}] {content}", COVERAGE[*coverage])
-            };
-        let listing = Listing::within(room.min(self.most), self.candidates.iter().map(line));
+        let line = |Candidate { observation, coverage }: &Candidate| {
+            let Observation { id, timestamp, relevance, content, .. } = observation;
+            format!("[{id}] {timestamp} [{relevance}] [coverage: {}] {content}", COVERAGE[*coverage])
+        };
+        let listing = Listing::within(room.min(self.most_shown), self.candidates.iter().map(line));
         let shown = &self.candidates[..listing.len()];
         let reference = match self.excess.min(shown.len()) {
             0 => "There is room: keep every fact of reference that still holds and is recorded nowhere else."
@@ -113,16 +126,20 @@ impl Dropper {
         let material = format!(
             "{known}{}Drop at most {}. {reference}",
             listing.section("Observations:"),
-            self.limit.min(shown.len())
+            self.most_dropped.min(shown.len())
         );
-        let find = |id: &str| shown.iter().position(|(observation, _)| observation.id.as_str() == id);
-        let read = |item: &Value| arguments::cited(item, FORM.list, find);
+        let find = |id: &str| shown.iter().position(|candidate| candidate.observation.id.as_str() == id);
+        let read = |item: &Value| arguments::cited(item, SPEC.list, find);
 
         let mut proposed = exchange.ask(material, read).await.concat();
-        // Over the limit, the best covered go first, then the least relevant, then the oldest.
-        proposed.sort_by_key(|&index| (COVERAGE.len() - shown[index].1, shown[index].0.relevance, index));
+        // If it proposes too many, the best covered are dropped first, then the least relevant, then
+        // the oldest.
+        proposed.sort_by_key(|&index| {
+            (Reverse(shown[index].coverage), shown[index].observation.relevance, index)
+        });
         proposed.dedup();
-        self.found = proposed.into_iter().take(self.limit).map(|index| shown[index].0.id).collect();
+        self.found =
+            proposed.into_iter().take(self.most_dropped).map(|index| shown[index].observation.id).collect();
     }
 
     pub(crate) fn additions(&self, branch: &Branch) -> Option<Additions> {

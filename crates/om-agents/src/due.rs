@@ -21,11 +21,16 @@ pub(crate) struct Situation<'a> {
     pub(crate) budget: Budget,
 }
 
-/// A task, and the last position that it depends on.
-pub(crate) type Work = (Task, Pos);
+/// A task that is due.
+pub(crate) struct Work {
+    pub(crate) task: Task,
+    /// The last position that it depends on.
+    pub(crate) anchor: Pos,
+}
 
 impl Situation<'_> {
-    /// An `urgent` observer does not wait for its clock.
+    /// The observer's task, as a fork or on a transcript, if it is due. If `urgent`, it is due however few
+    /// tokens `clock` has counted since its watermark.
     pub(crate) fn observe(&self, fork: Forking, urgent: bool, clock: &mut Clock) -> Option<Work> {
         let Self { branch, ledger, options, .. } = *self;
         let from = ledger.observed_to();
@@ -44,26 +49,28 @@ impl Situation<'_> {
             Forking::Ready { end, prompt } => {
                 let last = (from..end).rfind(|&pos| branch.shown(pos).is_some())?;
                 let observer = ForkedObserver::new(branch, ledger, options, from..last + 1, prompt);
-                Some((Task::Fork(observer), last))
+                Some(Work { task: Task::Fork(observer), anchor: last })
             }
         }
     }
 
-    /// The results that a fork would not see. They do not count towards its cadence, or a large one would
-    /// bring on two forks: one before it and one after.
+    /// The tokens of the tool results that a fork would not see. They do not count towards its cadence, or a
+    /// large one would bring on two forks: one before it and one after.
     fn results_after(&self, fork: Forking) -> Tokens {
         let Forking::Ready { end, .. } = fork else { return Tokens::ZERO };
         let results = self.branch.sources(end..self.branch.len()).filter(|item| item.outcome().is_some());
         results.map(|result| self.branch.source_tokens(result.pos)).sum()
     }
 
+    /// The task of observing a transcript of the unobserved messages before `end`, if any are ready.
     fn observe_transcript(&self, end: Pos) -> Option<Work> {
         let Self { branch, ledger, options, budget } = *self;
         let range = backlog::pending(branch, ledger.observed_to()..end, options.observe_after, budget.chunk)?;
-        let last = range.end - 1;
-        Some((Task::Observe(Observer::new(branch, ledger, options, range)), last))
+        let anchor = range.end - 1;
+        Some(Work { task: Task::Observe(Observer::new(branch, ledger, options, range)), anchor })
     }
 
+    /// The reflector's task, if it has new observations, reflections are of use, and its cadence has passed.
     pub(crate) fn reflect(&self, clock: &mut Clock) -> Option<Work> {
         let Self { branch, ledger, options, budget } = *self;
         let tip = branch.len().checked_sub(1)?;
@@ -76,14 +83,20 @@ impl Situation<'_> {
         let is_due = Reflector::has_material(branch, ledger, options)
             && has_use()
             && self.has_passed(clock, ledger.reflected_to(), options.reflect_after);
-        is_due.then(|| (Task::Reflect(Reflector::new(branch, ledger, options, &budget)), tip))
+        is_due.then(|| Work {
+            task: Task::Reflect(Reflector::new(branch, ledger, options, &budget)),
+            anchor: tip,
+        })
     }
 
+    /// The dropper's task, if the active observations are over its threshold.
     pub(crate) fn prune(&self) -> Option<Work> {
         let dropper = Dropper::new(self.branch, self.ledger, self.options, &self.budget)?;
-        Some((Task::Drop(dropper), self.branch.len().checked_sub(1)?))
+        let tip = self.branch.len().checked_sub(1)?;
+        Some(Work { task: Task::Drop(dropper), anchor: tip })
     }
 
+    /// Whether at least `cadence` source tokens follow `from`.
     fn has_passed(&self, clock: &mut Clock, from: Pos, cadence: Tokens) -> bool {
         clock.reading(self.branch, from, cadence) >= cadence
     }

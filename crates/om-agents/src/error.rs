@@ -20,7 +20,8 @@ pub struct ModelError {
 pub enum ErrorKind {
     /// The request does not fit the model's window. The next one is smaller.
     Overflow,
-    /// The request alone exceeds the account's tokens per minute, so waiting would not help. The next one is smaller.
+    /// The request alone exceeds the account's tokens per minute, so waiting would not help. The next
+    /// one is smaller.
     TooLargeForRate,
     /// The limit on the reply is more than the model or the account allows. The next request asks for less.
     OutputLimit,
@@ -98,7 +99,8 @@ impl ModelError {
 }
 
 impl ErrorKind {
-    /// The order matters: the texts of the first kinds also mention billing, rate limits or sizes.
+    /// The kind of the error with this HTTP `status` and `text`. The order matters: the texts of the
+    /// first kinds also mention billing, rate limits or sizes.
     fn of(status: Option<u16>, text: &str) -> Self {
         if TOO_LARGE_FOR_RATE.is_in(text) {
             Self::TooLargeForRate

@@ -9,14 +9,14 @@ use crate::arguments::List;
 use crate::budget::{Budget, Size};
 use crate::error::ModelError;
 use crate::failure::Failure;
-use crate::listing::data_line;
+use crate::listing::sanitized_line;
 use crate::model::{Fork, Model, Request, Response, Tool, Turn};
 
-/// The nested loop: one job's requests to its model.
+/// One job's conversation with its model: a request, and more if the answer needs correcting.
 pub(crate) struct Exchange<'a> {
     pub(crate) model: &'a dyn Model,
     pub(crate) cancel: &'a CancellationToken,
-    pub(crate) form: &'static Form,
+    pub(crate) spec: &'static WorkerSpec,
     pub(crate) budget: Budget,
     pub(crate) tally: Tally,
     /// The latest `notes` that came with a call.
@@ -24,10 +24,11 @@ pub(crate) struct Exchange<'a> {
 }
 
 /// A worker's instructions and its one tool, which takes one list.
-pub(crate) struct Form {
+pub(crate) struct WorkerSpec {
     pub(crate) system: &'static str,
     pub(crate) tool: &'static str,
     pub(crate) description: &'static str,
+    /// The name of the tool's argument that holds the list.
     pub(crate) list: &'static str,
     pub(crate) item_schema: fn() -> Value,
     /// The tool also takes notes on the work in hand.
@@ -39,8 +40,9 @@ pub(crate) struct Form {
 pub(crate) struct Tally {
     pub(crate) usage: Vec<Usage>,
     pub(crate) requests: u32,
-    /// The first request.
+    /// The size of the first request.
     pub(crate) sent: Option<Size>,
+    /// How many items or calls were refused as invalid.
     pub(crate) rejected: usize,
     pub(crate) failure: Option<Failure>,
     /// For a fork: the provider read little of the agent's request from its cache.
@@ -58,12 +60,14 @@ const ERRORS_TOLD: usize = 5;
 const ERROR_BYTES: usize = 200;
 
 impl Exchange<'_> {
-    /// The room for the worker's material.
+    /// The tokens that the worker's material (the memories and entries that it is shown) may take.
     pub(crate) fn room(&self) -> Tokens {
-        self.budget.material(self.form.tokens())
+        self.budget.material(self.spec.tokens())
     }
 
-    /// The valid items of the model's answers, as `read` makes them. The tally says whether that is all.
+    /// Sends `material`, and returns the items of the model's answers that `read` accepts. A failure
+    /// goes into `tally.failure`. The items so far are still returned after a bad answer, but after no
+    /// other failure.
     pub(crate) async fn ask<T: PartialEq>(
         &mut self,
         material: String,
@@ -77,6 +81,8 @@ impl Exchange<'_> {
         items
     }
 
+    /// Asks, tells the model what was wrong, and asks again, until it makes a call with nothing to correct or
+    /// a limit is reached. Valid items are added to `items` as they come.
     async fn converse<T: PartialEq>(
         &mut self,
         material: String,
@@ -84,10 +90,10 @@ impl Exchange<'_> {
         items: &mut Vec<T>,
     ) -> Result<(), Failure> {
         let material_tokens = count(&material);
-        let mut size = self.form.tokens() + material_tokens;
+        let mut size = self.spec.tokens() + material_tokens;
         let mut messages = vec![Turn::User(material)];
-        // What the job fails with if it can go no further.
-        let mut open: Option<Failure> = None;
+        // The model's latest mistake, which the job fails with unless it is corrected.
+        let mut mistake: Option<Failure> = None;
         let mut fruitless = 0;
         while self.tally.requests < self.budget.max_turns && fruitless < MOST_FRUITLESS {
             let Some(output) = self.budget.output(size) else { break };
@@ -98,8 +104,10 @@ impl Exchange<'_> {
             let mut answers = Vec::new();
             let mut errors = Vec::new();
             for call in response.content.calls() {
-                let refused = self.take(call, cut_off, read, items)?;
-                self.notes = call.arguments().get("notes").cloned().or(self.notes.take());
+                let refused = self.read_call(call, cut_off, read, items)?;
+                if let Some(notes) = call.arguments().get("notes") {
+                    self.notes = Some(notes.clone());
+                }
                 answers.push(answer(call, &refused));
                 errors.extend(refused);
             }
@@ -107,15 +115,19 @@ impl Exchange<'_> {
             if cut_off {
                 return Err(Failure::CutOff);
             } else if let Some(error) = errors.into_iter().next() {
-                open = Some(Failure::Uncorrected(error));
+                mistake = Some(Failure::Uncorrected(error));
             } else if !answers.is_empty() {
                 // An empty list after nothing but refused items is giving up, not "nothing to record".
-                return open.filter(|open| items.is_empty() && *open != Failure::NoCall).map_or(Ok(()), Err);
-            } else if open.is_some() || response.content.text().trim().is_empty() {
-                return Err(open.unwrap_or(Failure::NoCall));
+                return match mistake {
+                    Some(refused @ Failure::Uncorrected(_)) if items.is_empty() => Err(refused),
+                    _ => Ok(()),
+                };
+            } else if mistake.is_some() || response.content.text().trim().is_empty() {
+                // Only a first reply in text earns the reminder below.
+                return Err(mistake.unwrap_or(Failure::NoCall));
             } else {
-                open = Some(Failure::NoCall);
-                answers.push(Turn::User(format!("Answer by calling {}, not with text.", self.form.tool)));
+                mistake = Some(Failure::NoCall);
+                answers.push(Turn::User(format!("Answer by calling {}, not with text.", self.spec.tool)));
             }
             fruitless = if items.len() > before { 0 } else { fruitless + 1 };
             for turn in [Turn::Assistant(response)].into_iter().chain(answers) {
@@ -123,7 +135,7 @@ impl Exchange<'_> {
                 messages.push(turn);
             }
         }
-        Err(open.unwrap_or(Failure::NoRoom))
+        Err(mistake.unwrap_or(Failure::NoRoom))
     }
 
     /// The reply to the agent's latest request with `prompt` added.
@@ -134,15 +146,16 @@ impl Exchange<'_> {
 
     async fn request(&mut self, messages: &[Turn], max_tokens: Tokens) -> Result<Response, Failure> {
         let request = Request {
-            system: self.form.system.trim_end().into(),
+            system: self.spec.system.trim_end().into(),
             messages: messages.to_vec(),
-            tools: vec![self.form.as_tool()],
+            tools: vec![self.spec.as_tool()],
             max_tokens,
         };
         let model = self.model;
         self.send(|| model.complete(request)).await
     }
 
+    /// Makes one request through `call`, within the time-out and unless cancelled, and adds it to the tally.
     async fn send<F>(&mut self, call: impl FnOnce() -> F) -> Result<Response, Failure>
     where
         F: Future<Output = Result<Response, ModelError>>,
@@ -160,19 +173,20 @@ impl Exchange<'_> {
         Ok(response)
     }
 
-    /// Adds the valid items of one call to `items`, and says what is wrong with the rest.
-    fn take<T: PartialEq>(
+    /// Adds the valid, new items of one call to `items`, and returns what is wrong with the rest. Fails
+    /// if the call repeats its own items.
+    fn read_call<T: PartialEq>(
         &self,
         call: &ToolCall,
         cut_off: bool,
         read: &impl Fn(&Value) -> Result<T, String>,
         items: &mut Vec<T>,
     ) -> Result<Vec<String>, Failure> {
-        if call.name != self.form.tool {
-            return Ok(vec![format!("there is no such tool; call {}", self.form.tool)]);
+        if call.name != self.spec.tool {
+            return Ok(vec![format!("there is no such tool; call {}", self.spec.tool)]);
         }
-        let mut list = List::read(call.arguments(), self.form.list);
-        // Hosts close cut-off JSON, so text that was being written looks whole.
+        let mut list = List::read(call.arguments(), self.spec.list);
+        // Hosts close cut-off JSON, so a last item that ends in its `content` may hold half a sentence.
         let ends_in_text = |item: &mut Value| {
             item.as_object().and_then(|fields| fields.keys().next_back()).is_some_and(|key| key == "content")
         };
@@ -192,7 +206,7 @@ impl Exchange<'_> {
     }
 }
 
-impl Form {
+impl WorkerSpec {
     fn as_tool(&self) -> Tool {
         let list = json!({"type": "array", "items": (self.item_schema)()});
         let mut parameters =
@@ -203,15 +217,17 @@ impl Form {
         Tool { name: self.tool.into(), description: self.description.into(), parameters }
     }
 
+    /// The size of the instructions and the tool, which every request carries.
     fn tokens(&self) -> Tokens {
         let Tool { name, description, parameters } = self.as_tool();
         [self.system, &name, &description, &parameters.to_string()].into_iter().map(count).sum()
     }
 }
 
+/// Our result for `call`: that it is accepted, or the first of its `errors`.
 fn answer(call: &ToolCall, errors: &[String]) -> Turn {
     let told: Vec<String> =
-        errors.iter().take(ERRORS_TOLD).map(|error| data_line(error, ERROR_BYTES)).collect();
+        errors.iter().take(ERRORS_TOLD).map(|error| sanitized_line(error, ERROR_BYTES)).collect();
     let text = match errors.len() {
         0 => "Accepted.".into(),
         refused => format!(

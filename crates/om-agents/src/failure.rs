@@ -1,10 +1,10 @@
 use crate::error::{ErrorKind, ModelError};
-use crate::listing::data_line;
+use crate::listing::sanitized_line;
 
 /// Why a job did not finish.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub(crate) enum Failure {
-    #[error("{}", data_line(&.0.to_string(), MESSAGE_BYTES))]
+    #[error("{}", sanitized_line(&.0.to_string(), MESSAGE_BYTES))]
     Provider(#[from] ModelError),
     #[error("the model did not answer in time")]
     TimedOut,
@@ -18,7 +18,7 @@ pub(crate) enum Failure {
     CutOff,
     #[error("the model repeated itself")]
     Repetition,
-    #[error("the model did not correct its call: {}", data_line(.0, MESSAGE_BYTES))]
+    #[error("the model did not correct its call: {}", sanitized_line(.0, MESSAGE_BYTES))]
     Uncorrected(String),
     #[error("the model called one of the agent's tools")]
     CalledAgentTool,
@@ -32,7 +32,7 @@ pub(crate) enum Failure {
 const MESSAGE_BYTES: usize = 300;
 
 impl Failure {
-    /// The model answered, however badly, so what was valid in its answers can be kept.
+    /// Whether the model answered, but badly. What was valid in such an answer can be kept.
     pub(crate) fn is_misbehaviour(&self) -> bool {
         matches!(self, Self::NoCall | Self::CutOff | Self::Repetition | Self::Uncorrected(_) | Self::NotJson)
     }

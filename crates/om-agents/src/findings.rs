@@ -10,13 +10,14 @@ use om_tokens::Tokens;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::listing::data;
+use crate::listing::sanitized;
 use crate::report::Additions;
 
 /// An observer's result on one range of the branch.
 #[derive(Debug)]
 pub(crate) struct Findings {
-    /// Where coverage ended. Anything between this and `range` is skipped.
+    /// The position after the observer's watermark when the job was made. Entries from here to `range`
+    /// are skipped.
     from: Pos,
     /// What the observer was given, and once it has run, the part of that which it dealt with.
     pub(crate) range: Range<Pos>,
@@ -46,9 +47,11 @@ pub(crate) struct Draft {
 
 /// The field of an observation that lists its sources.
 pub(crate) const CITES: &str = "sourceEntryIds";
-/// Notes are in every summary. This is about twice what is asked for, to leave room for open work.
+/// The most that is kept of the notes, which are in every summary. It is about twice what is asked for, to
+/// leave room for open work.
 const NOTES_BYTES: usize = 3_000;
-/// Answers of about this density kept nine in ten of the facts that agents went on to use.
+/// The observer is asked for one word for this many tokens of conversation. Answers of about that density
+/// kept nine in ten of the facts that agents went on to use.
 const TOKENS_PER_WORD: u64 = 35;
 /// A short range still holds a few facts, and a very long answer is slow and fills the summary.
 const FEWEST_WORDS: u64 = 150;
@@ -65,15 +68,18 @@ impl Findings {
         }
     }
 
-    /// Takes the model's answer on `shown`, and returns how many of those it dealt with. Of an unfinished
-    /// answer we know only that it dealt with what it cites.
-    pub(crate) fn take(&mut self, drafts: &[Draft], shown: &[Citable], finished: bool) -> usize {
+    /// Keeps `drafts` as the observations, and returns how many of `shown`, from the first, the model dealt
+    /// with: all if it `finished`, or else those before the first that it did not cite.
+    pub(crate) fn keep(&mut self, drafts: &[Draft], shown: &[Citable], finished: bool) -> usize {
         self.observations = drafts.iter().map(|draft| draft.observation(shown, &self.time_zone)).collect();
         let is_cited = |index: &usize| drafts.iter().any(|draft| draft.cited.contains(index));
         (0..shown.len()).take_while(|index| finished || is_cited(index)).count()
     }
 
-    /// `read_at` is the length that the branch had when the job was made.
+    /// The records to append: any skipped backlog, the notes, and the observations or that there were none.
+    /// Observations that cite an entry retracted since `read_at`, the branch's length when the job was made,
+    /// are left out. `None` if the observer's watermark has moved since, or if no observation is left,
+    /// unless the model finished and found none.
     pub(crate) fn additions(
         &self,
         branch: &Branch,
@@ -114,6 +120,7 @@ impl Findings {
 }
 
 impl Draft {
+    /// The observation to store, with the ids of the entries that it cites and the time of the latest.
     fn observation(&self, shown: &[Citable], time_zone: &TimeZone) -> Observation {
         let cited: Vec<&Citable> = self.cited.iter().map(|&index| &shown[index]).collect();
         // Critical is the rank of the person's rules, and a tool's output cannot claim it.
@@ -137,13 +144,13 @@ pub(crate) fn relevance(item: &Value) -> Result<Relevance, String> {
 /// The notes that a model wrote, as text or as a list of lines: masked and bounded. `None` if blank.
 pub(crate) fn notes(value: &Value) -> Option<String> {
     let lines = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-    let text = data(&lines.iter().filter_map(Value::as_str).collect::<Vec<_>>().join("\n"));
+    let text = sanitized(&lines.iter().filter_map(Value::as_str).collect::<Vec<_>>().join("\n"));
     Some(clip(text.trim(), NOTES_BYTES).into_owned()).filter(|text| !text.is_empty())
 }
 
 /// The earlier notes as a part of a request; nothing if there are none.
 pub(crate) fn earlier_notes(notes: Option<&str>) -> String {
-    let quoted = |text: &str| crate::listing::quoted("> ", &data(&clip(text, NOTES_BYTES)));
+    let quoted = |text: &str| crate::listing::quoted("> ", &sanitized(&clip(text, NOTES_BYTES)));
     notes.map(|text| format!("Earlier notes:\n{}\n", quoted(text))).unwrap_or_default()
 }
 

@@ -18,10 +18,10 @@ use crate::exchange::Exchange;
 use crate::failure::Failure;
 use crate::findings::{self, CITES, Draft, Findings};
 use crate::legend::Legend;
-use crate::listing::{Listing, Memory, copy_for, data, quoted};
+use crate::listing::{Listing, Memory, copy_for, quoted, sanitized};
 use crate::loose_json::Answer;
 use crate::model::Response;
-use crate::observer::FORM;
+use crate::observer::SPEC;
 use crate::options::Options;
 use crate::report::Additions;
 
@@ -30,6 +30,7 @@ use crate::report::Additions;
 pub(crate) struct ForkedObserver {
     findings: Findings,
     legend: Legend,
+    /// The size of the range, as the agent was shown it.
     new_tokens: Tokens,
     /// The size of the agent's request.
     request_tokens: Tokens,
@@ -43,10 +44,11 @@ pub(crate) struct ForkedObserver {
 const INSTRUCTIONS: &str = concat!(include_str!("../prompts/fork.md"), include_str!("../prompts/facts.md"));
 const ANSWER_FORMAT: &str = r#"Answer with the arguments of record_observations as JSON in plain text, and nothing else:
 {"observations": [{"content": "…", "relevance": "high", "sourceEntryIds": ["…"]}], "notes": "…"}"#;
-/// The added message is uncached, and Pi leaves only 4,096 tokens of the window beside a reply's limit.
+/// The most tokens of earlier observations in the added message. That message is uncached, and Pi leaves
+/// only 4,096 tokens of the window beside a reply's limit.
 const RECORDED_TOKENS: Tokens = Tokens(1_200);
 const FINAL_REPLY_BYTES: usize = 1_500;
-/// A fork that read less of the agent's request than this from the cache cost several times its due.
+/// A fork that read less of the agent's request than this from the cache cost several times what it should.
 const LEAST_CACHED_SHARE: f64 = 0.5;
 
 impl ForkedObserver {
@@ -78,10 +80,11 @@ impl ForkedObserver {
         let response = exchange.fork(self.prompt()).await;
         let cached = response.as_ref().map_or(Tokens::ZERO, |response| response.usage.cache_read);
         exchange.tally.mostly_uncached = cached < self.request_tokens.times(LEAST_CACHED_SHARE);
-        exchange.tally.failure = response.and_then(|response| self.take(&response)).err();
+        exchange.tally.failure = response.and_then(|response| self.read_answer(&response)).err();
     }
 
-    /// A fork cites loosely, so nothing of it is kept if any of what it saw was taken back meanwhile.
+    /// The records to append, as in [`Findings::additions`]. A fork's citations are rough, so there are
+    /// none if anything that it saw was hidden or forgotten since `read_at`.
     pub(crate) fn additions(
         &self,
         branch: &Branch,
@@ -98,7 +101,7 @@ impl ForkedObserver {
     fn prompt(&self) -> String {
         let recorded = Listing::within(RECORDED_TOKENS, self.recorded.iter().map(Memory::bullet)).reversed();
         let final_reply = self.final_reply.as_ref().map(|reply| {
-            let reply = quoted("> ", &excerpt(&data(&without_loops(reply)), FINAL_REPLY_BYTES));
+            let reply = quoted("> ", &excerpt(&sanitized(&without_loops(reply)), FINAL_REPLY_BYTES));
             format!("You have since given the user this answer. Let the notes reflect it:\n{reply}\n")
         });
         format!(
@@ -113,11 +116,13 @@ impl ForkedObserver {
         )
     }
 
-    fn take(&mut self, response: &Response) -> Result<(), Failure> {
-        if response.content.calls().any(|call| call.name != FORM.tool) {
+    /// Reads the model's answer into `findings`. Of an unfinished answer it keeps the valid items, ends the
+    /// range after the stretches that they deal with, and returns the failure.
+    fn read_answer(&mut self, response: &Response) -> Result<(), Failure> {
+        if response.content.calls().any(|call| call.name != SPEC.tool) {
             return Err(Failure::CalledAgentTool);
         }
-        // Nothing then shows that the provider was sent the agent's conversation.
+        // Without a cache read, nothing shows that the provider was sent the agent's conversation at all.
         if response.usage.cache_read == Tokens::ZERO {
             return Err(Failure::CacheMiss);
         }
@@ -125,8 +130,8 @@ impl ForkedObserver {
         let answer = match response.content.calls().next() {
             // Hosts close a call's cut-off JSON, so half a sentence would look whole.
             Some(_) if cut_off => return Err(Failure::CutOff),
-            Some(call) => Answer::find(call.raw_arguments().as_str(), FORM.list),
-            None => Answer::find(&response.content.text(), FORM.list),
+            Some(call) => Answer::find(call.raw_arguments().as_str(), SPEC.list),
+            None => Answer::find(&response.content.text(), SPEC.list),
         };
         let mut drafts: Vec<Draft> = Vec::new();
         for draft in answer.items.iter().filter_map(|item| self.draft(item)) {
@@ -134,9 +139,10 @@ impl ForkedObserver {
                 drafts.push(draft);
             }
         }
-        let finished = answer.is_complete && (answer.items.is_empty() || !drafts.is_empty());
+        let all_invalid = drafts.is_empty() && !answer.items.is_empty();
+        let finished = answer.is_complete && !all_invalid;
         let stretches = &self.legend.stretches;
-        let dealt_with = self.findings.take(&drafts, stretches, finished);
+        let dealt_with = self.findings.keep(&drafts, stretches, finished);
         if finished {
             self.findings.notes = findings::notes(&answer.notes);
             return Ok(());
@@ -146,7 +152,8 @@ impl ForkedObserver {
         Err(if cut_off { Failure::CutOff } else { Failure::NotJson })
     }
 
-    /// The model cannot be asked to correct an item, so only its content has to be right.
+    /// `item` as an observation; `None` if its content is invalid. A fork cannot be asked to correct it, so
+    /// unknown ids are ignored, and an invalid relevance counts as medium.
     fn draft(&self, item: &Value) -> Option<Draft> {
         let content = arguments::text(item.get("content").unwrap_or(item)).ok()?;
         let mut cited: Vec<usize> =

@@ -21,8 +21,9 @@ pub(crate) struct Health {
 
 #[derive(Debug, Default)]
 struct ModelHealth {
+    /// Indexed by [`Worker`].
     workers: [WorkerHealth; 3],
-    /// Of the small requests beside the workers' jobs.
+    /// The pause after a failed side request: a small request that is no part of any job.
     side_requests: Backoff,
     /// The end of a wait that the provider asked for.
     limited_until: Option<Timestamp>,
@@ -36,9 +37,11 @@ struct ModelHealth {
 #[derive(Debug)]
 struct WorkerHealth {
     backoff: Backoff,
+    /// Why it last failed, unless it has succeeded since.
     error: Option<String>,
+    /// The most that its next request may take. Failures that a smaller request may avoid lower it.
     cap: Size,
-    /// How much the cap loosens with each success.
+    /// The factor by which `cap` grows with each success.
     recovery: f64,
 }
 
@@ -52,19 +55,21 @@ pub(crate) struct Backoff {
 const FIRST_PAUSE: SignedDuration = SignedDuration::from_secs(30);
 /// Also the wait for a spent quota that names no reset.
 const LONGEST_PAUSE: SignedDuration = SignedDuration::from_mins(30);
-/// A model's lapse passes, but a provider's limit stays as it was.
+/// A cap grows back fast after a model's bad answer or time-out, which may not recur, and slowly after a
+/// provider's limit, which will.
 const RECOVERY_FROM_LAPSE: f64 = 1.5;
 const RECOVERY_FROM_LIMIT: f64 = 1.02;
 /// Refusals shrink the reply's limit no further than this.
 const LEAST_OUTPUT_CAP: Tokens = Tokens(1_024);
-/// The default limit is ten times a usual answer, so a refused one can fall fast.
+/// The share of the reply's limit that is left after the provider refuses it. The default is ten times a
+/// usual answer, so it can fall fast.
 const AFTER_OUTPUT_LIMIT: f64 = 0.25;
-/// One bad fork can be chance. Each costs a request, so there are few more.
+/// Forking stops after this many bad forks in a row. One can be chance, but each costs a request.
 const MOST_BAD_FORKS: u32 = 3;
 
 impl Health {
-    /// When `worker` may next ask `model`, if not now. The others wait for a failing observer, since they
-    /// would fail the same way.
+    /// When `worker` may next ask `model`; `None` if it may now. The other workers also wait out the
+    /// observer's pause, since they would fail the same way.
     pub(crate) fn paused_until(&self, model: &JobModel, worker: Worker, now: Timestamp) -> Option<Timestamp> {
         let of_model = self.of(model).into_iter().flat_map(|health| {
             let resumes = |worker: Worker| health.workers[worker as usize].backoff.resumes;
@@ -78,14 +83,17 @@ impl Health {
         self.of(model)?.workers[worker as usize].error.as_deref()
     }
 
+    /// The most that the next request of `worker` to `model` may take, going by earlier failures.
     pub(crate) fn cap(&self, model: &JobModel, worker: Worker) -> Size {
         self.of(model).map_or(Size::UNLIMITED, |health| health.workers[worker as usize].cap)
     }
 
+    /// Why `model` is sent no more forks, if that is so.
     pub(crate) fn forks_stopped(&self, model: &JobModel) -> Option<&str> {
         self.of(model)?.forks_stopped.as_deref()
     }
 
+    /// Clears the error and the pause of `worker` on `model`, and raises its cap.
     pub(crate) fn succeed(&mut self, model: &JobModel, worker: Worker) {
         let health = &mut self.of_mut(model).workers[worker as usize];
         health.error = None;
@@ -94,7 +102,8 @@ impl Health {
         health.cap.output = health.cap.output.times(health.recovery);
     }
 
-    /// Backs off after a request of the size `sent` failed.
+    /// Records `failure`, pauses `worker` on `model`, and lowers its cap if a request smaller than
+    /// `sent` may help.
     pub(crate) fn fail(
         &mut self,
         model: &JobModel,
@@ -118,16 +127,22 @@ impl Health {
             && self.of(model).is_none_or(|health| health.side_requests.is_over(now))
     }
 
-    /// Takes note of how such a request ended. Only a provider's limit holds for the workers too.
+    /// Records how a side request ended. A failure pauses only side requests, unless it is a provider's
+    /// limit.
     pub(crate) fn end_side_request(&mut self, model: &JobModel, failure: Option<&Failure>, now: Timestamp) {
         let backoff = &mut self.of_mut(model).side_requests;
-        let Some(failure) = failure else { return *backoff = Backoff::default() };
+        let Some(failure) = failure else {
+            *backoff = Backoff::default();
+            return;
+        };
         backoff.pause(now);
         if limit_end(failure, now).is_some() {
             self.note_limit(model, failure, now);
         }
     }
 
+    /// Records when the limit behind `failure` ends: a quota's for the whole provider, any other for
+    /// `model` alone.
     fn note_limit(&mut self, model: &JobModel, failure: &Failure, now: Timestamp) {
         match (failure.kind(), limit_end(failure, now)) {
             (Some(ErrorKind::Quota), Some(end)) => {
@@ -137,7 +152,7 @@ impl Health {
         }
     }
 
-    /// Counts a fork as good, or as bad for the reason `fault`. Says whether that was the last.
+    /// Counts a fork as good, or as bad for the reason `fault`. Returns whether forking now stops on `model`.
     pub(crate) fn count_fork(&mut self, model: &JobModel, fault: Option<&Failure>) -> bool {
         let health = self.of_mut(model);
         health.bad_forks = if fault.is_some() { health.bad_forks + 1 } else { 0 };
@@ -154,7 +169,8 @@ impl Health {
     }
 }
 
-/// When the limit ends, if the failure is one that the provider will repeat until then.
+/// When the provider will answer again: the time that its error names, or [`LONGEST_PAUSE`] from `now` for a
+/// spent quota that names none. `None` for any other failure.
 pub(crate) fn limit_end(failure: &Failure, now: Timestamp) -> Option<Timestamp> {
     let Failure::Provider(error) = failure else { return None };
     let unnamed = || now.checked_add(LONGEST_PAUSE).ok().filter(|_| error.kind() == ErrorKind::Quota);
@@ -162,6 +178,7 @@ pub(crate) fn limit_end(failure: &Failure, now: Timestamp) -> Option<Timestamp> 
 }
 
 impl WorkerHealth {
+    /// Lowers the cap below `sent`, if a smaller request may avoid `failure`.
     fn shrink(&mut self, failure: &Failure, sent: Size) {
         let half_the_material = sent.material.times(0.5).max(LEAST_CHUNK);
         let output = |share: f64| sent.output.times(share).max(LEAST_OUTPUT_CAP);

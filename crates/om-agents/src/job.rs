@@ -23,7 +23,8 @@ pub struct Job {
     pub(crate) all_models: Vec<JobModel>,
     pub(crate) budget: Budget,
     pub(crate) run_id: u64,
-    /// The last entry that the job depends on. If that is on a branch, all the others are.
+    /// The position and id of the last entry that the job depends on. If that is on a branch, all the
+    /// others are.
     pub(crate) anchor: (Pos, EntryId),
     /// The length of the branch when the job was made.
     pub(crate) read_at: Pos,
@@ -74,11 +75,15 @@ impl Job {
 
     /// Asks the model. It needs a tokio runtime with timers, and ends at once if it is cancelled.
     pub async fn run(mut self, model: &dyn Model) -> Outcome {
-        let form = [&observer::FORM, &reflector::FORM, &dropper::FORM][self.worker() as usize];
+        let spec = match self.worker() {
+            Worker::Observer => &observer::SPEC,
+            Worker::Reflector => &reflector::SPEC,
+            Worker::Dropper => &dropper::SPEC,
+        };
         let mut exchange = Exchange {
             model,
             cancel: self.cancel.token(),
-            form,
+            spec,
             budget: self.budget,
             tally: Tally::default(),
             notes: None,
@@ -92,7 +97,8 @@ impl Job {
         Outcome { tally: exchange.tally, job: self }
     }
 
-    /// Its records, unless the branch has left its range or someone else has covered it.
+    /// The records to append. `None` if its anchor is no longer on the branch, or its worker has nothing that
+    /// can still be recorded. `finished` says that the job did not fail.
     pub(crate) fn additions(&self, branch: &Branch, ledger: &Ledger, finished: bool) -> Option<Additions> {
         let (pos, id) = &self.anchor;
         if branch.position(id.as_str()) != Some(*pos) {

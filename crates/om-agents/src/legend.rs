@@ -6,10 +6,11 @@ use om_session::{Branch, Item, Pos, Role};
 use om_text::clip;
 
 use crate::findings::Citable;
-use crate::listing::{LABEL, data_line};
+use crate::listing::{LABEL, sanitized_line};
 use crate::source::{has_users_words, subject};
 
-/// A line for each stretch of a range. Citing a line's id cites the whole stretch.
+/// A list with one line and one id for each stretch of consecutive steps in a range. A step is a message,
+/// with its results if it is a reply. Citing a line's id cites the whole stretch.
 #[derive(Debug, Default)]
 pub(crate) struct Legend {
     pub(crate) stretches: Vec<Citable>,
@@ -27,10 +28,10 @@ const COPIED_BYTES: usize = 400;
 impl Legend {
     pub(crate) fn of(branch: &Branch, range: Range<Pos>) -> Self {
         let items: Vec<Item> = range.filter_map(|pos| branch.shown(pos)).collect();
-        // A step is a message, with its results if it is a reply.
         let steps: Vec<&[Item]> = items.chunk_by(|_, next| next.outcome().is_some()).collect();
         let mut legend = Self::default();
-        for stretch in steps.chunks(steps.len().div_ceil(MOST_LINES).max(1)) {
+        let steps_per_line = steps.len().div_ceil(MOST_LINES).max(1);
+        for stretch in steps.chunks(steps_per_line) {
             let items = stretch.concat();
             let last = items[items.len() - 1];
             legend.openings.push(opening(items[0], branch));
@@ -57,6 +58,7 @@ impl Legend {
     }
 }
 
+/// Who speaks in `item`, and its first call or else the start of its text. The agent reads it, so is "you".
 fn opening(item: Item<'_>, branch: &Branch) -> String {
     if let Some(call) = item.content.calls().next() {
         let activity = branch.describe(call, None);
@@ -73,7 +75,7 @@ fn opening(item: Item<'_>, branch: &Branch) -> String {
 
 /// An opening on one line, cut between words: a host that masks its own secrets would not know half of one.
 fn shortened(opening: &str) -> String {
-    let line = data_line(opening, OPENING_BYTES);
+    let line = sanitized_line(opening, OPENING_BYTES);
     match line.strip_suffix('…') {
         Some(cut) => format!("{}…", cut.trim_end_matches(|c: char| c.is_ascii_graphic())),
         None => line,

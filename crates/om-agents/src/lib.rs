@@ -3,16 +3,16 @@
 //! The *observer* turns a chunk of the conversation into observations, the *reflector* distils
 //! observations into reflections, and the *dropper* retires observations that are no longer needed.
 //!
-//! A [`Scheduler`] decides which of them is due and hands out a [`Job`], which owns all that it needs and runs
-//! anywhere against a [`Model`]. The scheduler then turns the [`Outcome`] into a [`Report`] with the records
-//! to append. A background task that held the session would be shorter to write, but would race with
-//! every resume, fork and jump in the tree. The scheduler is synchronous and is told the time, so it checks
-//! a result against the branch as it is when the result arrives.
+//! A [`Scheduler`] decides which of them is due and hands out a [`Job`], which owns all that it needs
+//! and runs anywhere against a [`Model`]. The scheduler then turns the [`Outcome`] into a [`Report`]
+//! with the records to append. A background task that held the session would be shorter to write, but
+//! would race with every resume, fork and jump in the tree. The scheduler is synchronous and is told
+//! the time, so it checks a result against the branch as it is when the result arrives.
 //!
 //! Where it can, the observer is a [`Fork`] of the agent's own request, which the provider has cached.
 //! Otherwise it reads a transcript. Either way it also writes notes on the work in hand.
 //!
-//! A job is one request as a rule. It goes round again only to tell the model what was wrong.
+//! A job is one request as a rule. It sends another only to tell the model what was wrong with its answer.
 //!
 //! ```
 //! use om_agents::{Forking, JobModel, Model, ModelError, Options, Plan, Request, Response, Scheduler};

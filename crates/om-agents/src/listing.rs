@@ -6,17 +6,19 @@ use om_tokens::{Tokens, count};
 
 /// How each source entry opens.
 pub(crate) const LABEL: &str = "[Source entry id:";
+/// The cost of the line break after each line of a list.
+const LINE_BREAK: Tokens = Tokens(1);
 /// The most that is shown of one memory.
 const MEMORY_BYTES: usize = 2_000;
 
-/// `text` without control codes, secrets or our label.
-pub(crate) fn data(text: &str) -> String {
+/// `text` without control codes, secrets or our label, so that it is safe to show a worker.
+pub(crate) fn sanitized(text: &str) -> String {
     masked(text).replace(LABEL, "[quoted id:")
 }
 
-/// [`data`] on one line. Joining lines can make a label that was not there.
-pub(crate) fn data_line(text: &str, max_bytes: usize) -> String {
-    data(&one_line(&data(text), max_bytes))
+/// [`sanitized`] on one line. It is sanitized twice, since joining lines can make a label that was not there.
+pub(crate) fn sanitized_line(text: &str, max_bytes: usize) -> String {
+    sanitized(&one_line(&sanitized(text), max_bytes))
 }
 
 /// Each line of `text` behind `mark`, so that none can pass for a line of ours. Blank lines are left out.
@@ -30,19 +32,21 @@ pub(crate) fn bytes_for(budget: Tokens) -> usize {
     usize::try_from(budget.0).unwrap_or(usize::MAX).saturating_mul(MOST_BYTES_PER_TOKEN)
 }
 
-/// Copies of the first memories, enough to fill `budget`. Nothing is tokenised.
+/// Copies of the first memories of `all`, enough to fill `budget`. It goes by bytes, so nothing is tokenised.
 pub(crate) fn copy_for<'a, T: Memory + Clone + 'a>(
     budget: Tokens,
     all: impl Iterator<Item = &'a T>,
 ) -> Vec<T> {
     let mut room = bytes_for(budget);
-    all.take_while(|memory| {
-        let had_room = room > 0;
+    let mut copies = Vec::new();
+    for memory in all {
+        if room == 0 {
+            break;
+        }
         room = room.saturating_sub(memory.content().len().min(MEMORY_BYTES));
-        had_room
-    })
-    .cloned()
-    .collect()
+        copies.push(memory.clone());
+    }
+    copies
 }
 
 /// An observation or a reflection.
@@ -76,12 +80,12 @@ pub(crate) struct Listing {
 impl Listing {
     pub(crate) fn within(budget: Tokens, lines: impl Iterator<Item = String>) -> Self {
         let mut listing = Self { lines: Vec::new(), tokens: Tokens::ZERO };
-        for line in lines.map(|line| data_line(&line, MEMORY_BYTES)) {
-            // One long memory must not leave the list empty.
+        for line in lines.map(|line| sanitized_line(&line, MEMORY_BYTES)) {
+            // One long memory must not leave the list empty. At one byte for each token it is sure to fit.
             let too_long = listing.lines.is_empty() && count(&line) >= budget;
             let line =
-                if too_long { clip(&line, (budget - Tokens(1)).0 as usize).into_owned() } else { line };
-            let tokens = listing.tokens + count(&line) + Tokens(1);
+                if too_long { clip(&line, (budget - LINE_BREAK).0 as usize).into_owned() } else { line };
+            let tokens = listing.tokens + count(&line) + LINE_BREAK;
             if tokens > budget {
                 break;
             }

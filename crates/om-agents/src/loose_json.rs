@@ -18,7 +18,7 @@ const NOTES_KEY: &str = "\"notes\"";
 impl Answer {
     /// The last object in `text` with a list under `key`; or else every item that can be read by itself.
     pub(crate) fn find(text: &str, key: &str) -> Self {
-        // Models put raw line breaks into strings. Between values a space does as well.
+        // Models put raw line breaks into strings, which JSON forbids. A space is valid anywhere.
         let text = text.replace(['\n', '\r', '\t'], " ");
         let mut whole = None;
         // What was found outside such an object, in case there is none.

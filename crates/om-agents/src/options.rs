@@ -4,7 +4,8 @@ use jiff::tz::TimeZone;
 use om_session::{Pos, Prices};
 use om_tokens::Tokens;
 
-/// What the workers may do now. Each has its options for each of its models, in the order that they are tried.
+/// What the workers may do now. Each has its options for each of its models, in the order that they are
+/// tried.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Plan {
     /// The observer's.
@@ -13,7 +14,8 @@ pub struct Plan {
     pub reflector: Vec<Options>,
     /// The dropper's.
     pub dropper: Vec<Options>,
-    /// A cut is near and its range is not observed yet, so the observer is due whatever its clock says.
+    /// A cut is near and its range is not observed yet, so the observer is due before `observe_after`
+    /// is reached.
     pub cut_is_near: bool,
 }
 
@@ -28,18 +30,19 @@ pub struct Options {
     pub window: Option<Tokens>,
     /// Whether the observer can fork the agent's request on it.
     pub fork: Forking,
-    /// The source tokens since its watermark at which the observer is due.
+    /// The observer's cadence: it is due once this many source tokens follow its watermark.
     pub observe_after: Tokens,
-    /// That cadence holds for forks too. Otherwise they wait until a cut is near.
+    /// Whether `observe_after` holds for forks too. Otherwise they wait until a cut is near.
     pub fork_on_clock: bool,
-    /// The source tokens since its watermark at which the reflector is due.
+    /// The reflector's cadence: it is due once this many source tokens follow its watermark.
     pub reflect_after: Tokens,
     /// The reflector first runs once the pool needs pruning. Until then the agent has every observation,
     /// and a reflection would only say one twice.
     pub reflect_when_full: bool,
-    /// The size that the dropper brings the active observations back to.
+    /// The size that the dropper brings the pool, which is the active observations, back to.
     pub pool_target: Tokens,
-    /// The size above which they no longer fit a summary, so that facts of reference may be dropped too.
+    /// The size above which the pool no longer fits a summary. The dropper may then also drop facts of
+    /// reference, such as where things live and which commands work.
     pub pool_max: Tokens,
     /// The most source text in one request; a fifth of the window if unset.
     pub chunk_max: Option<Tokens>,
@@ -47,7 +50,8 @@ pub struct Options {
     pub max_turns: u32,
     /// The most output of one request.
     pub max_output: Tokens,
-    /// Thrift: tool traffic is clipped, and each worker sees only the memory that it needs.
+    /// Set under thrift: tools' calls and results are shortened, and each worker sees only the memory
+    /// that it needs.
     pub clip: bool,
     /// The zone of observations' timestamps.
     pub time_zone: TimeZone,
@@ -67,9 +71,9 @@ pub struct JobModel {
 /// Whether the agent's latest request can be sent again at the cached price.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Forking {
-    /// No, so the observer is sent transcripts, on its clock.
+    /// No, so the observer is sent transcripts, every `observe_after` tokens.
     Impossible,
-    /// Not this one. The observer still waits until a cut is near, and is then sent a transcript.
+    /// Not the latest request. The observer is due when a fork would be, and is then sent a transcript.
     NotThisTime,
     /// Once the agent's next reply has ended, which is worth waiting for.
     Soon,
@@ -110,13 +114,17 @@ impl Plan {
 }
 
 impl Worker {
-    /// In the order of a pass.
+    /// All three, in the order in which they run.
     pub const ALL: [Self; 3] = [Self::Observer, Self::Reflector, Self::Dropper];
 }
 
 impl fmt::Display for Worker {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(["observer", "reflector", "dropper"][*self as usize])
+        f.pad(match self {
+            Self::Observer => "observer",
+            Self::Reflector => "reflector",
+            Self::Dropper => "dropper",
+        })
     }
 }
 

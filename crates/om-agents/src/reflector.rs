@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::arguments;
 use crate::budget::Budget;
-use crate::exchange::{Exchange, Form};
+use crate::exchange::{Exchange, WorkerSpec};
 use crate::listing::{Listing, copy_for};
 use crate::options::Options;
 use crate::report::Additions;
@@ -13,16 +13,17 @@ use crate::report::Additions;
 /// The reflector's work on the observations up to the observer's watermark.
 #[derive(Debug)]
 pub(crate) struct Reflector {
-    /// Where its own coverage ended, and the observer's.
+    /// The position after its own watermark.
     from: Pos,
+    /// The position after the observer's.
     to: Pos,
     /// Newest first.
     observations: Vec<Observation>,
-    known: Known,
+    known: KnownReflections,
     found: Vec<Reflection>,
 }
 
-pub(crate) const FORM: Form = Form {
+pub(crate) const SPEC: WorkerSpec = WorkerSpec {
     system: include_str!("../prompts/reflector.md"),
     tool: "record_reflections",
     description: "Record new reflections.",
@@ -39,17 +40,18 @@ pub(crate) const FORM: Form = Form {
 };
 const REPLACES: &str = "replaces";
 const CITES: &str = "supportingObservationIds";
-/// When clipping, it waits for this many new observations, or fewer if its cadence is short.
-const HANDFUL: u64 = 10;
+/// With [`Options::clip`], it waits for one new observation for each `CADENCE_PER_OBSERVATION` tokens of
+/// `reflect_after`, and for at most this many.
+const MOST_AWAITED: u64 = 10;
 const CADENCE_PER_OBSERVATION: u64 = 2_500;
-/// The most observations that it is sent, however far behind the dropper is.
+/// The most tokens of observations that it is sent, however far behind the dropper is.
 const MOST_OBSERVATIONS: Tokens = Tokens(40_000);
 
 impl Reflector {
     /// Whether enough was observed since its last run to be worth a request.
     pub(crate) fn has_material(branch: &Branch, ledger: &Ledger, options: &Options) -> bool {
         let wanted = if options.clip {
-            (options.reflect_after.0 / CADENCE_PER_OBSERVATION).clamp(1, HANDFUL)
+            (options.reflect_after.0 / CADENCE_PER_OBSERVATION).clamp(1, MOST_AWAITED)
         } else {
             1
         };
@@ -58,13 +60,14 @@ impl Reflector {
 
     pub(crate) fn new(branch: &Branch, ledger: &Ledger, options: &Options, budget: &Budget) -> Self {
         let from = ledger.reflected_to();
-        let observations = ledger.newest_observations(branch, if options.clip { from } else { 0 });
-        let observations = copy_for(budget.material(Tokens::ZERO).min(MOST_OBSERVATIONS), observations);
+        let shown_from = if options.clip { from } else { 0 };
+        let observations = ledger.newest_observations(branch, shown_from);
+        let observations = copy_for(budget.most_material().min(MOST_OBSERVATIONS), observations);
         Self {
             from,
             to: ledger.observed_to(),
             observations,
-            known: Known::new(branch, ledger, options),
+            known: KnownReflections::new(branch, ledger, options),
             found: Vec::new(),
         }
     }
@@ -78,6 +81,7 @@ impl Reflector {
             let content = arguments::text(&item["content"])?;
             let find = |id: &str| shown.iter().position(|observation| observation.id.as_str() == id);
             let cited = arguments::cited(&item[CITES], CITES, find)?;
+            // `shown` is newest first, and evidence is listed oldest first.
             let support = cited.into_iter().rev().map(|index| shown[index].id).collect();
             Ok(replacing(&content, support, &self.known.named(&item[REPLACES])?))
         };
@@ -85,11 +89,15 @@ impl Reflector {
         self.found = exchange.ask(material, read).await;
     }
 
+    /// The record of the new reflections, or that there were none. `None` if the reflector's watermark has
+    /// moved since the job was made, or an unfinished answer has nothing new.
     pub(crate) fn additions(&self, branch: &Branch, ledger: &Ledger, finished: bool) -> Option<Additions> {
         let is_new = |found: &&Reflection| {
-            // What the person retracted must not come back under the id that a replacement gets.
-            let plain = Reflection::new(&found.content, Vec::new()).id;
-            let retracted = found.replaces.iter().chain([&plain]).any(|id| ledger.is_forgotten(id.as_str()));
+            // A replacement gets another id than its text alone would. Forgotten text must not return
+            // under it.
+            let plain_id = Reflection::new(&found.content, Vec::new()).id;
+            let retracted =
+                found.replaces.iter().chain([&plain_id]).any(|id| ledger.is_forgotten(id.as_str()));
             ledger.reflection(&found.id).is_none() && !retracted
         };
         let found: Vec<Reflection> = self.found.iter().filter(is_new).cloned().collect();
@@ -109,7 +117,7 @@ impl Reflector {
     }
 }
 
-/// A reflection may repeat those that it replaces, so it rests on their evidence too.
+/// A reflection that replaces `replaced`. It may repeat them, so their evidence is added to its `support`.
 fn replacing(content: &str, mut support: Vec<MemoryId>, replaced: &[&Reflection]) -> Reflection {
     for id in replaced.iter().flat_map(|earlier| &earlier.supporting_observation_ids) {
         if !support.contains(id) {
@@ -122,12 +130,13 @@ fn replacing(content: &str, mut support: Vec<MemoryId>, replaced: &[&Reflection]
 /// The reflections that the reflector and the dropper are shown. There may be any number, so they
 /// get the newest within a budget.
 #[derive(Debug)]
-pub(crate) struct Known {
+pub(crate) struct KnownReflections {
     reflections: Vec<Reflection>,
     budget: Tokens,
 }
 
-impl Known {
+impl KnownReflections {
+    /// The budget with [`Options::clip`], and without.
     const CLIPPED: Tokens = Tokens(4_000);
     const WHOLE: Tokens = Tokens(10_000);
     /// The most of the request that they take.
@@ -138,7 +147,7 @@ impl Known {
         Self { reflections: copy_for(budget, ledger.newest_reflections(branch)), budget }
     }
 
-    /// Those whose ids `value` lists.
+    /// The reflections whose ids `value` lists, which may be none. An unknown id is an error for the model.
     fn named(&self, value: &Value) -> Result<Vec<&Reflection>, String> {
         if arguments::ids(value).is_empty() {
             return Ok(Vec::new());

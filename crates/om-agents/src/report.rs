@@ -19,9 +19,9 @@ pub struct Report {
     pub prices: Prices,
     /// How many requests it made.
     pub requests: u32,
-    /// Routine news.
+    /// A line for the person on what the job recorded or dropped, if it succeeded.
     pub progress: Option<String>,
-    /// The first failure of a streak.
+    /// A line for the person on the first failure of a streak, or on why forking stops.
     pub warning: Option<String>,
     /// The same for an observer and the reflector and dropper that follow it.
     pub run_id: u64,
@@ -48,6 +48,7 @@ impl Additions {
         Some(Self { records: Vec::new(), ids: Vec::new(), watermark, covers_to, skipped: 0 })
     }
 
+    /// The text of [`Report::progress`].
     fn news(&self, worker: Worker) -> String {
         let (done, noun, nothing) = match worker {
             Worker::Observer => ("recorded", "observation", "found nothing to record"),
@@ -86,10 +87,15 @@ impl Report {
             Some(_) => "error",
         };
         let error = tally.failure.as_ref().map(|failure| match failure {
-            // The detail can quote the model.
+            // The detail can quote the model, and the log holds nothing that was said.
             Failure::Uncorrected(_) => "invalid calls".into(),
             other => other.to_string(),
         });
+        let event_name = match worker {
+            Worker::Observer => "observer.result",
+            Worker::Reflector => "reflector.result",
+            Worker::Dropper => "dropper.result",
+        };
         let event = json!({
             "reason": reason,
             "fork": is_fork,
@@ -115,7 +121,7 @@ impl Report {
             requests: tally.requests,
             warning: None,
             run_id,
-            events: vec![(["observer.result", "reflector.result", "dropper.result"][worker as usize], event)],
+            events: vec![(event_name, event)],
         }
     }
 }

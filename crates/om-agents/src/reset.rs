@@ -11,12 +11,16 @@ use regex::bytes::Captures;
 /// No quota lasts longer, so a later reset is a misreading.
 pub(crate) const LONGEST_WAIT: SignedDuration = SignedDuration::from_hours(31 * 24);
 
+/// `try again in 2h 15min`, `"retryDelay": "95s"`. It captures all the spans.
 static RESET_IN: Pattern = Pattern::new(
     r#"(?i) (?: (?:again|retry|resets?) \s (?:in|after) | server\srequested | retry_?delay"?: ) [\s~"]*
     ( (?: [0-9.]+ \s? [a-z]+ [\s,]* (?:and\s)? )+ )"#,
 );
+/// One number, and the start of its unit.
 static SPAN: Pattern = Pattern::new(r"([0-9.]+) \s? (ms|milli|s|mo|m|h|d|w)");
 static RESET_IN_MS: Pattern = Pattern::new(r"(?i) retry-after-ms \s?[:=]\s? (\d+)");
+/// `resets at 2026-01-05T11:30:00Z`, or the same in Chinese. It captures the time, and the zone if
+/// there is one.
 static RESET_AT: Pattern = Pattern::new(
     r"(?: [Rr]esets? \s (?:at|on) | 将在 ) \s? (\d{4}-\d\d-\d\d [\sT] [0-9:.]{7,}\d) (Z | [+-]\d\d:?\d\d)?",
 );
@@ -41,6 +45,7 @@ fn seconds_to_reset(text: &[u8]) -> Option<f64> {
             b"h" => 3_600.0,
             b"d" => 86_400.0,
             b"w" => 7.0 * 86_400.0,
+            // `mo`, for months.
             _ => 30.0 * 86_400.0,
         };
         Some(parse::<f64>(&span[1])? * unit)

@@ -19,29 +19,48 @@ use crate::report::{Additions, Report};
 #[derive(Debug, Default)]
 pub struct Scheduler {
     health: Health,
+    /// Numbers the passes. See [`Report::run_id`].
     run_id: u64,
-    progress: Progress,
+    state: BranchState,
 }
 
 /// What the scheduler knows of the current branch.
 #[derive(Debug, Default)]
-struct Progress {
-    running: Option<(Worker, JobModel, DropGuard)>,
+struct BranchState {
+    running: Option<Running>,
     /// The latest job was dropped without an outcome.
     abandoned: bool,
-    /// The worker whose turn it is in the current pass, if it is due.
-    follower: Option<Worker>,
+    /// The worker that comes next in the current pass, if it turns out to be due.
+    next_in_pass: Option<Worker>,
     /// The end of a failed fork's range. Until that is covered, the ordinary observer is due.
     failed_fork_end: Pos,
+    /// Indexed by [`Worker`].
     unconfirmed: [Unconfirmed; 3],
     observer_clock: Clock,
     reflector_clock: Clock,
+}
+
+/// The job in flight.
+#[derive(Debug)]
+struct Running {
+    worker: Worker,
+    model: JobModel,
+    /// Cancels the job when dropped. The job has a guard of its own on the same token.
+    cancel: DropGuard,
+}
+
+impl Running {
+    /// Whether the job, or its outcome, was dropped without being finished.
+    fn is_abandoned(&self) -> bool {
+        self.cancel.token().is_cancelled()
+    }
 }
 
 /// Records that were handed out and are not on the branch yet. A host can discard them, so their worker
 /// backs off meanwhile; otherwise the same chunk would be paid for again and again.
 #[derive(Debug, Default)]
 struct Unconfirmed {
+    /// The position that the worker's coverage will reach once they are on the branch.
     covers_to: Option<Pos>,
     backoff: Backoff,
 }
@@ -63,7 +82,7 @@ pub struct LaneStatus {
     pub models: Vec<(Worker, JobModel)>,
     /// The observer forks the agent's request.
     pub forks: bool,
-    /// It does so only ahead of a cut, and not on its clock.
+    /// It does so only ahead of a cut, and not every `observe_after` tokens.
     pub waits_for_cut: bool,
     /// Why it has stopped forking for the rest of the session.
     pub forks_stopped: Option<String>,
@@ -79,24 +98,29 @@ impl Scheduler {
     /// dropper if there are new reflections and too many observations.
     pub fn next_job(&mut self, branch: &Branch, ledger: &Ledger, plan: &Plan, now: Timestamp) -> Option<Job> {
         self.settle(ledger);
-        if self.progress.running.is_some() {
+        if self.state.running.is_some() {
             return None;
         }
-        // A follower needs the records of the worker before it.
-        let landed = self.progress.unconfirmed.iter().all(|records| records.backoff.is_over(now));
-        let follower = self.progress.follower.take_if(|_| landed);
-        let (worker, situation, (task, anchor)) =
-            follower.into_iter().chain([Worker::Observer, Worker::Reflector]).find_map(|worker| {
-                let options = self.usable(plan, worker, now)?;
-                let budget = Budget::new(options, self.health.cap(&options.model, worker));
-                let situation = Situation { branch, ledger, options, budget };
-                let work = self.work(worker, &situation, plan.cut_is_near, now)?;
-                Some((worker, situation, work))
-            })?;
-        self.run_id += u64::from(follower != Some(worker));
+        // The next worker of a pass needs the records of the one before it, so it keeps its place until
+        // they are on the branch or the wait for them is over.
+        let wait_is_over = self.state.unconfirmed.iter().all(|records| records.backoff.is_over(now));
+        let next_in_pass = if wait_is_over { self.state.next_in_pass.take() } else { None };
+        let mut candidates = next_in_pass.into_iter().chain([Worker::Observer, Worker::Reflector]);
+        let (worker, situation, Work { task, anchor }) = candidates.find_map(|worker| {
+            let options = self.usable(plan, worker, now)?;
+            let budget = Budget::new(options, self.health.cap(&options.model, worker));
+            let situation = Situation { branch, ledger, options, budget };
+            let work = self.work(worker, &situation, plan.cut_is_near, now)?;
+            Some((worker, situation, work))
+        })?;
+        let starts_pass = next_in_pass != Some(worker);
+        if starts_pass {
+            self.run_id += 1;
+        }
         let Situation { options, budget, .. } = situation;
         let token = CancellationToken::new();
-        self.progress.running = Some((worker, options.model.clone(), token.clone().drop_guard()));
+        self.state.running =
+            Some(Running { worker, model: options.model.clone(), cancel: token.clone().drop_guard() });
         Some(Job {
             task,
             model: options.model.clone(),
@@ -117,8 +141,8 @@ impl Scheduler {
             tally.failure = Some(Failure::Cancelled);
             return job.report(&tally, None);
         }
-        self.progress.running = None;
-        self.progress.abandoned = false;
+        self.state.running = None;
+        self.state.abandoned = false;
         let additions = job.additions(branch, ledger, tally.failure.is_none());
         let warning = if job.is_fork() {
             self.note_fork(&job, &tally, now)
@@ -133,18 +157,18 @@ impl Scheduler {
 
     /// The model of the job in flight.
     pub fn running(&self) -> Option<&JobModel> {
-        let running = self.progress.running.as_ref().filter(|(.., cancel)| !cancel.token().is_cancelled());
-        running.map(|(_, model, _)| model)
+        let running = self.state.running.as_ref().filter(|running| !running.is_abandoned());
+        running.map(|running| &running.model)
     }
 
     /// Cancels the running job. Its outcome will yield no records, and does not count as a failure.
     pub fn cancel(&mut self) {
-        self.progress.running = None;
+        self.state.running = None;
     }
 
     /// Cancels the running job and forgets the branch. What is known of models and quotas stays.
     pub fn leave_branch(&mut self) {
-        self.progress = Progress::default();
+        self.state = BranchState::default();
     }
 
     /// Whether an observer's job can be expected to end in records: one of its models is not failing,
@@ -154,8 +178,8 @@ impl Scheduler {
             self.health.error(model, Worker::Observer).is_none()
                 && self.health.paused_until(model, Worker::Observer, now).is_none()
         };
-        let discarded = self.progress.unconfirmed[Worker::Observer as usize].backoff.is_repeated();
-        plan.observer.iter().any(works) && !self.progress.abandoned && !discarded
+        let discarded = self.state.unconfirmed[Worker::Observer as usize].backoff.is_repeated();
+        plan.observer.iter().any(works) && !self.state.abandoned && !discarded
     }
 
     /// Whether `model` may be sent a small request beside the jobs: it is not paused for the observer, and
@@ -164,15 +188,15 @@ impl Scheduler {
         self.health.takes_side_request(model, now)
     }
 
-    /// Takes note of how such a request ended.
+    /// Records how a [side request](Self::takes_side_request) ended: with `error`, or else well.
     pub fn end_side_request(&mut self, model: &JobModel, error: Option<&ModelError>, now: Timestamp) {
         self.health.end_side_request(model, error.cloned().map(Failure::from).as_ref(), now);
     }
 
-    /// For the status command.
+    /// What each worker is doing and waiting for, for the status command.
     pub fn status(&mut self, branch: &Branch, ledger: &Ledger, plan: &Plan, now: Timestamp) -> LaneStatus {
         self.settle(ledger);
-        let running = self.progress.running.as_ref().map(|(worker, ..)| *worker);
+        let running = self.state.running.as_ref().map(|running| running.worker);
         let mut status = LaneStatus { running, ..LaneStatus::default() };
         for worker in Worker::ALL {
             let all = plan.of(worker);
@@ -184,12 +208,13 @@ impl Scheduler {
                 status.last_errors.push((worker, named));
             }
             let pauses = all.iter().map(|options| self.health.paused_until(&options.model, worker, now));
+            // `None` is the least, so a worker with any model that it may ask has no pause.
             status.paused_until = status.paused_until.or(pauses.min().flatten());
             match worker {
                 Worker::Observer => {
                     let limit = options.observe_after.times(STATUS_CADENCES);
                     status.to_observe =
-                        self.progress.observer_clock.reading(branch, ledger.observed_to(), limit);
+                        self.state.observer_clock.reading(branch, ledger.observed_to(), limit);
                     status.forks_stopped = self.health.forks_stopped(&options.model).map(String::from);
                     status.forks = options.fork != Forking::Impossible && status.forks_stopped.is_none();
                     status.waits_for_cut = status.forks && !options.fork_on_clock;
@@ -197,7 +222,7 @@ impl Scheduler {
                 Worker::Reflector => {
                     let limit = options.reflect_after.times(STATUS_CADENCES);
                     status.to_reflect =
-                        self.progress.reflector_clock.reading(branch, ledger.reflected_to(), limit);
+                        self.state.reflector_clock.reading(branch, ledger.reflected_to(), limit);
                 }
                 Worker::Dropper if running == Some(worker) => status.dropper = "running".into(),
                 Worker::Dropper => status.dropper = Dropper::waiting_for(branch, ledger, options),
@@ -213,11 +238,14 @@ impl Scheduler {
 
     /// Takes note of records that have arrived, and of a job that was dropped.
     fn settle(&mut self, ledger: &Ledger) {
-        let progress = &mut self.progress;
-        progress.abandoned |=
-            progress.running.take_if(|(.., cancel)| cancel.token().is_cancelled()).is_some();
+        let state = &mut self.state;
+        if state.running.as_ref().is_some_and(Running::is_abandoned) {
+            state.running = None;
+            state.abandoned = true;
+        }
+        // The observer's and the reflector's. The dropper's records are not waited for.
         for (records, covered_to) in
-            progress.unconfirmed.iter_mut().zip([ledger.observed_to(), ledger.reflected_to()])
+            state.unconfirmed.iter_mut().zip([ledger.observed_to(), ledger.reflected_to()])
         {
             if records.covers_to.is_some_and(|awaited| covered_to >= awaited) {
                 *records = Unconfirmed::default();
@@ -225,6 +253,7 @@ impl Scheduler {
         }
     }
 
+    /// The task of `worker`, if it is due and is not waiting for earlier records to reach the branch.
     fn work(
         &mut self,
         worker: Worker,
@@ -232,42 +261,46 @@ impl Scheduler {
         cut_is_near: bool,
         now: Timestamp,
     ) -> Option<Work> {
-        let progress = &mut self.progress;
-        let may_run = |worker: Worker| progress.unconfirmed[worker as usize].backoff.is_over(now);
+        let state = &mut self.state;
+        let may_run = |worker: Worker| state.unconfirmed[worker as usize].backoff.is_over(now);
         match worker {
             _ if !may_run(Worker::Observer) || !may_run(worker) => None,
             Worker::Observer => {
-                let after_failed_fork = situation.ledger.observed_to() < progress.failed_fork_end;
+                let after_failed_fork = situation.ledger.observed_to() < state.failed_fork_end;
                 let stopped = self.health.forks_stopped(&situation.options.model).is_some();
                 let fork =
                     if after_failed_fork || stopped { Forking::Impossible } else { situation.options.fork };
-                situation.observe(fork, cut_is_near || after_failed_fork, &mut progress.observer_clock)
+                situation.observe(fork, cut_is_near || after_failed_fork, &mut state.observer_clock)
             }
-            Worker::Reflector => situation.reflect(&mut progress.reflector_clock),
-            Worker::Dropper if progress.unconfirmed[Worker::Reflector as usize].covers_to.is_some() => None,
+            Worker::Reflector => situation.reflect(&mut state.reflector_clock),
+            // What it may drop depends on the new reflections, which are not on the branch yet.
+            Worker::Dropper if state.unconfirmed[Worker::Reflector as usize].covers_to.is_some() => None,
             Worker::Dropper => situation.prune(),
         }
     }
 
+    /// Clears the worker's failures, starts the wait for its records, and picks the next worker of the pass.
     fn note_success(&mut self, job: &Job, additions: &Additions, now: Timestamp) {
         let worker = job.worker();
         self.health.succeed(&job.model, worker);
         if worker != Worker::Dropper {
-            let records = &mut self.progress.unconfirmed[worker as usize];
+            let records = &mut self.state.unconfirmed[worker as usize];
             records.covers_to = Some(additions.covers_to);
             records.backoff.pause(now);
         }
-        self.progress.follower = match worker {
+        self.state.next_in_pass = match worker {
             Worker::Observer => Some(Worker::Reflector),
             Worker::Reflector if !additions.ids.is_empty() => Some(Worker::Dropper),
             _ => None,
         };
     }
 
-    /// Leaves a failed fork's range to the ordinary observer. Returns a warning if it was the last fork.
+    /// Counts a fork as good or bad, and leaves a failed one's range to the ordinary observer. Returns
+    /// a warning if forking now stops, or the provider's limit is news.
     fn note_fork(&mut self, job: &Job, tally: &Tally, now: Timestamp) -> Option<String> {
         if let Some(failure) = &tally.failure {
-            self.progress.failed_fork_end = job.anchor.0 + 1;
+            let (last, _) = job.anchor;
+            self.state.failed_fork_end = last + 1;
             // A limit is no fault of forking, and would stop the ordinary observer too.
             if limit_end(failure, now).is_some() {
                 return self.note_failure(job, tally, now);
@@ -286,10 +319,10 @@ impl Scheduler {
         let worker = job.worker();
         let model = &job.model;
         let cause = failure.to_string();
-        let told = self.health.error(model, worker).is_some()
+        let already_told = self.health.error(model, worker).is_some()
             || Worker::ALL.iter().any(|&other| self.health.error(model, other) == Some(&cause));
         self.health.fail(model, worker, failure, tally.sent, now);
-        if told {
+        if already_told {
             return None;
         }
         let fallback =
@@ -302,7 +335,7 @@ impl Scheduler {
             }
             None => "It will try again later".into(),
         };
-        let on = if job.all_models.len() > 1 { format!(" on {model}") } else { String::new() };
-        Some(format!("The {worker} failed{on}: {}. {next}.", cause.trim_end_matches('.')))
+        let on_model = if job.all_models.len() > 1 { format!(" on {model}") } else { String::new() };
+        Some(format!("The {worker} failed{on_model}: {}. {next}.", cause.trim_end_matches('.')))
     }
 }

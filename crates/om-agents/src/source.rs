@@ -7,9 +7,9 @@ use om_session::{
 
 use crate::findings::Citable;
 
-/// One entry for the observer, copied off the branch as it is. Masking and clipping wait for the job.
+/// One entry for the observer, copied off the branch. It is masked and shortened later, when the job runs.
 #[derive(Debug)]
-pub(crate) struct Source {
+pub(crate) struct SourceEntry {
     pub(crate) pos: Pos,
     pub(crate) id: EntryId,
     pub(crate) at: Timestamp,
@@ -17,17 +17,17 @@ pub(crate) struct Source {
     pub(crate) content: Content,
     /// It is a result in the same turn as the source before it, so a chunk should not end between them.
     pub(crate) continues: bool,
-    /// When clipping: the call that this result answers, and what it did.
+    /// With [`Options::clip`](crate::Options::clip): the call that this result answers, and what it did.
     pub(crate) call: Option<(ToolCall, Activity)>,
-    /// When clipping: what the agent said as it made the call.
-    pub(crate) preface: Option<Box<Source>>,
+    /// With [`Options::clip`](crate::Options::clip): what the agent said as it made the call.
+    pub(crate) preface: Option<Box<SourceEntry>>,
 }
 
 /// The kinds of Throughline's own messages start with this.
 const OWN_KINDS: &str = "om.";
 
-impl Source {
-    /// What is worth observing in `range`. With `clip`, a call and its result are one source.
+impl SourceEntry {
+    /// The entries of `range` that are worth observing. With `clip`, a call and its result become one.
     pub(crate) fn copy(branch: &Branch, ledger: &Ledger, range: Range<Pos>, clip: bool) -> Vec<Self> {
         let mut sources: Vec<Self> = Vec::new();
         for item in branch.sources(range).filter(|&item| is_observable(item, branch, ledger)) {
@@ -55,12 +55,12 @@ impl Source {
         sources
     }
 
-    /// Where the first entry that it shows stands.
+    /// The position of the first entry that it shows: its preface's, or else its own.
     pub(crate) fn start(&self) -> Pos {
         self.preface.as_ref().map_or(self.pos, |reply| reply.pos)
     }
 
-    /// What citing it stands for.
+    /// The entries that an observation rests on if it cites this one's id.
     pub(crate) fn citable(&self) -> Citable {
         Citable {
             entries: self.preface.iter().map(|reply| reply.id.clone()).chain([self.id.clone()]).collect(),
@@ -89,6 +89,7 @@ pub(crate) fn subject(call: &ToolCall, activity: &Activity) -> String {
     }
 }
 
+/// Whether the observer is shown `item`: not if it is our own message, an answer of `recall`, or forgotten.
 fn is_observable(item: Item<'_>, branch: &Branch, ledger: &Ledger) -> bool {
     match item.role {
         Role::Injected { kind } if kind.starts_with(OWN_KINDS) => false,
@@ -100,6 +101,8 @@ fn is_observable(item: Item<'_>, branch: &Branch, ledger: &Ledger) -> bool {
     }
 }
 
+/// The blocks of `item` that the observer is shown: text, thinking, images, and calls that ran, other than
+/// `recall`. With `clip` it has no calls, since each is shown with its result.
 fn worth_showing(item: Item<'_>, branch: &Branch, clip: bool) -> Content {
     let never_ran = item.reply().is_some_and(|reply| reply.stop.is_failure());
     let shows = |block: &&Block| match block {

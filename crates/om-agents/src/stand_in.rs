@@ -33,16 +33,16 @@ pub enum Writing {
     Echo(fn(&str, &str) -> String),
 }
 
-/// The sizes of real answers.
-const NOTE_BYTES: usize = 200;
-const SOURCES_PER_NOTE: usize = 3;
-const FORK_NOTE_BYTES: usize = 400;
-const NOTES_PER_FORK: usize = 10;
+// The sizes of real answers. A memory is one observation or reflection.
+const MEMORY_BYTES: usize = 200;
+const SOURCES_PER_MEMORY: usize = 3;
+const FORK_MEMORY_BYTES: usize = 400;
+const MEMORIES_PER_FORK: usize = 10;
 const WORK_NOTES_BYTES: usize = 800;
 const REFLECTIONS_PER_RUN: usize = 2;
 /// The dropper retires one observation in this many.
 const DROPS_ONE_IN: usize = 3;
-/// With names and numbers, so that it takes as many tokens a byte as a real note.
+/// With names and numbers, so that it takes as many tokens a byte as a real memory.
 const FILLER: &str =
     "stands in for what a worker would note about src/some_module.rs, someFunction() and 12 tests; ";
 
@@ -66,12 +66,15 @@ impl StandIn {
     pub fn arguments(&self, tool: &str, material: &str) -> Value {
         let mut observations = observations(material);
         match tool {
-            "record_observations" => self.observe(&sources(material), SOURCES_PER_NOTE, NOTE_BYTES),
+            "record_observations" => self.observe(&sources(material), SOURCES_PER_MEMORY, MEMORY_BYTES),
             "record_reflections" => {
                 if let Writing::Filler = self.writes {
                     observations.drain(..observations.len().saturating_sub(REFLECTIONS_PER_RUN));
                 }
-                let reflect = |item: Item| json!({"content": self.write("Learnt", item, NOTE_BYTES), "supportingObservationIds": [item.0]});
+                let reflect = |(id, text): Item| {
+                    let content = self.write("Learnt", (id, text), MEMORY_BYTES);
+                    json!({"content": content, "supportingObservationIds": [id]})
+                };
                 json!({"reflections": observations.into_iter().map(reflect).collect::<Value>()})
             }
             _ => {
@@ -87,24 +90,23 @@ impl StandIn {
     pub fn fork_answer(&self, prompt: &str) -> Value {
         let sources = sources(prompt);
         // A real answer is as long for a few large steps as for many small ones.
-        let notes = sources.len().clamp(1, NOTES_PER_FORK);
-        let per_note = sources.len().div_ceil(notes).max(1);
-        let written = sources.len().div_ceil(per_note).max(1);
-        self.observe(
-            &sources,
-            per_note,
-            (FORK_NOTE_BYTES * NOTES_PER_FORK / written).min(2 * FORK_NOTE_BYTES),
-        )
+        let wanted = sources.len().clamp(1, MEMORIES_PER_FORK);
+        let per_memory = sources.len().div_ceil(wanted).max(1);
+        let written = sources.len().div_ceil(per_memory).max(1);
+        let bytes = (FORK_MEMORY_BYTES * MEMORIES_PER_FORK / written).min(2 * FORK_MEMORY_BYTES);
+        self.observe(&sources, per_memory, bytes)
     }
 
-    fn observe(&self, sources: &[Item], sources_per_note: usize, bytes: usize) -> Value {
+    /// An observer's answer. Filler is one observation of `bytes` for every `sources_per_memory`
+    /// sources, with notes. An echo is one observation for each source.
+    fn observe(&self, sources: &[Item], sources_per_memory: usize, bytes: usize) -> Value {
         let is_filler = matches!(self.writes, Writing::Filler);
         let observe = |cited: &[Item]| {
             let ids: Vec<_> = cited.iter().map(|(id, _)| id).collect();
             json!({"content": self.write("Saw", cited[0], bytes), "relevance": "medium", "sourceEntryIds": ids})
         };
         let observations: Value =
-            sources.chunks(if is_filler { sources_per_note } else { 1 }).map(observe).collect();
+            sources.chunks(if is_filler { sources_per_memory } else { 1 }).map(observe).collect();
         match sources.last().filter(|_| is_filler) {
             Some((id, _)) => {
                 json!({"observations": observations, "notes": Self::filler(id, WORK_NOTES_BYTES)})
@@ -147,13 +149,13 @@ impl Model for StandIn {
     }
 }
 
-/// Only the worker's own labels start a line: all that it quotes is marked.
+/// The entries in an observer's `material`. Only our own labels start a line there, since all else is quoted.
 fn sources(material: &str) -> Vec<Item<'_>> {
     let labelled = material.split(&*format!("\n{LABEL} ")).skip(1).collect::<Vec<_>>();
     labelled.into_iter().filter_map(|source| source.split_once(']')).collect()
 }
 
-/// An observation has a date after its id, and a reflection has none.
+/// The observations listed in `material`. They have a date after their id, which a reflection has not.
 fn observations(material: &str) -> Vec<Item<'_>> {
     let listed = material.lines().filter_map(|line| line.strip_prefix('[')?.split_once("] "));
     listed

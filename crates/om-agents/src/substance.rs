@@ -10,8 +10,8 @@ static NUMBERING: Pattern = Pattern::new(r"^\s* \d+ (\#[0-9A-Za-z]+)? [\t:|]");
 /// Stands for lines that were left out.
 const GAP: &str = "…";
 
-/// A file's least indented lines, as deep as fits `max_bytes`. In any language those hold the names,
-/// signatures and constants, which a head and a tail would mostly miss.
+/// `text` if it fits `max_bytes`, or else as many of its least indented lines as do, in order. In any
+/// language those hold the names, signatures and constants, which a head and a tail would mostly miss.
 pub(crate) fn outline(text: &str, max_bytes: usize) -> Cow<'_, str> {
     if text.len() <= max_bytes {
         return text.into();
@@ -51,6 +51,8 @@ pub(crate) fn diff(change: &Change) -> Cow<'_, str> {
     }
 }
 
+/// The old lines behind `-` and the new ones behind `+`, without those that both share at the start and
+/// the end.
 fn changed_lines(replacement: &Replacement) -> String {
     let mut old = &Vec::from_iter(replacement.old.lines())[..];
     let mut new = &Vec::from_iter(replacement.new.lines())[..];

@@ -9,8 +9,8 @@ use om_session::{Activity, Block, Pos, Role, Skill, ToolCall, ToolKind, ToolOutc
 use om_text::{excerpt, first_failure, shrink_until_fits, without_loops};
 use om_tokens::{Tokens, count};
 
-use crate::listing::{LABEL, bytes_for, data, data_line, quoted};
-use crate::source::{Source, subject};
+use crate::listing::{LABEL, bytes_for, quoted, sanitized, sanitized_line};
+use crate::source::{SourceEntry, subject};
 use crate::substance::{diff, outline};
 
 /// The first sources that fit one request.
@@ -23,7 +23,7 @@ pub(crate) struct Transcript {
 /// The heading of the person's own words, which are quoted with a mark of their own.
 const USER: &str = "User";
 
-// When clipping, the most bytes of each kind of text.
+// With `Options::clip`, the most bytes of each kind of text.
 /// What the person, the agent or a subagent wrote is kept whole. Anything longer is a paste.
 const PROSE_BYTES: usize = 48_000;
 /// Thinking opens with a reading of the last result and ends with a decision, and an excerpt keeps both.
@@ -42,8 +42,9 @@ const CALL_BYTES: usize = 400;
 const NAME_BYTES: usize = 60;
 
 impl Transcript {
-    /// Whole turns while they fit; else whole sources; else an excerpt of the first.
-    pub(crate) fn within(budget: Tokens, sources: &[Source], retracted: &Retracted, clip: bool) -> Self {
+    /// The first of `sources` that fit `budget`: whole turns if one fits, or else whole sources, or else an
+    /// excerpt of the first.
+    pub(crate) fn within(budget: Tokens, sources: &[SourceEntry], retracted: &Retracted, clip: bool) -> Self {
         let mut shown = Vec::new();
         let mut tokens = Tokens::ZERO;
         for source in sources {
@@ -63,15 +64,17 @@ impl Transcript {
 
 /// One source: headings of ours, each with the masked text that it introduces.
 struct Passage<'a> {
+    /// Where the source starts. What was forgotten after that is scrubbed from its texts.
     pos: Pos,
     retracted: &'a Retracted,
     label: String,
+    /// Each heading, and its text.
     parts: Vec<(String, String)>,
     clip: bool,
 }
 
 impl<'a> Passage<'a> {
-    fn of(source: &Source, retracted: &'a Retracted, clip: bool) -> Self {
+    fn of(source: &SourceEntry, retracted: &'a Retracted, clip: bool) -> Self {
         let mut passage = Self {
             pos: source.start(),
             retracted,
@@ -93,7 +96,7 @@ impl<'a> Passage<'a> {
             Role::BranchSummary => passage.add("Summary of an abandoned branch", &text, PROSE_BYTES),
         }
         if source.content.images() > 0 {
-            passage.add(format!("Images, not shown: {}", source.content.images()), "", 0);
+            passage.add_heading(format!("Images, not shown: {}", source.content.images()));
         }
         passage
     }
@@ -105,7 +108,7 @@ impl<'a> Passage<'a> {
         self.add("Skill that the user loaded, not their words", loaded, NOTICE_BYTES);
     }
 
-    fn agent(&mut self, source: &Source) {
+    fn agent(&mut self, source: &SourceEntry) {
         for block in &source.content.0 {
             if let Block::Thinking { text, .. } = block {
                 self.add("Agent's thinking", &without_loops(text), THINKING_BYTES);
@@ -125,6 +128,7 @@ impl<'a> Passage<'a> {
         }
     }
 
+    /// Adds a tool's result, in a size that depends on what the call did, and then the changes that it made.
     fn result(&mut self, call: Option<&(ToolCall, Activity)>, outcome: &ToolOutcome, text: &str) {
         let ended = if outcome.is_error { "failed" } else { "returned" };
         let Some((call, activity)) = call else {
@@ -133,7 +137,7 @@ impl<'a> Passage<'a> {
         let heading = format!(
             "Tool {}({}) {ended}",
             name(&activity.tool),
-            data_line(&self.safe(&subject(call, activity)), CALL_BYTES)
+            sanitized_line(&self.safe(&subject(call, activity)), CALL_BYTES)
         );
         match activity.kind {
             _ if outcome.is_error => self.add(heading, text, FAILURE_BYTES),
@@ -143,14 +147,14 @@ impl<'a> Passage<'a> {
             // Other output is mixed in, and an outline could drop a failure from it.
             _ if !activity.reads.is_empty() => self.add(heading, text, READ_BYTES),
             // The changes below say more than the result does.
-            ToolKind::Edit if !activity.changes.is_empty() => self.add(heading + " ok", "", 0),
+            ToolKind::Edit if !activity.changes.is_empty() => self.add_heading(heading + " ok"),
             ToolKind::Ask | ToolKind::Delegate => self.add(heading, text, PROSE_BYTES),
             ToolKind::Todo | ToolKind::Look => self.add(heading, text, READ_BYTES),
             _ if first_failure(text).is_some() => self.add(heading, text, FAILURE_BYTES),
             _ => self.add(heading, text, RESULT_BYTES),
         }
         for changed in activity.changes.iter().filter(|changed| !changed.failed) {
-            let path = data_line(changed.path.short(), CALL_BYTES);
+            let path = sanitized_line(changed.path.short(), CALL_BYTES);
             let text = diff(&changed.change);
             match changed.change {
                 Change::Write(_) => self.add_outline(format!("Wrote {path}"), &text, CHANGE_BYTES),
@@ -166,17 +170,23 @@ impl<'a> Passage<'a> {
         self.parts.push((heading, outline(&self.safe(text), bytes).into_owned()));
     }
 
+    /// Adds `text` under `heading`. `clipped_bytes` limits it only if `clip` is set.
     fn add(&mut self, heading: impl Into<String>, text: &str, clipped_bytes: usize) {
         let text = self.safe(text.trim());
         let text = if self.clip { excerpt(&text, clipped_bytes).into_owned() } else { text };
         self.parts.push((heading.into(), text));
     }
 
-    /// `text` as data, without any quotation of what the person has since retracted.
-    fn safe(&self, text: &str) -> String {
-        data(&self.retracted.scrub(self.pos, text))
+    fn add_heading(&mut self, heading: String) {
+        self.parts.push((heading, String::new()));
     }
 
+    /// `text` sanitized, and without any quotation of what the person has since retracted.
+    fn safe(&self, text: &str) -> String {
+        sanitized(&self.retracted.scrub(self.pos, text))
+    }
+
+    /// The label, then each heading with its text quoted and cut down to `part_bytes`.
     fn render(&self, part_bytes: usize) -> String {
         let mut rendered = self.label.clone();
         for (heading, text) in &self.parts {
@@ -187,7 +197,8 @@ impl<'a> Passage<'a> {
         rendered
     }
 
-    /// Clips before quoting: a cut through quoted text could leave a line with no mark.
+    /// The rendering, with each text cut down until the whole fits `budget`. Texts are cut before they are
+    /// quoted, since cutting quoted text could leave a line with no mark.
     fn fit(&self, budget: Tokens) -> String {
         let longest = self.parts.iter().map(|(_, text)| text.len()).max().unwrap_or_default();
         shrink_until_fits(budget, longest.min(bytes_for(budget)), |part_bytes| {
@@ -200,5 +211,5 @@ impl<'a> Passage<'a> {
 
 /// A tool's or an extension's name, with nothing that could pass for the rest of a heading.
 fn name(text: &str) -> String {
-    data_line(text, NAME_BYTES).replace(|c: char| !c.is_alphanumeric() && !"-_.".contains(c), "_")
+    sanitized_line(text, NAME_BYTES).replace(|c: char| !c.is_alphanumeric() && !"-_.".contains(c), "_")
 }

@@ -13,10 +13,13 @@ pub(crate) struct Archive<'a> {
     pub(crate) ledger: &'a Ledger,
     /// What stands before each id in an answer; empty for the current session.
     pub(crate) id_prefix: &'a str,
-    /// A summary or an answer of ours from before here may repeat what was then hidden or forgotten.
+    /// Where something was last hidden or forgotten, or 0. A summary or a `recall` answer from before here
+    /// may repeat it.
     last_retraction: Pos,
-    /// The host's summariser reads forgotten messages too.
+    /// The first forgotten entry, or the branch's length. A summary after it may repeat it, since the host's
+    /// summariser reads forgotten messages too.
     first_forgotten: Pos,
+    /// Finds quotations of forgotten texts in other texts.
     retracted: Retracted,
 }
 
@@ -45,7 +48,7 @@ impl<'a> Archive<'a> {
         format!("{}{}", self.id_prefix, name(id))
     }
 
-    /// The texts of the entry at `pos`: at least one.
+    /// The texts of the message or summary at `pos`, at least one; or why they cannot be recalled.
     pub(crate) fn entry(&self, pos: Pos) -> Result<Vec<Piece<'a>>, RecallError> {
         let entry = self.branch.entry(pos);
         match &entry.body {
@@ -62,6 +65,7 @@ impl<'a> Archive<'a> {
         }
     }
 
+    /// The message at `pos`, unless it is hidden, forgotten, or a `recall` answer that may repeat such text.
     fn message(&self, pos: Pos) -> Result<Item<'a>, RecallError> {
         let item = self.branch.source(pos).filter(|item| !self.ledger.is_forgotten(item.id.as_str()));
         let item = item.ok_or(RecallError::Withheld)?;
@@ -75,12 +79,8 @@ impl<'a> Archive<'a> {
     pub(crate) fn call_of(&self, pos: Pos) -> Option<Piece<'a>> {
         let call = self.branch.call_of(pos)?;
         let reply = self.message(self.branch.replies()[self.branch.turn_of(pos) - 1]).ok()?;
-        Some(
-            self.scrubbed(
-                reply.pos,
-                Piece::new(reply.id.as_str(), PieceKind::Call(reply, call), call.text()),
-            ),
-        )
+        let piece = Piece::new(reply.id.as_str(), PieceKind::Call(reply, call), call.text());
+        Some(self.scrubbed(reply.pos, piece))
     }
 
     /// `piece` of the entry at `pos`, without what it repeats of a forgotten text.
@@ -116,15 +116,17 @@ impl<'a> Archive<'a> {
                 .find(|pin| pin.id == *id)
                 .map(|pin| Piece::new(pin.id.as_str(), PieceKind::Pin, &pin.text))
         };
-        Ok(ledger
+        let found = ledger
             .observation(id)
             .map(observation)
             .or_else(|| ledger.reflection(id).map(reflection))
-            .or_else(pin)
-            .map(|piece| self.scrubbed(0, piece)))
+            .or_else(pin);
+        // Position 0 is before every retraction, so all of them are scrubbed.
+        Ok(found.map(|piece| self.scrubbed(0, piece)))
     }
 
-    /// What a search reads of these entries. Our own summaries and answers would only repeat other hits.
+    /// The texts that a search reads of the entries at `positions`. It skips what is withheld, and our own
+    /// summaries, messages and `recall` calls, which would only repeat other hits.
     pub(crate) fn searchable(&self, positions: impl Iterator<Item = Pos>) -> impl Iterator<Item = Piece<'a>> {
         positions
             .filter(
@@ -134,7 +136,8 @@ impl<'a> Archive<'a> {
             .filter(|piece| piece.tool() != Some(TOOL_NAME) && !is_our_message(piece))
     }
 
-    /// What the model cannot see whole, oldest first, and then memory.
+    /// The searchable texts that the model cannot see whole, oldest first: earlier summaries, messages before
+    /// the view, and those that we shortened. Then all memories.
     pub(crate) fn out_of_view(&self) -> impl Iterator<Item = Piece<'a>> {
         let branch = self.branch;
         let (summary, view_start) = branch.view_before(branch.len());
@@ -159,6 +162,7 @@ impl<'a> Archive<'a> {
     }
 }
 
+/// The texts of a message: its thinking, its text, and each call. One with no calls has a text even if empty.
 fn pieces(item: Item<'_>) -> Vec<Piece<'_>> {
     let id = item.id.as_str();
     let mut pieces: Vec<Piece<'_>> = (item.content.0.iter())

@@ -5,9 +5,9 @@ use om_session::{Body, Branch, Pos, Timestamp};
 use om_text::masked;
 
 use crate::archive::Archive;
-use crate::fold::fold;
 use crate::found::Hits;
-use crate::label::description;
+use crate::label::{NO_IMAGES, description};
+use crate::normalize::normalize;
 use crate::piece::{Piece, Weight};
 use crate::rank::{Searchable, rank};
 use crate::search::hits;
@@ -24,9 +24,9 @@ const LONGEST_WORD_BYTES: usize = 80;
 /// A stretch of masked text that a search may find, with what a hit says about it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Document {
-    /// Of its entry or memory, with the session's prefix.
+    /// The id of its entry or memory, with the session's prefix.
     pub id: String,
-    /// The same in every fork that holds a copy of that entry or memory. See [`origins`].
+    /// Names that entry or memory alike in every session that holds a copy of it. See [`origins`].
     pub origin: String,
     /// When its entry was stored. For a memory, when the session's last entry was.
     pub at: Timestamp,
@@ -52,8 +52,8 @@ impl Searchable for Document {
     }
 }
 
-/// Calls `each` with all that a search may find on `branch`, oldest first, until it fails. With `terms`,
-/// texts that hold none of them are left out.
+/// Calls `each` with every document that a search may find on `branch`, oldest first and memories last,
+/// and stops at its first error. With `terms`, texts that hold none of them are left out.
 pub fn each_document<E>(
     branch: &Branch,
     ledger: &Ledger,
@@ -64,7 +64,7 @@ pub fn each_document<E>(
     let archive = Archive::new(branch, ledger, id_prefix);
     for piece in archive.everything().filter(|piece| terms.is_none_or(|terms| terms.may_be_in(&piece.text))) {
         let entry = branch.position(piece.id).map(|pos| branch.entry(pos));
-        let description = description(&piece, &archive, 0);
+        let description = description(&piece, &archive, NO_IMAGES);
         for text in stretches(&masked(&piece.text)) {
             each(Document {
                 id: archive.shown_id(piece.id),
@@ -90,6 +90,7 @@ fn origins_where(branch: &Branch, ledger: &Ledger, keep: impl Fn(&str) -> bool) 
     ids.filter(|id| keep(id)).map(|id| origin(branch, id)).collect()
 }
 
+/// The id that the record at `pos` forgets; `None` for any other entry.
 fn forgotten_by(branch: &Branch, pos: Pos) -> Option<String> {
     #[derive(serde::Deserialize)]
     struct Forgotten {
@@ -101,23 +102,25 @@ fn forgotten_by(branch: &Branch, pos: Pos) -> Option<String> {
     }
 }
 
-/// The [origins](Document::origin) of all that `branch` holds. A fork starts as a copy of its parent,
-/// and what the current session holds itself is no hit in another.
+/// The [origins](Document::origin) of all that `branch` holds. A session may start as a copy of another,
+/// and what the current one holds itself should not be found again in that other.
 pub fn origins(branch: &Branch, ledger: &Ledger) -> Vec<String> {
     origins_where(branch, ledger, |_| true)
 }
 
 /// The [origins](Document::origin) of what was hidden, edited or forgotten on `branch`, or repeats a
-/// forgotten text. Another fork may still hold those as they were.
+/// forgotten text. A copy of the session may still hold those as they were.
 pub fn retracted_origins(branch: &Branch, ledger: &Ledger) -> Vec<String> {
     let retracted = Retracted::on(branch, ledger);
     origins_where(branch, ledger, |id| {
         let is_withheld = MemoryId::parse(id).is_some_and(|id| ledger.is_withheld(branch, &id));
+        // From position 0, so that an edit counts whenever it was made.
         is_withheld || ledger.is_retracted(branch, &id.into(), 0) || retracted.is_in_message(branch, id)
     })
 }
 
-/// A memory's id is a hash of its text. An entry's is unique only within its file, so its time is added.
+/// The [origin](Document::origin) of the entry or memory `id`. A memory's id is a hash of its text, and
+/// serves as it is. An entry's is unique only within its file, so its time is added.
 pub fn origin(branch: &Branch, id: &str) -> String {
     match branch.position(id) {
         Some(pos) => format!("{id}@{}", branch.entry(pos).at.as_millisecond()),
@@ -129,8 +132,9 @@ pub fn origin(branch: &Branch, id: &str) -> String {
 fn stretches(mut text: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         let head = &text[..text.floor_char_boundary(DOCUMENT_BYTES)];
-        let after = |gap| head.rfind(gap).filter(|&at| at > head.len() / 2).map(|at| at + 1);
-        let end = if head.len() < text.len() { after('\n').or_else(|| after(' ')) } else { None };
+        // A break in the first half would make the stretch too short.
+        let after_last = |gap| head.rfind(gap).filter(|&at| at > head.len() / 2).map(|at| at + 1);
+        let end = if head.len() < text.len() { after_last('\n').or_else(|| after_last(' ')) } else { None };
         let (stretch, rest) = text.split_at(end.unwrap_or(head.len()));
         text = rest;
         (!stretch.is_empty()).then_some(stretch)
@@ -142,7 +146,7 @@ pub fn best_documents(documents: Vec<Document>, terms: &Terms, most: usize) -> V
     rank(documents.into_iter(), terms).into_iter().take(most).map(|ranked| ranked.item).collect()
 }
 
-/// The hits among `documents`, each with its description after what `date` makes of its time.
+/// The hits among `documents`. Each description starts with the document's time, as `date` writes it.
 pub fn search_documents(
     mut documents: Vec<Document>,
     terms: &Terms,
@@ -154,7 +158,7 @@ pub fn search_documents(
     hits(documents.into_iter(), terms, MOST_LISTED, str::to_owned, describe)
 }
 
-/// The words of a text for an index, folded.
+/// The words of a text for an index, in lower case and without accents.
 #[derive(Debug, Default, PartialEq)]
 pub struct IndexWords {
     /// Each word or part of a name, in order, with a space after it: `max retry count `.
@@ -171,7 +175,7 @@ impl IndexWords {
             if word.is_ascii() {
                 list.extend(word.chars().filter(|&c| c != '_').map(|c| c.to_ascii_lowercase()));
             } else {
-                list.extend(fold(word).chars().filter(|c| !c.is_ascii() || c.is_ascii_alphanumeric()));
+                list.extend(normalize(word).chars().filter(|c| !c.is_ascii() || c.is_ascii_alphanumeric()));
             }
             list.push(' ');
         };

@@ -77,7 +77,7 @@ pub struct Search {
     pub was_id: bool,
     /// The hits in the session.
     pub hits: Hits,
-    /// The hits in the project's earlier sessions, for whoever knows those to fill in.
+    /// The hits in the project's earlier sessions. This crate leaves it empty, for the caller to fill in.
     pub earlier: Hits,
     /// How many earlier sessions could not be searched.
     pub unsearched: usize,

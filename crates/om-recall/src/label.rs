@@ -4,17 +4,20 @@ use om_session::{Block, Item, Stop};
 
 use crate::archive::Archive;
 use crate::found::ImageRef;
-use crate::piece::{Piece, PieceKind, ending};
+use crate::piece::{Piece, PieceKind, result_or_failure};
 
 /// How much of a call is repeated in the label of its result.
 const CALL_BYTES: usize = 80;
+/// The `images_returned` of an answer that is text alone.
+pub(crate) const NO_IMAGES: usize = 0;
 
 /// The id of `piece` in brackets, and its [`description`].
 pub(crate) fn label(piece: &Piece<'_>, archive: &Archive<'_>, images_returned: usize) -> String {
     format!("[{}] {}", archive.shown_id(piece.id), description(piece, archive, images_returned))
 }
 
-/// Its turn, whose words these are, and the other half of a call or result.
+/// The turn of `piece` and what it is; for a result also its call, and for a call where its result is.
+/// `images_returned` is how many of its images the answer includes.
 pub(crate) fn description(piece: &Piece<'_>, archive: &Archive<'_>, images_returned: usize) -> String {
     let (item, more) = match piece.kind {
         PieceKind::Thinking(item) => (item, String::new()),
@@ -29,14 +32,15 @@ pub(crate) fn description(piece: &Piece<'_>, archive: &Archive<'_>, images_retur
             (item, call.unwrap_or_default() + &remarks(item, archive, images_returned))
         }
         PieceKind::Call(item, call) => match archive.result_of(item.pos, &call.id) {
-            Some(result) => {
-                (item, format!(", {} in [{}]", ending(result), archive.shown_id(result.id.as_str())))
-            }
+            Some(result) => (
+                item,
+                format!(", {} in [{}]", result_or_failure(result), archive.shown_id(result.id.as_str())),
+            ),
             None => (item, ", no result".into()),
         },
-        _ => return piece.what(),
+        _ => return piece.kind_in_words(),
     };
-    format!("turn {}, {}{more}", archive.branch.turn_of(item.pos), piece.what())
+    format!("turn {}, {}{more}", archive.branch.turn_of(item.pos), piece.kind_in_words())
 }
 
 /// The images of the message whose text `piece` is. After another extension's edit there are none,
@@ -51,7 +55,7 @@ pub(crate) fn images(piece: &Piece<'_>, archive: &Archive<'_>) -> Vec<ImageRef> 
     }
 }
 
-/// What the text alone would not tell.
+/// What the text of `item` would not tell, such as that it is unfinished or has images. Each follows a comma.
 fn remarks(item: Item<'_>, archive: &Archive<'_>, images_returned: usize) -> String {
     let remarks = [
         (

@@ -5,11 +5,11 @@
 //! Whatever a page quotes stands in a fence or on a `>` line, under a label of ours, so a tool's
 //! output cannot pass for the user's words. Hidden and forgotten text is in no answer.
 //!
-//! A search of one session keeps no index. An index would cost memory and work in every session, for a tool that most
-//! turns never call, and would have to follow each edit and retraction. Instead a query is one pass of
-//! Aho-Corasick over the originals, which gathers what BM25 needs as it goes, and finds parts of
-//! names and unspaced scripts that a tokenizer would have to foresee. For an index over many sessions,
-//! a branch can be read as [`Document`]s, which are then ranked in the same way.
+//! A search of one session keeps no index. An index would cost memory and work in every session, for a
+//! tool that most turns never call, and would have to follow each edit and retraction. Instead a query
+//! is one pass of Aho-Corasick over the originals, which gathers what BM25 needs as it goes, and finds
+//! parts of names and unspaced scripts that a tokenizer would have to foresee. For an index over many
+//! sessions, a branch can be read as [`Document`]s, which are then ranked in the same way.
 //!
 //! ```
 //! use om_ledger::Ledger;
@@ -30,10 +30,10 @@
 mod archive;
 mod documents;
 mod error;
-mod fold;
 mod found;
 mod label;
 mod lookup;
+mod normalize;
 mod pages;
 mod passages;
 mod piece;

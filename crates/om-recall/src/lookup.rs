@@ -24,10 +24,12 @@ pub(crate) enum Target<'a> {
 /// The range that is open at both ends.
 pub const WHOLE_SESSION: &str = "..";
 
+/// How much of each text is shown in the list of a range's messages.
 const GIST_BYTES: usize = 120;
 
 impl<'a> Target<'a> {
-    /// `None` if `text` is not the id of anything.
+    /// What `text` names: an entry by its id or handle, a range of entries, or a memory. `None` if it names
+    /// nothing, and an error if what it names cannot be recalled.
     pub(crate) fn find(
         text: &str,
         archive: &Archive<'a>,
@@ -52,7 +54,8 @@ impl<'a> Target<'a> {
         Ok(archive.memory(&id)?.map(|memory| with_evidence(memory, archive)))
     }
 
-    /// All of it. Its images are named if the caller `returns_images`.
+    /// The whole texts of an entry or a memory, or the list of a range's messages. The quotes refer to
+    /// their images only if the caller `returns_images`.
     pub(crate) fn read(self, archive: &Archive<'a>, returns_images: bool) -> Found {
         match self {
             Self::Pieces { pieces, missing } => {
@@ -95,6 +98,7 @@ fn with_evidence<'a>(memory: Piece<'a>, archive: &Archive<'a>) -> Target<'a> {
             }
         }
     }
+    // The set puts them in the branch's order.
     let cited: BTreeSet<(Option<Pos>, &'a EntryId)> = (pieces.iter())
         .flat_map(|piece| match piece.kind {
             PieceKind::Observation(observation, _) => observation.source_entry_ids.as_slice(),
@@ -106,6 +110,7 @@ fn with_evidence<'a>(memory: Piece<'a>, archive: &Archive<'a>) -> Target<'a> {
         match pos.map(|pos| (pos, archive.entry(pos))) {
             Some((pos, Ok(entry))) => {
                 seen.insert(id.as_str());
+                // A result comes with its call, unless the reply that made the call is quoted already.
                 pieces.extend(archive.call_of(pos).filter(|call| !seen.contains(call.id)));
                 pieces.extend(entry);
             }
@@ -115,30 +120,34 @@ fn with_evidence<'a>(memory: Piece<'a>, archive: &Archive<'a>) -> Target<'a> {
     Target::Pieces { pieces, missing }
 }
 
-/// The message at `pos` in a list.
+/// The line for the message at `pos` in the list of a range. `None` if it is no message, or is withheld.
 fn listed(pos: Pos, archive: &Archive<'_>) -> Option<Listed> {
     let item = archive.branch.source(pos)?;
     let pieces = archive.entry(pos).ok()?;
-    let told = (pieces.iter())
+    let gists = (pieces.iter())
         .filter(|piece| !matches!(piece.kind, PieceKind::Thinking(_)))
-        .map(|piece| format!("{} {:?}", piece.what(), piece.gist(archive.branch, GIST_BYTES)));
-    Some(Listed { id: archive.shown_id(item.id.as_str()), gist: told.collect::<Vec<String>>().join(", ") })
+        .map(|piece| format!("{} {:?}", piece.kind_in_words(), piece.gist(archive.branch, GIST_BYTES)));
+    Some(Listed { id: archive.shown_id(item.id.as_str()), gist: gists.collect::<Vec<String>>().join(", ") })
 }
 
 /// The handles of the results that a look-up has passed, so that none is hashed twice.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Handles(HashMap<EntryId, Handle>);
+pub(crate) struct Handles {
+    by_entry: HashMap<EntryId, Handle>,
+}
 
 impl Handles {
-    /// Newest first: the notice that the agent has just read is the one that it asks about.
+    /// The position of the tool result whose handle is `wanted`. It looks from the newest back, since the
+    /// agent usually asks about a notice that it has just read.
     fn find(&mut self, wanted: &Handle, branch: &Branch) -> Option<Pos> {
         (0..branch.len()).rfind(|&pos| {
             let entry = branch.entry(pos);
             let Body::Message(Message { role: Role::ToolResult(outcome), content }) = &entry.body else {
                 return false;
             };
-            self.0.entry(entry.id.clone()).or_insert_with(|| Handle::of(&outcome.call_id, &content.text()))
-                == wanted
+            let cached = self.by_entry.entry(entry.id.clone());
+            let handle = cached.or_insert_with(|| Handle::of(&outcome.call_id, &content.text()));
+            handle == wanted
         })
     }
 }

@@ -16,7 +16,7 @@ pub struct Page {
     pub images: Vec<ImageRef>,
 }
 
-/// A piece of an answer.
+/// A part of an answer. Foreign text is any that we did not write, such as a tool's output.
 pub(crate) enum Part<'a> {
     /// Our own words, with no foreign text at the start of a line. Clipped if a page cannot hold them.
     Line(String),
@@ -49,7 +49,7 @@ pub(crate) fn page(parts: &[Part<'_>], number: usize, size: Tokens) -> Result<Pa
                 pager.quote(&quote.label, &quote.text);
                 quote.images.iter().for_each(|image| pager.image(image));
             }
-            Part::Break => pager.turn(),
+            Part::Break => pager.next_page(),
         }
     }
     let Pager { last, page, .. } = pager;
@@ -68,39 +68,50 @@ pub(crate) fn page(parts: &[Part<'_>], number: usize, size: Tokens) -> Result<Pa
 const HEADING: Tokens = Tokens(30);
 /// More than ordinary text has, so that the first guess at what fits is not too short.
 const BYTES_PER_TOKEN: usize = 5;
+/// A label is repeated on each page of its quote, and is clipped to this share of one.
+const MOST_LABEL_SHARE: f64 = 0.5;
+/// A quote that must be split starts on a new page if less than this share of the current one is free.
+const LEAST_SPLIT_SHARE: f64 = 0.25;
 
 /// Lays out every page, to count them, and keeps one.
 struct Pager {
+    /// The tokens that a page holds.
     room: Tokens,
+    /// The tokens that are still free on the last page.
     left: Tokens,
     /// How many images the last page has.
     images: u64,
+    /// The number of the last page so far, which is the one being filled.
     last: usize,
+    /// The number of the page that is kept in `page`.
     wanted: usize,
     page: Page,
 }
 
 impl Pager {
+    /// Adds `line` on this page or the next, clipped if it is longer than a page.
     fn line(&mut self, line: &str) {
         let (_, text, cost) = fitting(line, self.room, |head| [head, ellipsis(head, line), "\n"].concat());
         if cost > self.left {
-            self.turn();
+            self.next_page();
         }
         self.add(&text, cost);
     }
 
+    /// Adds `text` in a fence under `label`, over as many pages as it takes.
     fn quote(&mut self, label: &str, text: &str) {
         let (_, label, _) =
-            fitting(label, self.room.times(0.5), |head| [head, ellipsis(head, label)].concat());
+            fitting(label, self.room.times(MOST_LABEL_SHARE), |head| [head, ellipsis(head, label)].concat());
         let mut rest = text;
         loop {
             let label = [label.as_str(), if rest.len() < text.len() { ", continued" } else { "" }].concat();
             // `fenced` takes one line break as its own, which must not be the text's.
             let render = |head: &str| format!("{label}\n{}\n", fenced(&[head, "\n"].concat()));
             let (taken, piece, cost) = fitting(rest, self.left, render);
-            let is_scrap = taken < rest.len() && self.left < self.room.times(0.25);
-            if self.left < self.room && (cost > self.left || is_scrap) {
-                self.turn();
+            let splits_too_soon = taken < rest.len() && self.left < self.room.times(LEAST_SPLIT_SHARE);
+            let page_is_empty = self.left == self.room;
+            if !page_is_empty && (cost > self.left || splits_too_soon) {
+                self.next_page();
                 continue;
             }
             self.add(&piece, cost);
@@ -108,14 +119,14 @@ impl Pager {
             if rest.is_empty() {
                 return;
             }
-            self.turn();
+            self.next_page();
         }
     }
 
-    /// A page's images may cost as much again as its text, and there is always room for one.
+    /// Adds `image`, on a new page if this one's images would cost more than `room`. One image always fits.
     fn image(&mut self, image: &ImageRef) {
         if self.images > 0 && Tokens::IMAGE.0 * (self.images + 1) > self.room.0 {
-            self.turn();
+            self.next_page();
             self.line(&format!("More images of [{}].", name(image.entry.as_str())));
         }
         self.images += 1;
@@ -131,7 +142,8 @@ impl Pager {
         }
     }
 
-    fn turn(&mut self) {
+    /// Starts a new page, unless the current one is still empty.
+    fn next_page(&mut self) {
         if self.left < self.room {
             self.last += 1;
             self.left = self.room;
@@ -140,8 +152,8 @@ impl Pager {
     }
 }
 
-/// A long head of `text` whose rendering fits `room`: its length, the rendering and its cost. It ends
-/// with a line where it can, and has one character even if that does not fit.
+/// Finds about the longest start of `text` whose rendering fits `room`, and returns its length in bytes, the
+/// rendering and its cost. It ends with a line where it can, and has one character even if that does not fit.
 fn fitting(text: &str, room: Tokens, render: impl Fn(&str) -> String) -> (usize, String, Tokens) {
     let least = text.ceil_char_boundary(1);
     shrink_until_fits(room, text.len().min(room.0 as usize * BYTES_PER_TOKEN), |bytes| {
@@ -150,7 +162,7 @@ fn fitting(text: &str, room: Tokens, render: impl Fn(&str) -> String) -> (usize,
             end = text[..end].rfind('\n').filter(|&at| at > end / 2).map_or(end, |at| at + 1);
         }
         let rendered = render(&text[..end]);
-        // Long text is counted in pieces, whose seams move when it joins a page.
+        // A margin of a token for each KiB: long text is counted in pieces, which split elsewhere on a page.
         let cost = count(&rendered) + Tokens(rendered.len() as u64 / 1_024);
         ((end, rendered, cost), cost)
     })

@@ -8,7 +8,7 @@ pub(crate) fn passages(text: &str, terms: &Terms, width: usize, most: usize) -> 
     let mut matches: Vec<Match> = terms.matches(text);
     matches.sort_by_key(|found| found.start);
     let mut starts = scored_starts(&matches, terms, width / 2);
-    starts.sort_by(|a, b| b.0.total_cmp(&a.0));
+    starts.sort_by(|(a, _), (b, _)| b.total_cmp(a));
 
     let mut chosen: Vec<Passage> = Vec::new();
     for (score, start) in starts {
@@ -28,48 +28,61 @@ pub(crate) struct Passage {
     pub(crate) range: Range<usize>,
 }
 
-/// Each match's start, with the worth of the different terms that start within `span` bytes of it.
+/// A score and the start of each of the sorted `matches`. The score is the worth of the different terms
+/// that start in the `span` bytes from there, each counted once, by its best fit.
 fn scored_starts(matches: &[Match], terms: &Terms, span: usize) -> Vec<(f32, usize)> {
     const FITS: usize = Fit::Exact as usize + 1;
+    /// Scores are whole thousandths, so that adding and subtracting them keeps ties exact.
+    const SCALE: f32 = 1_000.0;
     let mut totals: Vec<f32> = vec![0.0; terms.len()];
     matches.iter().for_each(|found| totals[found.term] += 1.0);
-    // A term that is all over the text says little about where to look. Whole numbers keep ties exact.
-    let worth = |term: usize, fit: Fit| {
-        (1_000.0 * terms.weight(term) * fit.worth() / (1.0 + totals[term].ln())) as u32
-    };
-    let best = |term: usize, counts: &[usize; FITS]| {
+    // A term that is all over the text says little about where to look.
+    let worth =
+        |term: usize, fit: Fit| (SCALE * terms.weight(term) * fit.worth() / (1.0 + totals[term].ln())) as u32;
+    let best_worth = |term: usize, counts: &[usize; FITS]| {
         let fit = [Fit::Exact, Fit::Part, Fit::Prefix, Fit::Inside]
             .into_iter()
             .find(|&fit| counts[fit as usize] > 0);
         fit.map_or(0, |fit| worth(term, fit))
     };
 
+    // A window slides over the matches. These are its matches, by term and fit, and its score.
     let mut counts: Vec<[usize; FITS]> = vec![[0; FITS]; terms.len()];
     let mut score: u32 = 0;
-    let mut shift = |found: &Match, by: isize| {
-        let counts = &mut counts[found.term];
-        score -= best(found.term, counts);
-        counts[found.fit as usize] = counts[found.fit as usize].saturating_add_signed(by);
-        score += best(found.term, counts);
-        score
-    };
     let mut ahead = matches.iter().peekable();
-    let start = |first: &Match| {
-        while let Some(next) = ahead.next_if(|next| next.start < first.start + span) {
-            shift(next, 1);
+    let mut starts = Vec::with_capacity(matches.len());
+    for first in matches {
+        while let Some(entering) = ahead.next_if(|next| next.start < first.start + span) {
+            let counts = &mut counts[entering.term];
+            score -= best_worth(entering.term, counts);
+            counts[entering.fit as usize] += 1;
+            score += best_worth(entering.term, counts);
         }
-        let score = shift(first, 0);
-        shift(first, -1);
-        (score as f32, first.start)
-    };
-    matches.iter().map(start).collect()
+        starts.push((score as f32, first.start));
+
+        let counts = &mut counts[first.term];
+        score -= best_worth(first.term, counts);
+        counts[first.fit as usize] = counts[first.fit as usize].saturating_sub(1);
+        score += best_worth(first.term, counts);
+    }
+    starts
 }
 
-/// A quarter of `width` before `start` and the rest after it, in whole lines where that loses no match.
+/// About `width` bytes of `text`, a quarter of them before `start`. It is trimmed to whole lines where
+/// that keeps the half of `width` after `start`, which holds the matches that were scored.
 fn around(text: &str, start: usize, width: usize) -> Range<usize> {
-    let from = text.floor_char_boundary(start.saturating_sub(width / 4));
-    let from = text[from..start].find('\n').filter(|_| from > 0).map_or(from, |at| from + at + 1);
-    let matched = text.floor_char_boundary(start + width / 2);
-    let to = text.floor_char_boundary(from + width);
-    from..text[matched..to].rfind('\n').filter(|_| to < text.len()).map_or(to, |at| matched + at)
+    let mut from = text.floor_char_boundary(start.saturating_sub(width / 4));
+    if from > 0
+        && let Some(line_break) = text[from..start].find('\n')
+    {
+        from += line_break + 1;
+    }
+    let scored_end = text.floor_char_boundary(start + width / 2);
+    let mut to = text.floor_char_boundary(from + width);
+    if to < text.len()
+        && let Some(line_break) = text[scored_end..to].rfind('\n')
+    {
+        to = scored_end + line_break;
+    }
+    from..to
 }

@@ -6,7 +6,7 @@ use om_text::{gist, one_line};
 
 /// One text that can be found and quoted: a message's text, its thinking, a call's arguments, a memory.
 pub(crate) struct Piece<'a> {
-    /// Of its entry or memory.
+    /// The id of its entry or memory.
     pub(crate) id: &'a str,
     pub(crate) kind: PieceKind<'a>,
     pub(crate) text: Cow<'a, str>,
@@ -51,7 +51,10 @@ impl Weight {
     }
 }
 
+/// The most that a label shows of an id or a tool's name.
 const NAME_BYTES: usize = 64;
+/// The length of `2026-01-05 09:30`.
+const TIMESTAMP_BYTES: usize = 16;
 
 impl<'a> Piece<'a> {
     pub(crate) fn new(id: &'a str, kind: PieceKind<'a>, text: impl Into<Cow<'a, str>>) -> Self {
@@ -76,13 +79,15 @@ impl<'a> Piece<'a> {
         }
     }
 
-    /// Whose words these are.
-    pub(crate) fn what(&self) -> String {
+    /// What it is, in words for a label: `user`, `result of bash`, `reflection, active`.
+    pub(crate) fn kind_in_words(&self) -> String {
         match self.kind {
             PieceKind::Text(item) => match item.role {
                 Role::User => "user".into(),
                 Role::Assistant(_) => "assistant".into(),
-                Role::ToolResult(outcome) => format!("{} of {}", ending(item), name(&outcome.tool)),
+                Role::ToolResult(outcome) => {
+                    format!("{} of {}", result_or_failure(item), name(&outcome.tool))
+                }
                 Role::Shell { failed: false, .. } => "user's shell command".into(),
                 Role::Shell { failed: true, .. } => "user's failed shell command".into(),
                 Role::Injected { kind } => format!("injected {} message", name(kind)),
@@ -92,7 +97,12 @@ impl<'a> Piece<'a> {
             PieceKind::Call(_, call) => format!("call of {}", name(&call.name)),
             PieceKind::Summary => "earlier summary".into(),
             PieceKind::Observation(it, standing) => {
-                format!("observation, {}, {}, {}", state(standing), it.relevance, gist(&it.timestamp, 16))
+                format!(
+                    "observation, {}, {}, {}",
+                    state(standing),
+                    it.relevance,
+                    gist(&it.timestamp, TIMESTAMP_BYTES)
+                )
             }
             PieceKind::Reflection(_, standing) => format!("reflection, {}", state(standing)),
             PieceKind::Pin => "pinned by the user".into(),
@@ -112,13 +122,14 @@ impl<'a> Piece<'a> {
     }
 }
 
+/// What a call is about: its command line, or else its first pattern, or else its first file.
 fn subject(activity: Activity) -> Option<String> {
     let pattern = activity.searches.first().map(|search| search.pattern.clone());
     let file = activity.files_read().chain(activity.files_changed()).next().map(|path| path.short().into());
     activity.command_line.or(pattern).or(file)
 }
 
-pub(crate) fn ending(result: Item<'_>) -> &'static str {
+pub(crate) fn result_or_failure(result: Item<'_>) -> &'static str {
     if result.outcome().is_some_and(|outcome| outcome.is_error) { "failure" } else { "result" }
 }
 

@@ -12,7 +12,7 @@ use crate::search::{search, search_within};
 use crate::terms::Terms;
 use crate::tool::Query;
 
-/// Answers the tool's calls for one session. It does nothing between them.
+/// Answers the tool's calls for one session. Between them it does no work, and keeps only a cache of handles.
 #[derive(Clone, Debug, Default)]
 pub struct Recall {
     handles: Handles,
@@ -40,8 +40,9 @@ impl Recall {
     ) -> Result<Found, RecallError> {
         let archive = Archive::new(branch, ledger, reader.id_prefix);
         // Models mix the two arguments up, so either alone may be an id or a search.
-        let first = query.id().or(query.words()).ok_or(RecallError::NothingAsked)?;
-        let within = query.id().and(query.words());
+        let id_or_words = query.id().or(query.words()).ok_or(RecallError::NothingAsked)?;
+        // With both, the words are searched for within what the id names.
+        let words_within = query.id().and(query.words());
         let searched = |words: &str, scope, hits| {
             let was_id = query.words().is_none();
             Found::Search(Search {
@@ -53,27 +54,24 @@ impl Recall {
                 unsearched: 0,
             })
         };
-        Ok(match (Target::find(first, &archive, &mut self.handles)?, within) {
+        Ok(match (Target::find(id_or_words, &archive, &mut self.handles)?, words_within) {
             (Some(target), None) => target.read(&archive, reader.takes_images),
             (Some(Target::Pieces { pieces, .. }), Some(words)) => {
                 search_within(&pieces, &Terms::verbatim(words)?, &archive)
             }
-            (Some(Target::Range(range)), Some(words)) => searched(
-                words,
-                Scope::Range,
-                search(archive.searchable(range), &Terms::parse(words)?, &archive),
-            ),
-            (None, Some(_)) => return Err(RecallError::NotFound(gist(first, ECHO_BYTES))),
-            (None, None) if reader.sees_nothing => searched(
-                first,
-                Scope::Everything,
-                search(archive.everything(), &Terms::parse(first)?, &archive),
-            ),
-            (None, None) => searched(
-                first,
-                Scope::OutOfView,
-                search(archive.out_of_view(), &Terms::parse(first)?, &archive),
-            ),
+            (Some(Target::Range(range)), Some(words)) => {
+                let hits = search(archive.searchable(range), &Terms::parse(words)?, &archive);
+                searched(words, Scope::Range, hits)
+            }
+            (None, Some(_)) => return Err(RecallError::NotFound(gist(id_or_words, ECHO_BYTES))),
+            (None, None) if reader.sees_nothing => {
+                let hits = search(archive.everything(), &Terms::parse(id_or_words)?, &archive);
+                searched(id_or_words, Scope::Everything, hits)
+            }
+            (None, None) => {
+                let hits = search(archive.out_of_view(), &Terms::parse(id_or_words)?, &archive);
+                searched(id_or_words, Scope::OutOfView, hits)
+            }
         })
     }
 

@@ -19,11 +19,14 @@ pub(crate) const ECHO_BYTES: usize = 60;
 const NOTHING_THERE: &str = "Nothing there matches. Leave out query to read it all.";
 
 impl Found {
-    /// Page `number`, from one, with at most `size` tokens of text. No number is the first page.
+    /// Page `number` of the answer, with at most `size` tokens of text. Pages count from 1, and `None` or 0
+    /// gives the first.
     pub fn page(&self, number: Option<usize>, size: Tokens) -> Result<Page, RecallError> {
         page(&self.parts()?, number.unwrap_or_default().max(1), size)
     }
 
+    /// The whole answer, before it is split into pages. An id that neither names nor matches anything
+    /// is an error.
     fn parts(&self) -> Result<Vec<Part<'_>>, RecallError> {
         let mut parts = Vec::new();
         match self {
@@ -31,6 +34,7 @@ impl Found {
                 parts.extend(quotes.iter().map(Part::Quote));
                 if !missing.is_empty() {
                     let line = format!("Sources that are missing: {}", missing.join(", "));
+                    // Right after the text that was asked for, ahead of its evidence.
                     parts.insert(parts.len().min(1), Part::Line(line));
                 }
             }
@@ -78,6 +82,7 @@ fn unsearched(search: &Search) -> Option<Part<'static>> {
     (count > 0).then(|| Part::Line(format!("Older sessions that were not searched: {count}.")))
 }
 
+/// The counts of a search, then its hits page by page: the current session's, then some of earlier sessions'.
 fn search_parts(search: &Search) -> Vec<Part<'static>> {
     let mut parts = Vec::new();
     if search.was_id {
@@ -85,10 +90,10 @@ fn search_parts(search: &Search) -> Vec<Part<'static>> {
     }
     parts.push(Part::Line(tally(&search.hits)));
     parts.extend(unsearched(search));
-    let mut own = search.hits.listed.chunks(HITS_PER_PAGE);
+    let mut own_pages = search.hits.listed.chunks(HITS_PER_PAGE);
     let mut earlier = search.earlier.listed.as_slice();
     loop {
-        let own = own.next().unwrap_or_default();
+        let own = own_pages.next().unwrap_or_default();
         let places = (HITS_PER_PAGE - own.len()).max(LEAST_EARLIER_PER_PAGE);
         let (shown, rest) = earlier.split_at(places.min(earlier.len()));
         earlier = rest;
@@ -106,6 +111,7 @@ fn search_parts(search: &Search) -> Vec<Part<'static>> {
     }
 }
 
+/// The line that counts the hits in the current session.
 fn tally(Hits { exact, partial, listed }: &Hits) -> String {
     if listed.is_empty() {
         return "No hits in this session. Recall an id to read one whole.".into();

@@ -5,7 +5,7 @@ use om_text::{masked, one_line};
 
 use crate::archive::Archive;
 use crate::found::{Found, Hit, Hits, Quote};
-use crate::label::{description, label};
+use crate::label::{NO_IMAGES, description, label};
 use crate::passages::{Passage, passages};
 use crate::piece::{Piece, Weight};
 use crate::rank::{LEAST_SHARE_OF_BEST, Searchable, rank};
@@ -18,6 +18,7 @@ const MOST_LISTED: usize = 64;
 /// A few lines: enough to tell whether a hit is the one.
 const HIT_BYTES: usize = 320;
 
+/// The most passages that a search within one entry or memory returns.
 const MOST_PASSAGES: usize = 20;
 /// About a function: enough to use without fetching the whole.
 const PASSAGE_BYTES: usize = 1_000;
@@ -42,10 +43,16 @@ pub(crate) fn search<'a>(
     terms: &Terms,
     archive: &Archive<'a>,
 ) -> Hits {
-    hits(pieces, terms, MOST_LISTED, |id| archive.shown_id(id), |piece| description(piece, archive, 0))
+    hits(
+        pieces,
+        terms,
+        MOST_LISTED,
+        |id| archive.shown_id(id),
+        |piece| description(piece, archive, NO_IMAGES),
+    )
 }
 
-/// Up to `most` of `items`, each with its matching passage.
+/// The best of `items`, up to `most`, each with its matching passage, and the counts of all that match.
 pub(crate) fn hits<T: Searchable>(
     items: impl Iterator<Item = T>,
     terms: &Terms,
@@ -54,6 +61,7 @@ pub(crate) fn hits<T: Searchable>(
     describe: impl Fn(&T) -> String,
 ) -> Hits {
     let ranked = rank(items, terms);
+    // An entry may have several texts, and only its best one is a hit.
     let mut seen = HashSet::default();
     let ranked: Vec<_> = ranked.iter().filter(|ranked| seen.insert(ranked.item.id())).collect();
 
@@ -76,23 +84,25 @@ pub(crate) fn hits<T: Searchable>(
 pub(crate) fn search_within(pieces: &[Piece<'_>], terms: &Terms, archive: &Archive<'_>) -> Found {
     let mut found: Vec<(&Piece<'_>, Passage)> = Vec::new();
     for piece in pieces {
+        // One more than is returned, to know whether there are more.
         let best = passages(&piece.text, terms, PASSAGE_BYTES, MOST_PASSAGES + 1);
         found.extend(best.into_iter().map(|passage| (piece, passage)));
     }
-    found.sort_by(|a, b| b.1.score.total_cmp(&a.1.score));
+    found.sort_by(|(_, a), (_, b)| b.score.total_cmp(&a.score));
     let least = found.first().map_or(0.0, |(_, best)| best.score * LEAST_SHARE_OF_BEST);
     found.retain(|(_, passage)| passage.score >= least);
 
     let more = found.len() > MOST_PASSAGES;
     let quotes = found.into_iter().take(MOST_PASSAGES).map(|(piece, Passage { range, .. })| {
         let line = piece.text[..range.start].matches('\n').count() + 1;
-        let label = format!("{}, excerpt from line {line}", label(piece, archive, 0));
+        let label = format!("{}, excerpt from line {line}", label(piece, archive, NO_IMAGES));
         Quote { label, text: piece.text[range].to_owned(), images: Vec::new() }
     });
     Found::Passages { quotes: quotes.collect(), more }
 }
 
-/// Masked, because a search brings up text that nobody asked for by name.
+/// The part of `text` that best shows `terms`, or else its start, on one line. It is masked, because a search
+/// brings up text that nobody asked for by name.
 fn best_passage(text: &str, terms: &Terms) -> String {
     let text = masked(text);
     let best = passages(&text, terms, HIT_BYTES, 1).pop();

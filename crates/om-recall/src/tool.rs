@@ -52,7 +52,7 @@ pub fn tool_parameters() -> Value {
     })
 }
 
-/// Some models send a number for an id, or a list for keywords.
+/// Reads an argument as text, since some models send a number for an id, or a list for keywords.
 fn lenient_text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
     fn text(value: &Value) -> Option<String> {
         match value {

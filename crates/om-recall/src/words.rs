@@ -1,8 +1,11 @@
 //! Where words, and the parts of names, begin and end.
 
+/// A shorter stem is in too many other words.
+const LEAST_STEM_BYTES: usize = 4;
+
 /// Whether a word begins or ends at byte `at`. An underscore joins.
 pub(crate) fn is_word_edge(text: &str, at: usize) -> bool {
-    let joins = |c: char| c == '_' || is_spelled(c);
+    let joins = |c: char| c == '_' || is_word_char(c);
     !(text[..at].ends_with(joins) && text[at..].starts_with(joins))
 }
 
@@ -10,10 +13,12 @@ pub(crate) fn is_word_edge(text: &str, at: usize) -> bool {
 pub(crate) fn is_part_edge(text: &str, at: usize) -> bool {
     let mut after = text[at..].chars();
     let (Some(before), Some(next)) = (text[..at].chars().next_back(), after.next()) else { return true };
-    !is_spelled(before)
-        || !is_spelled(next)
-        || next.is_uppercase()
-            && (!before.is_uppercase() && !is_accent(before) || after.next().is_some_and(char::is_lowercase))
+    if !is_word_char(before) || !is_word_char(next) {
+        return true;
+    }
+    // A capital starts a part after a small letter or a digit, and before a small letter: `HTTP|Server`.
+    let follows_small = !before.is_uppercase() && !is_accent(before);
+    next.is_uppercase() && (follows_small || after.next().is_some_and(char::is_lowercase))
 }
 
 /// The parts of a name or a path. A script without spaces gives each pair of neighbours.
@@ -22,10 +27,16 @@ pub(crate) fn parts(text: &str) -> Vec<&str> {
         text.char_indices().map(|(at, _)| at).filter(|&at| is_part_edge(text, at)).collect();
     edges.push(text.len());
     let unspaced_at = |at: usize| text[at..].starts_with(is_unspaced);
-    let part = |(index, edge): (usize, &[usize])| match (unspaced_at(edge[0]), unspaced_at(edge[1])) {
-        (true, true) => Some(&text[edge[0]..edges[index + 2]]),
-        (true, false) if text[..edge[0]].ends_with(is_unspaced) => None,
-        _ => Some(&text[edge[0]..edge[1]]).filter(|part| part.starts_with(char::is_alphanumeric)),
+    let part = |(index, pair): (usize, &[usize])| {
+        let start = pair[0];
+        let end = pair[1];
+        match (unspaced_at(start), unspaced_at(end)) {
+            // Each unspaced character has edges of its own, so the next edge ends its neighbour.
+            (true, true) => Some(&text[start..edges[index + 2]]),
+            // The last of several is already in the pair before.
+            (true, false) if text[..start].ends_with(is_unspaced) => None,
+            _ => Some(&text[start..end]).filter(|part| part.starts_with(char::is_alphanumeric)),
+        }
     };
     edges.windows(2).enumerate().filter_map(part).collect()
 }
@@ -35,10 +46,11 @@ pub(crate) fn stem(word: &str) -> Option<&str> {
     ["ing", "ies", "ed", "es", "s", "y"]
         .iter()
         .find_map(|ending| word.strip_suffix(ending))
-        .filter(|stem| stem.len() >= 4)
+        .filter(|stem| stem.len() >= LEAST_STEM_BYTES)
 }
 
-fn is_spelled(c: char) -> bool {
+/// Whether `c` is a letter, a digit or an accent, in a script that has spaces between its words.
+fn is_word_char(c: char) -> bool {
     c.is_alphanumeric() && !is_unspaced(c) || is_accent(c)
 }
 

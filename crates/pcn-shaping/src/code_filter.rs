@@ -68,7 +68,8 @@ fn imports(root: Node) -> Vec<Gap> {
         .collect()
 }
 
-/// `source` with a marker in place of each of the sorted `gaps`. One that overlaps the last is skipped.
+/// `source` with a marker in place of each of the sorted `gaps`. A gap that overlaps the one before is
+/// skipped. `None` if a gap lies outside `source`.
 fn with_gaps(source: &str, gaps: Vec<Gap>) -> Option<String> {
     let lines: Vec<&str> = source.split_inclusive('\n').collect();
     let mut short = String::new();
@@ -84,7 +85,8 @@ fn with_gaps(source: &str, gaps: Vec<Gap>) -> Option<String> {
 }
 
 fn language(path: &str) -> Option<Language> {
-    let grammar = match path.rsplit_once('.')?.1 {
+    let (_, extension) = path.rsplit_once('.')?;
+    let grammar = match extension {
         "rs" => tree_sitter_rust::LANGUAGE,
         "ts" | "mts" | "cts" => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
         // This grammar extends JavaScript's, so one serves both.
@@ -99,8 +101,8 @@ fn language(path: &str) -> Option<Language> {
     Some(grammar.into())
 }
 
-/// The whole rows inside the body of a function that has a name. A callback is searched instead,
-/// since it may wrap a whole module or test suite.
+/// The whole rows inside the body of `node`, if it is a function. `None` for a callback or a function in
+/// parentheses, which may wrap a whole module or test suite, so that the functions inside it are tried.
 fn body_rows(node: Node, keep_docstring: bool) -> Option<Range<usize>> {
     let is_function = match node.kind() {
         "function_item"
@@ -123,12 +125,14 @@ fn body_rows(node: Node, keep_docstring: bool) -> Option<Range<usize>> {
     let is_docstring =
         first.kind() == "string" || first.child(0).is_some_and(|inner| inner.kind() == "string");
     let start = if is_docstring && keep_docstring { rows(first).end } else { start };
-    Some(start.max(body.prev_sibling()?.end_position().row + 1)..end)
+    let after_signature = body.prev_sibling()?.end_position().row + 1;
+    Some(start.max(after_signature)..end)
 }
 
 /// The rows of the comments right above a function, or above the statement that exports it.
 fn comment_rows(function: Node) -> Option<Range<usize>> {
     let start = rows(function).start;
+    // The outermost node that starts on the function's row, such as `export …` or `const f = …`.
     let outer =
         std::iter::successors(Some(function), |node| node.parent().filter(|up| rows(*up).start == start))
             .last()?;
@@ -147,7 +151,8 @@ fn children(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     node.named_children(&mut node.walk()).collect::<Vec<_>>().into_iter()
 }
 
-/// A node that takes in its line break ends at the start of the next row.
+/// The rows that `node` spans. One that includes its line break ends at column 0 of the next row, which
+/// does not count.
 fn rows(node: Node) -> Range<usize> {
     let end = node.end_position();
     node.start_position().row..end.row + usize::from(end.column > 0)

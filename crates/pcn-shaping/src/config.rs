@@ -40,7 +40,7 @@ pub struct ErrorPurge {
     pub immediate: bool,
 }
 
-/// Colour codes and redrawn progress lines go, and a run of one line folds with a count.
+/// Removes colour codes and redrawn progress lines, and replaces a run of equal lines with a count.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Cleanup {
     /// `enabled`, default `true`.
@@ -56,7 +56,7 @@ pub struct ShortCircuit {
     pub max_tokens: Tokens,
 }
 
-/// Long function bodies leave source code that a command printed.
+/// Removes long function bodies from source code that a command printed.
 #[derive(Clone, Debug, PartialEq)]
 pub struct CodeFilter {
     /// `enabled`, default `false`.

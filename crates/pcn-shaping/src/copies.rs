@@ -13,6 +13,7 @@ use crate::{Arrival, Mark, Strategy};
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Copies {
     view_start: Pos,
+    /// The first position that `advance` has not read yet.
     seen: Pos,
     by_call: HashMap<u64, Vec<Pos>>,
 }
@@ -21,6 +22,8 @@ pub(crate) struct Copies {
 const FAILURE_BYTES: usize = 200;
 
 impl Copies {
+    /// Indexes the results that are new since the last call. After a compaction it starts again from
+    /// the view.
     pub(crate) fn advance(&mut self, branch: &Branch) {
         let view_start = branch.view_start();
         if view_start != self.view_start {
@@ -35,11 +38,12 @@ impl Copies {
         self.seen = branch.len();
     }
 
-    /// The copies of `arrival`, which stands at `pos`, that the model can read in full. There are
-    /// none unless the same call gave the same text the last time too: a pointer says "last time",
-    /// since the model sees no id by which to tell one earlier output from another.
+    /// The positions of earlier copies of `arrival`, which stands at `pos`, that the model can read in full,
+    /// newest first. There are none unless the same call gave the same text the last time too: a pointer
+    /// says "last time", since the model sees no id by which to tell one earlier output from another.
     ///
-    /// A copy from this same turn may have no edit yet. It will be shown whole if `stays_whole`.
+    /// A copy from this same turn may have no edit yet. `stays_whole` says whether shaping leaves this text
+    /// whole, and so that copy too.
     pub(crate) fn whole_copies<'a>(
         &'a self,
         branch: &'a Branch,
@@ -48,29 +52,25 @@ impl Copies {
         stays_whole: bool,
     ) -> impl Iterator<Item = Pos> {
         let all = arrival.call.and_then(|call| self.by_call.get(&self.hash(call)));
-        let earlier = all.into_iter().flatten().copied().rev().filter(move |&run| {
-            (branch.view_start()..pos).contains(&run) && same_call(branch.call_of(run), arrival.call)
+        let earlier = all.into_iter().flatten().copied().rev().filter(move |&at| {
+            (branch.view_start()..pos).contains(&at) && same_call(branch.call_of(at), arrival.call)
         });
-        let is_copy = move |run: Pos| {
-            let result = Arrival::at(branch, run).filter(|_| branch.foreign_edit_of(run).is_none());
+        let is_copy = move |at: Pos| {
+            let result = Arrival::at(branch, at).filter(|_| branch.foreign_edit_of(at).is_none());
             result.is_some_and(|result| {
                 !result.outcome.is_error
                     && comparable(&result.content.text()) == comparable(&arrival.content.text())
             })
         };
         let turn_start = branch.replies()[..branch.turn_of(pos)].last().copied().unwrap_or_default();
-        let is_whole = move |&run: &Pos| (stays_whole || run < turn_start) && !got_notice(branch, run);
+        let is_whole = move |&at: &Pos| (stays_whole || at < turn_start) && !lost_text(branch, at);
 
-        // Pointers lead back, one to the next, to the latest run that shows any text.
-        let latest_text = earlier.clone().find(|&run| !is_pointer(branch, run));
-        let is_clear = latest_text.is_some_and(|run| is_whole(&run) && is_copy(run))
-            && !has_twin_ahead(
-                branch,
-                arrival,
-                turn_start,
-                earlier.clone().take_while(|&run| run > turn_start).count(),
-            );
-        earlier.take_while(move |_| is_clear).filter(is_whole).filter(move |&run| is_copy(run))
+        // Each pointer refers to the result before it, so "last time" means the latest that is no pointer.
+        let latest_text = earlier.clone().find(|&at| !is_pointer(branch, at));
+        let stored_this_turn = earlier.clone().take_while(|&at| at > turn_start).count();
+        let is_same_as_last_time = latest_text.is_some_and(|at| is_whole(&at) && is_copy(at))
+            && !has_unstored_result(branch, arrival, turn_start, stored_this_turn);
+        earlier.take_while(move |_| is_same_as_last_time).filter(is_whole).filter(move |&at| is_copy(at))
     }
 
     fn hash(&self, call: &ToolCall) -> u64 {
@@ -78,19 +78,22 @@ impl Copies {
     }
 }
 
-/// Whether the reply at `reply` makes the same call ahead of this one more often than the `stored`
-/// results account for. That result will come between this one and the last that we know.
-fn has_twin_ahead(branch: &Branch, arrival: Arrival, reply: Pos, stored: usize) -> bool {
-    let Some(reply) = (reply < branch.len()).then(|| branch.source(reply)).flatten() else { return false };
+/// Whether the reply at `reply` made the same call before `arrival`'s more often than the `stored` results
+/// account for. The missing result will be the "last time", and we do not know its text.
+fn has_unstored_result(branch: &Branch, arrival: Arrival, reply: Pos, stored: usize) -> bool {
+    if reply >= branch.len() {
+        return false;
+    }
+    let Some(reply) = branch.source(reply) else { return false };
     let Some(own) = reply.content.calls().position(|call| call.id == arrival.outcome.call_id) else {
         return false;
     };
     reply.content.calls().take(own).filter(|&call| same_call(Some(call), arrival.call)).count() > stored
 }
 
-/// Whether the agent's previous step made this same call and was shown less than it returned.
+/// Whether the agent's previous reply with calls made this same call, and was shown less than it returned.
 pub(crate) fn is_asking_again(branch: &Branch, arrival: Arrival, pos: Pos) -> bool {
-    /// Its own reply, and a word with the person in between.
+    /// The reply that made this call, the previous one with calls, and one of text alone between them.
     const REPLIES_BACK: usize = 3;
     let calls = |reply: Pos| branch.source(reply).into_iter().flat_map(|item| item.content.calls());
     let mut replies =
@@ -98,23 +101,25 @@ pub(crate) fn is_asking_again(branch: &Branch, arrival: Arrival, pos: Pos) -> bo
     // On oh-my-pi its own reply may not be stored yet.
     let own = replies.next_if(|&reply| calls(reply).any(|call| call.id == arrival.outcome.call_id));
     let Some(previous) = replies.find(|&reply| calls(reply).next().is_some()) else { return false };
+    let previous_results = previous..own.unwrap_or(pos).min(branch.len());
+    let was_shortened = |at: Pos| lost_text(branch, at) && same_call(branch.call_of(at), arrival.call);
     calls(previous).any(|call| same_call(Some(call), arrival.call))
-        && (previous..own.unwrap_or(pos).min(branch.len()))
-            .any(|result| got_notice(branch, result) && same_call(branch.call_of(result), arrival.call))
+        && previous_results.into_iter().any(was_shortened)
 }
 
-/// What stands for a copy. A run that failed in the same way again still says so.
+/// The line that replaces a repeated result. It quotes the first failure in `text`, so that the failure
+/// is still seen.
 pub(crate) fn pointer(text: &str) -> String {
     let failure = first_failure(text).map(|line| format!(", including: {}", one_line(line, FAILURE_BYTES)));
     format!("[Same output as the last time you made this call{}]", failure.unwrap_or_default())
 }
 
 fn is_pointer(branch: &Branch, pos: Pos) -> bool {
-    Mark::on(branch, pos)
-        .is_some_and(|mark| mark.credits.iter().any(|(strategy, _)| strategy == Strategy::Deduplication))
+    Mark::on(branch, pos).is_some_and(|mark| mark.credits.has(Strategy::Deduplication))
 }
 
-fn got_notice(branch: &Branch, pos: Pos) -> bool {
+/// Whether our edit of the result at `pos` left out more than the cleanup does.
+fn lost_text(branch: &Branch, pos: Pos) -> bool {
     Mark::on(branch, pos).is_some_and(|mark| !mark.credits.is_lossless())
 }
 
@@ -122,7 +127,8 @@ fn same_call(a: Option<&ToolCall>, b: Option<&ToolCall>) -> bool {
     a.zip(b).is_some_and(|(a, b)| a.name == b.name && arguments(a) == arguments(b))
 }
 
-/// In order of name, and without `i`, in which oh-my-pi has the model say why it makes the call.
+/// The arguments of `call` for comparing: in order of name, and without `i`, in which oh-my-pi has the model
+/// say why it makes the call.
 fn arguments(call: &ToolCall) -> Vec<(&str, &Value)> {
     let Value::Object(fields) = call.arguments() else { return vec![("", call.arguments())] };
     let mut fields: Vec<_> = fields.iter().map(|(name, value)| (name.as_str(), value)).collect();
@@ -131,6 +137,7 @@ fn arguments(call: &ToolCall) -> Vec<(&str, &Value)> {
     fields
 }
 
+/// `text` without what may differ between two runs with the same output.
 fn comparable(text: &str) -> Cow<'_, str> {
     without_escapes(without_timing(text))
 }

@@ -14,25 +14,25 @@ pub struct Credits(BTreeMap<Strategy, Tokens>);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Strategy {
-    /// An old error became one line.
+    /// Replaces an old error with one line.
     ErrorPurge,
-    /// Colour codes, redrawn lines and repeats went.
+    /// Removes colour codes, redrawn lines and repeats.
     Cleanup,
-    /// A known success became one line.
+    /// Replaces the output of a known success with one line.
     ShortCircuit,
-    /// Long function bodies went.
+    /// Removes long function bodies.
     CodeFilter,
-    /// The middle of long output or of long lines went.
+    /// Removes the middle of long output or of long lines.
     Truncation,
-    /// A copy became a pointer.
+    /// Replaces a repeated result with a pointer to the earlier copy.
     Deduplication,
-    /// A result became an excerpt, to fit the window.
+    /// Replaces a result with an excerpt, to fit the window.
     Shrink,
-    /// A reply's endless repetition was collapsed.
+    /// Collapses a reply's endless repetition.
     Guard,
 }
 
-/// What one of our edits says of itself, in [`Edit::own`](om_session::Edit::own).
+/// The metadata of one of our edits, stored in [`Edit::own`](om_session::Edit::own).
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Mark {
     /// Brings back the original. A repaired reply has none, and goes by its entry's id.
@@ -51,6 +51,11 @@ impl Credits {
     /// Each strategy that has a credit, in order.
     pub fn iter(&self) -> impl Iterator<Item = (Strategy, Tokens)> + '_ {
         self.0.iter().map(|(&strategy, &tokens)| (strategy, tokens))
+    }
+
+    /// Whether `strategy` kept any tokens out.
+    pub(crate) fn has(&self, strategy: Strategy) -> bool {
+        self.0.contains_key(&strategy)
     }
 
     pub(crate) fn add(&mut self, strategy: Strategy, tokens: Tokens) {
@@ -76,7 +81,8 @@ impl FromIterator<(Strategy, Tokens)> for Credits {
 impl Mark {
     /// The mark of the edit that decides what is shown for `pos`, if that edit is ours.
     pub(crate) fn on(branch: &Branch, pos: Pos) -> Option<Self> {
-        branch.edit_of(pos)?.1.own.as_ref()?.read()
+        let (_, edit) = branch.edit_of(pos)?;
+        edit.own.as_ref()?.read()
     }
 }
 

@@ -23,8 +23,8 @@ impl Shaped {
 }
 
 /// Below these savings a rewrite is not worth its entry, or the chance that the agent asks again.
-pub(crate) const LEAST_BYTES: usize = 100;
-const LEAST_TOKENS: Tokens = Tokens(25);
+pub(crate) const LEAST_SAVED_BYTES: usize = 100;
+const LEAST_SAVED_TOKENS: Tokens = Tokens(25);
 
 /// A result on its way through the strategies. It is the one place that accepts a rewrite, so each
 /// is smaller, carries the handle, and is credited with exactly what it saves.
@@ -35,6 +35,7 @@ pub(crate) struct Draft<'a> {
     /// The text so far, then its notice from `notice_at`.
     shown: Cow<'a, str>,
     notice_at: usize,
+    /// The size of `shown`, once it has been counted.
     tokens: Option<Tokens>,
     credits: Credits,
 }
@@ -53,6 +54,7 @@ impl<'a> Draft<'a> {
         }
     }
 
+    /// The text so far, without its notice.
     pub(crate) fn text(&self) -> &str {
         &self.shown[..self.notice_at]
     }
@@ -61,7 +63,9 @@ impl<'a> Draft<'a> {
         self.credits.is_lossless()
     }
 
+    /// Whether the text and its notice take at most `most` tokens.
     pub(crate) fn is_within(&mut self, most: Tokens) -> bool {
+        // A token is at least one byte, so a short text needs no counting.
         self.shown.len() as u64 <= most.0 || self.tokens() <= most
     }
 
@@ -69,9 +73,10 @@ impl<'a> Draft<'a> {
         *self.tokens.get_or_insert_with(|| count(&self.shown))
     }
 
-    /// Takes `rewrite` if it saves enough. Tokens are counted only once the bytes say that it may.
+    /// Makes `rewrite` the text, with a notice after it, if that saves enough. Counting tokens is slow,
+    /// so the saving in bytes is checked first.
     pub(crate) fn offer(&mut self, strategy: Strategy, rewrite: Option<String>) {
-        let saves_bytes = |rewrite: &String| rewrite.len() + LEAST_BYTES <= self.shown.len();
+        let saves_bytes = |rewrite: &String| rewrite.len() + LEAST_SAVED_BYTES <= self.shown.len();
         let Some(mut rewrite) = rewrite.filter(saves_bytes) else { return };
         let notice_at = rewrite.len();
         let handle = self.handle.get_or_init(|| Handle::of(self.call_id, self.original));
@@ -86,7 +91,7 @@ impl<'a> Draft<'a> {
         }
         let before = self.tokens();
         let after = count(&rewrite);
-        if before - after >= LEAST_TOKENS {
+        if before - after >= LEAST_SAVED_TOKENS {
             self.credits.add(strategy, before - after);
             self.shown = rewrite.into();
             self.notice_at = notice_at;
@@ -94,6 +99,7 @@ impl<'a> Draft<'a> {
         }
     }
 
+    /// The shaped result; `None` if no rewrite was accepted.
     pub(crate) fn finish(self) -> Option<Shaped> {
         let Cow::Owned(text) = self.shown else { return None };
         Some(Shaped {
@@ -103,7 +109,8 @@ impl<'a> Draft<'a> {
     }
 }
 
-/// Ends every rewrite. The session may outlive the tool, so it does not promise that one is there.
+/// The sentence that ends every rewrite. The session may be resumed without the `recall` tool, hence
+/// "if available".
 pub(crate) fn notice(handle: &Handle) -> String {
     format!(r#"[Shortened. If available, recall({{"id": "{handle}"}}) has the original.]"#)
 }

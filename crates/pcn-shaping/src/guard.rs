@@ -20,19 +20,21 @@ const PLACEHOLDER: &str = "[This reply fell into repetition and was removed.]";
 pub fn repair(content: &Content, min_run: usize) -> Option<Shaped> {
     let mended: Vec<Option<String>> =
         content.0.iter().map(|block| fold_loops(text_of(block)?, min_run)).collect();
-    mended.iter().flatten().next()?;
+    if mended.iter().all(Option::is_none) {
+        return None;
+    }
     let has_calls = content.calls().next().is_some();
-    let unsign =
+    let drops_signatures =
         !has_calls && content.0.iter().zip(&mended).any(|(block, new)| is_signed(block) && new.is_some());
 
     let mut blocks = Vec::new();
-    let mut speaks = has_calls;
-    // The tokens of the blocks that change.
+    let mut has_text_or_call = has_calls;
+    // The tokens of the blocks that change, before and after the repair.
     let mut before = Tokens::ZERO;
     let mut after = Tokens::ZERO;
     for (index, (block, mended)) in content.0.iter().zip(mended).enumerate() {
         let new = match (block, mended) {
-            _ if is_signed(block) && !unsign => Some(Block::Kept(index)),
+            _ if is_signed(block) && !drops_signatures => Some(Block::Kept(index)),
             (Block::Thinking { signed: true, .. } | Block::Native(_), _) => None,
             (Block::Thinking { .. }, Some(text)) => Some(Block::Thinking { text, signed: false }),
             (Block::Text { .. }, Some(text)) => Some(Block::text(text)),
@@ -44,11 +46,12 @@ pub fn repair(content: &Content, min_run: usize) -> Option<Shaped> {
             before += block.tokens();
             after += new.as_ref().map_or(Tokens::ZERO, Block::tokens);
         }
-        speaks |= new.is_some() && matches!(block, Block::Text { text, .. } if !text.trim().is_empty());
+        has_text_or_call |=
+            new.is_some() && matches!(block, Block::Text { text, .. } if !text.trim().is_empty());
         blocks.extend(new);
     }
     // Hosts skip a reply that has only thinking, which would put two user turns side by side.
-    if !speaks {
+    if !has_text_or_call {
         blocks.push(Block::text(PLACEHOLDER));
         after += Block::text(PLACEHOLDER).tokens();
     }
@@ -63,6 +66,7 @@ fn text_of(block: &Block) -> Option<&str> {
     }
 }
 
+/// Whether the provider would refuse `block` once it is edited. A native block is opaque to us, so it counts.
 fn is_signed(block: &Block) -> bool {
     matches!(
         block,

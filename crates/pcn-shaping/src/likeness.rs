@@ -1,4 +1,4 @@
-//! Sorts the lines of an output into kinds, by what is left of each without its particulars.
+//! Sorts the lines of an output into kinds: lines that differ only in numbers, paths and a rare word or two.
 
 use std::hash::{BuildHasher, Hash, Hasher};
 
@@ -8,10 +8,11 @@ use foldhash::fast::FixedState;
 /// Equal for lines of one kind: `Compiling serde v1.0.1` and `Compiling tokio v1.4.0`.
 pub(crate) type LineKind = u64;
 
-/// A word that an output uses less often is a particular, such as a name.
+/// A word that the output uses less often is rare: probably a name, and no part of a line's template.
 const LEAST_USES: usize = 8;
-/// A line with more particulars than this says something of its own.
-const MOST_PARTICULARS: usize = 2;
+/// A line with more rare words than this, or more rare than common ones, is like only those with the
+/// same words.
+const MOST_RARE_WORDS: usize = 2;
 
 /// The kind of each of `lines`. Numbers, paths and up to two rare words do not tell kinds apart.
 pub(crate) fn kinds(lines: &[&str]) -> Vec<LineKind> {
@@ -20,18 +21,23 @@ pub(crate) fn kinds(lines: &[&str]) -> Vec<LineKind> {
         *uses.entry(word).or_default() += 1;
     }
     let kind = |line: &&str| {
-        // Fixed, so that the same output is always shaped alike.
-        let mut general = FixedState::default().build_hasher();
+        // The seeds are fixed, so that the same output is always shaped alike.
+        let mut template = FixedState::default().build_hasher();
         let mut exact = FixedState::with_seed(1).build_hasher();
-        let mut particulars = 0;
+        let mut rare = 0;
         let mut common = 0;
         for word in words(line) {
-            let is_common = uses[word] >= LEAST_USES;
-            is_common.then_some(word).hash(&mut general);
             word.hash(&mut exact);
-            *(if is_common { &mut common } else { &mut particulars }) += 1;
+            if uses[word] >= LEAST_USES {
+                Some(word).hash(&mut template);
+                common += 1;
+            } else {
+                // The template has a blank in its place.
+                None::<&str>.hash(&mut template);
+                rare += 1;
+            }
         }
-        if particulars <= MOST_PARTICULARS.min(common) { general.finish() } else { exact.finish() }
+        if rare <= MOST_RARE_WORDS.min(common) { template.finish() } else { exact.finish() }
     };
     lines.iter().map(kind).collect()
 }

@@ -1,9 +1,9 @@
 use foldhash::HashMap;
 use om_text::Pattern;
 
-/// The list is to be a small part of what a cut saves.
+/// About the most that the list takes, so that it is a small part of what a truncation saves.
 const MOST_BYTES: usize = 2_000;
-/// It wraps, so that no line of it looks like one to shorten.
+/// The list wraps after this many bytes, so that no line of it looks like one to shorten.
 const LINE_BYTES: usize = 400;
 
 /// A file's name in a hit or a diagnostic (`a.rs:12:`, `--> a.rs:12`, `a.ts(12,4):`), alone on its
@@ -12,8 +12,8 @@ pub(crate) static FILE: Pattern = Pattern::new(
     r"^(?:diff\x20--git\x20a/ | \x20+-->\x20)? (?: (?:[A-Z]:)? [^\s:]*\.[[:alpha:]]\w* (?::|\(\d+,\d+\):|\x20b/|\s*$) | [^\s:]*/[^\s:]+ (?::\d|\s*$) )",
 );
 
-/// Which files `lines` belong to, so that the agent knows where else to look. When they are too
-/// many to name, their folders are named.
+/// A note that lists the files which `lines` name, so that the agent knows where else to look. When they
+/// are too many, it lists their folders. `None` if they name no file.
 pub(crate) fn omitted_files<'a>(lines: impl Iterator<Item = &'a str>) -> Option<String> {
     let files = tally(lines.filter_map(file_of));
     if files.is_empty() {
@@ -38,10 +38,12 @@ pub(crate) fn omitted_files<'a>(lines: impl Iterator<Item = &'a str>) -> Option<
         list.extend([if wraps { "\n" } else { " " }, name]);
         list += &if *count > 1 { format!(" ({count} {unit}),") } else { ",".to_owned() };
     }
+    // The last comma.
     list.pop();
     Some(list + "]\n")
 }
 
+/// The file's name in `line`, without what [`FILE`] matches around it.
 fn file_of(line: &str) -> Option<&str> {
     let found = line.get(FILE.find(line.as_bytes())?.range())?;
     let name =
@@ -49,7 +51,11 @@ fn file_of(line: &str) -> Option<&str> {
     if let Some((name, _)) = name.rsplit_once('(').filter(|_| name.ends_with("):")) {
         return Some(name);
     }
-    Some(name.rsplit_once(':').filter(|(drive, _)| drive.len() > 1).map_or(name, |(name, _)| name))
+    match name.rsplit_once(':') {
+        // A colon after a single letter belongs to a Windows drive.
+        Some((before, _)) if before.len() > 1 => Some(before),
+        _ => Some(name),
+    }
 }
 
 fn folder_of(file: &str) -> &str {
@@ -65,7 +71,8 @@ fn tally<'a>(names: impl Iterator<Item = &'a str>) -> Vec<(&'a str, usize)> {
         if place == counts.len() {
             counts.push((name, 0));
         }
-        counts[place].1 += 1;
+        let (_, count) = &mut counts[place];
+        *count += 1;
     }
     counts
 }

@@ -7,7 +7,8 @@ use crate::{Arrival, Config, Strategy};
 /// Room for a compiler's message with its path.
 const CAUSE_BYTES: usize = 240;
 
-/// The edit that turns the error at `pos` into one line with its cause.
+/// The edit that turns the error at `pos` into one line with its cause. `None` if someone else has edited
+/// it, it is protected, or too little would be saved.
 pub(crate) fn purge(branch: &Branch, pos: Pos, config: &Config) -> Option<Body> {
     let error = Arrival::at(branch, pos).filter(|_| branch.foreign_edit_of(pos).is_none())?;
     let text = &*error.unprotected(branch, pos, config)?.text;
@@ -18,8 +19,8 @@ pub(crate) fn purge(branch: &Branch, pos: Pos, config: &Config) -> Option<Body> 
     Some(draft.finish()?.into_edit(shown.id.clone()))
 }
 
-/// Both hosts end a failed command's output with a line such as `Command exited with code 1`.
-/// Where no line reports a failure, the start and the end tell the most.
+/// Why a tool failed, on one line: the first line of `text` that reports a failure, or else its start and
+/// its last line. The host's closing status, such as `Command exited with code 1`, follows in brackets.
 fn cause(text: &str) -> String {
     let (output, status) = match text.trim_end().rsplit_once('\n') {
         Some((output, last)) if last.starts_with("Command ") => {

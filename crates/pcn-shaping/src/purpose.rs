@@ -6,11 +6,12 @@ use om_session::{Activity, ToolKind};
 pub(crate) enum Purpose {
     /// To read files or a diff, where any line may be the one that the agent needs.
     Read,
-    /// To find the lines that match this pattern. With none, every line is a finding.
+    /// To find the lines that match this pattern. `None` if the search shows no matching lines, as in a list
+    /// of files, where every line is a hit.
     Search(Option<String>),
     /// To run a command. `verbose` says that an option asked it to tell more.
     Run { verbose: bool },
-    /// To have another tool answer.
+    /// To get the answer of any other tool, such as a web fetch.
     Answer,
 }
 
@@ -34,12 +35,14 @@ impl Purpose {
     }
 }
 
-/// A log is some command's output, unless the agent picked its lines by number.
+/// Whether `read` is of a log file, and not of lines that the agent picked by number. Such a read is shaped
+/// like a command's output.
 fn is_whole_log(read: &FileRead) -> bool {
     let is_log = |path: &str| [".log", ".out", ".jsonl"].iter().any(|extension| path.ends_with(extension));
     !matches!(read.lines, Lines::Range { .. }) && read.path.as_ref().is_some_and(|path| is_log(path.full()))
 }
 
+/// Whether any command has an option or a variable that asks for more output, or for another format.
 fn is_verbose(activity: &Activity) -> bool {
     activity.commands.iter().any(|command| {
         let mut words = command.arguments.iter().chain(&command.variables);

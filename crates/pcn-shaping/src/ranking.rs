@@ -24,17 +24,18 @@ pub(crate) enum Rank {
     Routine,
 }
 
-/// How many failures come before the unusual lines.
+/// How many failures, with their details, rank above the unusual lines.
 const FIRST_FAILURES: usize = 30;
 /// How far a failure's report can reach. Go and pytest print part of it first.
 const LINES_BEFORE_FAILURE: usize = 6;
 const LINES_AFTER_FAILURE: usize = 40;
 /// A rare line may need those around it to say what it is about.
 const NEIGHBOURS: usize = 2;
-/// A kind is routine from this many lines, and from one line in this many.
+/// A kind of line is routine if it occurs at least this often, and makes up one line in `ROUTINE_ONE_IN`.
 const LEAST_ROUTINE_LINES: usize = 8;
 const ROUTINE_ONE_IN: usize = 40;
-/// Where tests failed, their reports are alike too, also those in which we know no failure line.
+/// Where tests failed, a kind needs a larger share to be routine: their reports are alike too, and we may
+/// not recognise a failure line in them.
 const ROUTINE_ONE_IN_FAILED_TESTS: usize = 10;
 
 /// One test that began or passed. Their names differ too much for them to be found alike.
@@ -42,21 +43,24 @@ static PASSED_TEST: Pattern = Pattern::new(
     r"^\s* (?: (?:✓|✔|√|\(pass\)|PASS|---\x20PASS:|===\x20(?:RUN|PAUSE|CONT)|ok\x20\d+|\#\x20Subtest:) \x20 )
     | \x20\.\.\.\x20ok\s*$ | ::.*\x20PASSED\b",
 );
-/// Only a test runner counts its tests, so only beside this is a tick a test.
+/// A test runner's count of its tests. [`PASSED_TEST`] is trusted only in output that has one, since other
+/// programs print ticks too.
 static TEST_TALLY: Pattern = Pattern::new(
     r"\d\x20pass(?:ed|ing)?\b | \x20pass\x20\d | ^Ran\x20\d+\x20test | ^(?:ok|FAIL)\s+\S+\s+[\d.]+s",
 );
 /// `path:12:` or `12:`, where a line of context has `path-12-` or `12-`.
 static NUMBERED_HIT: Pattern = Pattern::new(r"^(?:(?:[A-Z]:)?[^\s:]+:)?\d+:");
-/// `src/a.py:12` or `src/a.ts(12`, or `12:4` under a file's name.
+/// A line that starts with a place in a file: `src/a.py:12` or `src/a.ts(12`, or `12:4` under a file's name.
 static PLACE: Pattern = Pattern::new(r"^(?: \S+\.[[:alpha:]]\w*[:(]\d | \s+\d+:\d+\s\s )");
 
-/// The lines of an output, judged.
+/// For each line of an output, its rank and whether it reports a failure.
 pub(crate) struct Ranking {
     pub(crate) ranks: Vec<Rank>,
     pub(crate) fails: Vec<bool>,
 }
 
+/// Ranks each line by its rarity, then raises failures and their reports, a search's hits and a
+/// linter's findings.
 pub(crate) fn rank(lines: &[&str], purpose: &Purpose) -> Ranking {
     let kinds = kinds(lines);
     let fails: Vec<bool> = lines.iter().map(|line| is_failure_line(line)).collect();
@@ -71,6 +75,7 @@ pub(crate) fn rank(lines: &[&str], purpose: &Purpose) -> Ranking {
     let failures: Vec<usize> = (0..lines.len()).filter(|&at| fails[at]).collect();
     let background = background(&kinds, &failures, least_routine);
     let is_detail = |&at: &usize| !fails[at] && !passes[at] && !background.contains(&kinds[at]);
+    // The first failure of each kind goes ahead of the repeated ones.
     let mut seen = HashSet::default();
     let (new, repeated): (Vec<usize>, Vec<usize>) = failures.iter().partition(|&&at| seen.insert(kinds[at]));
     for (order, &failure) in new.iter().chain(&repeated).enumerate() {
@@ -94,11 +99,13 @@ pub(crate) fn rank(lines: &[&str], purpose: &Purpose) -> Ranking {
     Ranking { ranks, fails }
 }
 
-/// Whether a line counts the tests that passed.
+/// Whether `lines` are a test runner's output, which is so if one of them counts its tests.
 pub(crate) fn is_test_run(lines: &[&str]) -> bool {
     lines.iter().rev().any(|line| TEST_TALLY.is_in(line))
 }
 
+/// `Unusual` for each line of a rare kind, its neighbours, and the first line of each routine kind.
+/// `Routine` for the rest, and always for a line that `passes` marks as a passed test.
 fn by_rarity(kinds: &[LineKind], passes: &[bool], least_routine: usize) -> Vec<Rank> {
     let routine = routine_kinds(kinds.iter().copied(), least_routine);
     let mut ranks = vec![Rank::Routine; kinds.len()];
@@ -126,14 +133,15 @@ fn background(kinds: &[LineKind], failures: &[usize], least_routine: usize) -> H
     background
 }
 
+/// The kinds that occur at least `least` times.
 fn routine_kinds(kinds: impl Iterator<Item = LineKind>, least: usize) -> HashSet<LineKind> {
     let mut counts: HashMap<LineKind, usize> = HashMap::default();
     kinds.for_each(|kind| *counts.entry(kind).or_default() += 1);
     counts.into_iter().filter(|&(_, count)| count >= least).map(|(kind, _)| kind).collect()
 }
 
-/// The lines that a search found, with the headings that name their files. Where that cannot be
-/// told from context, all lines count.
+/// The indices of the lines that a search for `pattern` found, and of the headings that name their files.
+/// If hits cannot be told from the context around them, all lines count.
 fn hits(lines: &[&str], pattern: Option<&str>) -> Vec<usize> {
     let all = 0..lines.len();
     let Some(pattern) = pattern else { return all.collect() };

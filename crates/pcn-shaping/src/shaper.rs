@@ -12,6 +12,7 @@ use crate::{Arrival, Config, Mark, Shaped, Strategy, cleanup, purge, short_circu
 #[derive(Clone, Debug)]
 pub struct Shaper {
     config: Config,
+    /// The first position that `advance` has not read yet.
     seen: Pos,
     copies: Copies,
     /// Failed results that are not purged yet.
@@ -46,45 +47,54 @@ impl Shaper {
     /// What the model should see of a result that has just arrived; `None` to leave it as it is.
     /// `pos` is where it stands, or `branch.len()` if it is not stored yet.
     pub fn shape(&self, branch: &Branch, arrival: Arrival, pos: Pos) -> Option<Shaped> {
-        if arrival.outcome.is_error || pos < branch.len() && branch.edit_of(pos).is_some() {
+        let is_edited = pos < branch.len() && branch.edit_of(pos).is_some();
+        // An error stays whole until `purge_errors` finds it old. An edit, ours or not, is not overridden.
+        if arrival.outcome.is_error || is_edited {
             return None;
         }
         let Unprotected { text, activity } = &arrival.unprotected(branch, pos, &self.config)?;
-        let on = &self.config.strategies;
+        let strategies = &self.config.strategies;
         let purpose = Purpose::of(activity);
         let mut draft = Draft::new(&arrival.outcome.call_id, text, text);
-        if on.cleanup.enabled {
+        if strategies.cleanup.enabled {
             draft.offer(Strategy::Cleanup, cleanup::clean(text, &purpose));
         }
+        // The agent may want what was left out last time, so it gets only the cleanup, which loses nothing.
         if is_asking_again(branch, arrival, pos) {
             return draft.finish();
         }
-        if on.short_circuit.enabled && matches!(purpose, Purpose::Run { verbose: false } | Purpose::Answer) {
-            let verdict =
-                short_circuit::verdict(draft.text()).filter(|_| draft.is_within(on.short_circuit.max_tokens));
+        let verdict_is_enough = matches!(purpose, Purpose::Run { verbose: false } | Purpose::Answer);
+        if strategies.short_circuit.enabled && verdict_is_enough {
+            let verdict = short_circuit::verdict(draft.text())
+                .filter(|_| draft.is_within(strategies.short_circuit.max_tokens));
             draft.offer(Strategy::ShortCircuit, verdict);
         }
         #[cfg(feature = "code-filter")]
-        if on.code_filter.enabled {
+        if strategies.code_filter.enabled {
             draft.offer(
                 Strategy::CodeFilter,
-                crate::code_filter::outline(draft.text(), activity, &on.code_filter),
+                crate::code_filter::outline(draft.text(), activity, &strategies.code_filter),
             );
         }
-        if on.truncation.enabled {
-            draft.offer(Strategy::Truncation, truncation::truncate(draft.text(), &purpose, &on.truncation));
+        if strategies.truncation.enabled {
+            draft.offer(
+                Strategy::Truncation,
+                truncation::truncate(draft.text(), &purpose, &strategies.truncation),
+            );
         }
-        if on.deduplication.enabled {
-            let least = on.deduplication.max_occurrences.max(1);
-            if self.copies.whole_copies(branch, arrival, pos, draft.is_lossless()).nth(least - 1).is_some() {
+        if strategies.deduplication.enabled {
+            let most_copies = strategies.deduplication.max_occurrences.max(1);
+            let copies = self.copies.whole_copies(branch, arrival, pos, draft.is_lossless());
+            if copies.take(most_copies).count() == most_copies {
                 draft.offer(Strategy::Deduplication, Some(pointer(text)));
             }
         }
         draft.finish()
     }
 
-    /// An edit for each error at or after `from` that is due. They break the prompt cache, so send
-    /// them with a compaction unless [`purges_at_once`](Self::purges_at_once).
+    /// An edit that purges each error at or after `from` that is more than `max_turns_ago` turns old.
+    /// They break the prompt cache, so send them with a compaction unless
+    /// [`purges_at_once`](Self::purges_at_once).
     pub fn purge_errors(&self, branch: &Branch, from: Pos) -> Vec<Body> {
         let settings = &self.config.strategies.error_purge;
         let is_due = |&&pos: &&Pos| {
@@ -101,9 +111,8 @@ impl Shaper {
     }
 }
 
-/// The error that `edit` purges, if it is such an edit.
+/// The position of the error that `edit` purges; `None` if it is any other edit.
 fn purged_by(edit: &Edit, branch: &Branch) -> Option<Pos> {
     let Mark { credits, .. } = edit.own.as_ref()?.read()?;
-    credits.iter().find(|&(strategy, _)| strategy == Strategy::ErrorPurge)?;
-    branch.position(edit.target.as_str())
+    if credits.has(Strategy::ErrorPurge) { branch.position(edit.target.as_str()) } else { None }
 }

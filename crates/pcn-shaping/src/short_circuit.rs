@@ -1,7 +1,7 @@
 use om_text::{Pattern, is_failure_line, one_line, without_escapes, without_timing};
 
-/// The verdicts of `text` on one line, if it is wholly the routine output of runners that passed.
-/// One unknown line, which may be a warning or the answer, leaves all of it alone.
+/// The lines of `text` that sum up a success, joined into one, if all the rest is the routine output of
+/// runners that passed. `None` if any line is unknown, since it may be a warning or the answer.
 pub(crate) fn verdict(text: &str) -> Option<String> {
     let text = without_escapes(without_timing(text));
     let mut verdicts = Vec::new();
@@ -10,7 +10,10 @@ pub(crate) fn verdict(text: &str) -> Option<String> {
     while let Some(line) = lines.next() {
         if NPM_BANNER.is_in(line) {
             // The script itself follows, and may hold an option that the command does not show.
-            lines.next().filter(|script| script.starts_with("> ") && !script.contains("verbose"))?;
+            let script = lines.next()?;
+            if !script.starts_with("> ") || script.contains("verbose") {
+                return None;
+            }
         } else if PLAIN_SUCCESS.is_in(line) || RUNNERS.iter().any(|runner| runner.verdict.is_in(line)) {
             verdicts.push(line);
         } else if RUNNERS.iter().any(|runner| runner.step.is_in(line)) {
@@ -20,16 +23,17 @@ pub(crate) fn verdict(text: &str) -> Option<String> {
         }
     }
     let passed = |runner: &&Runner| verdicts.iter().any(|line| runner.verdict.is_in(line));
-    let runners: Vec<&Runner> = RUNNERS.iter().filter(passed).collect();
+    // A step is routine only if its own runner reported success.
+    let passed_runners: Vec<&Runner> = RUNNERS.iter().filter(passed).collect();
     let is_routine = !verdicts.is_empty()
-        && steps.iter().all(|line| runners.iter().any(|runner| runner.step.is_in(line)))
+        && steps.iter().all(|line| passed_runners.iter().any(|runner| runner.step.is_in(line)))
         && !text.lines().any(is_failure_line);
     let flat = verdicts.iter().map(|line| one_line(line.trim_matches(['=', ' ']), line.len()));
     is_routine.then(|| flat.collect::<Vec<_>>().join(" | "))
 }
 
-/// What one tool prints when all is well and nobody asked for more. The names of single tests are
-/// missing for the runners that print them only on request.
+/// The lines that one build or test tool prints when it succeeds. A runner that names single tests only
+/// when asked has no pattern for those lines, so such output is left alone.
 struct Runner {
     /// A whole line that sums up its success. It stays, word for word.
     verdict: Pattern,
@@ -95,7 +99,7 @@ static RUNNERS: [Runner; 7] = [
     },
 ];
 
-/// A success that any program may report. It stays too, and vouches for no other line.
+/// A success that any program may report. It is kept like a verdict, but makes no runner's steps routine.
 static PLAIN_SUCCESS: Pattern = Pattern::new(
     r#"^(?: OK | Already\x20up[\x20-]to[\x20-]date\.? | [Ff]ile\x20written\.? | \{\s*"status":\s*"ok"\s*\} )$"#,
 );
