@@ -9,9 +9,11 @@ use crate::turn::news_of_shaping;
 use crate::{Action, Delivery, Engine, Notice};
 
 impl Engine {
+    /// Repairs a reply or shapes a tool result, before the host stores it.
     pub(crate) fn on_arrival(&mut self, message: &Message, now: Timestamp) -> Vec<Action> {
         match &message.role {
             Role::Assistant(reply) => {
+                // A new reply means that the host's check of the context's size is over.
                 self.withdraw_from_check();
                 self.turn =
                     OpenTurn { calls: message.content.calls().cloned().collect(), results: Tokens::ZERO };
@@ -22,25 +24,30 @@ impl Engine {
         }
     }
 
+    /// If `reply` has degenerated: the actions that tell the model so, and store the repaired content.
     fn repair_on_arrival(&self, reply: &Message) -> Vec<Action> {
         let Some(repaired) = self.repair(&reply.content) else { return Vec::new() };
         // A message that follows a final reply at once would start another turn.
         let delivery = if self.turn.calls.is_empty() { Delivery::NextPrompt } else { Delivery::NextRequest };
         let mut actions = vec![Action::Queue(Self::recovery_notice(), delivery)];
         let all_kept = (0..reply.content.0.len()).map(Block::Kept);
-        if !repaired.content.0.iter().cloned().eq(all_kept) {
+        let is_unchanged = repaired.content.0.iter().cloned().eq(all_kept);
+        if !is_unchanged {
             actions.push(Action::Replace(repaired));
         }
         actions
     }
 
+    /// The action that replaces `result` with its shaped form, if it has one. Also notes whether the host
+    /// should ask for a compaction after this turn.
     fn shape_on_arrival(&mut self, result: &Message, outcome: &ToolOutcome, now: Timestamp) -> Vec<Action> {
         let call = self.turn.calls.iter().find(|call| call.id == outcome.call_id);
         let shaped = self.shape(Arrival { call, outcome, content: &result.content });
         let news = shaped.as_ref().and_then(|shaped| news_of_shaping(&outcome.tool, shaped));
         self.notices.extend(news.map(Notice::info));
         self.turn.results += shaped.as_ref().map_or(&result.content, |shaped| &shaped.content).tokens();
-        if self.host.final_tool != Some(outcome.tool.as_str()) {
+        let ends_the_run = self.host.final_tool == Some(outcome.tool.as_str());
+        if !ends_the_run {
             self.forecast_compaction(now);
         }
         shaped.map(Action::Replace).into_iter().collect()

@@ -13,39 +13,39 @@ pub(crate) const IMAGES: &str = "om.images";
 /// The kind of the message that holds the memory beside a summary that the host's model wrote.
 pub(crate) const MEMORY: &str = "om.memory";
 
+/// Carried messages take at most this share of what the window has left. The rest stays free for the work.
+const SHARE_OF_FREE_WINDOW: f64 = 0.5;
+
+/// Whether `role` is that of a hidden message of the kind `wanted`.
 pub(crate) fn is_of_kind(role: &Role, wanted: &str) -> bool {
     matches!(role, Role::Injected { kind } if kind == wanted)
 }
 
 impl Engine {
-    /// The message with the running task's images that a cut at `cut` takes out of view, the newest first
-    /// if they do not all fit in `free`.
+    /// A hidden message that repeats the running task's images from before `cut`. If they do not all fit in
+    /// `free` tokens, the newest messages' come first. `None` if there are none to repeat.
     fn carried_images(&mut self, cut: Pos, free: Tokens) -> Option<Message> {
-        let room = self.room().task;
+        let task_budget = self.room().task;
         let branch = self.branch();
-        let copies = branch.sources(cut..branch.len()).filter(|item| is_of_kind(item.role, IMAGES));
-        let in_view: String = copies.map(|copy| copy.content.text()).collect();
-        let task = self
-            .derived
-            .progress
-            .task()
-            .iter()
-            .filter(|&&pos| pos < cut)
-            .filter_map(|&pos| branch.source(pos));
+        let kept_copies = branch.sources(cut..branch.len()).filter(|item| is_of_kind(item.role, IMAGES));
+        let labels_in_view: String = kept_copies.map(|copy| copy.content.text()).collect();
+        let before_cut = self.derived.progress.task().iter().filter(|&&pos| pos < cut);
+        let task = before_cut.filter_map(|&pos| branch.source(pos));
         let task: Vec<_> = task.filter(|item| !is_of_kind(item.role, IMAGES)).collect();
+        // The summary repeats the task's text, and the images get what that leaves of the task's budget.
         let text_tokens =
             |item: &Item| branch.source_tokens(item.pos) - Tokens::IMAGE.times(item.content.images() as f64);
-        let mut fitting =
-            ((room - task.iter().map(text_tokens).sum()).min(free).0 / Tokens::IMAGE.0) as usize;
+        let image_budget = (task_budget - task.iter().map(text_tokens).sum()).min(free);
+        let mut images_left = (image_budget.0 / Tokens::IMAGE.0) as usize;
 
         let mut blocks = Vec::new();
         for item in task.iter().rev() {
             // The host finds an image by its place in the stored message, which an edit may have changed.
             let is_withheld =
                 branch.foreign_edit_of(item.pos).is_some() || self.ledger().is_forgotten(item.id.as_str());
-            let images = item.content.images().min(fitting);
-            if images > 0 && !is_withheld && !in_view.contains(&label(item)) {
-                fitting -= images;
+            let images = item.content.images().min(images_left);
+            if images > 0 && !is_withheld && !labels_in_view.contains(&label(item)) {
+                images_left -= images;
                 blocks.splice(0..0, [Block::text(label(item))].into_iter().chain(image_blocks(item, images)));
             }
         }
@@ -53,26 +53,28 @@ impl Engine {
             .then(|| Message { role: Role::Injected { kind: IMAGES.into() }, content: Content(blocks) })
     }
 
-    /// The same for one of our compactions, which is about to be stored.
+    /// The hidden message that repeats the task's images which `compaction` cuts. The compaction is one of
+    /// ours, and is about to be stored.
     pub(crate) fn images_cut_by(&mut self, compaction: &Compaction) -> Option<Body> {
         let cut = compaction.first_kept.as_ref().and_then(|id| self.branch().position(id.as_str()));
         let free = self.free_beside(CompactionNote::of(compaction)?.after);
         self.carried_images(cut.unwrap_or(self.branch().len()), free).map(Body::Message)
     }
 
-    /// What may be carried, by our count, into a request of the provider's size `context`. Half of what the
-    /// window has left stays free for the work.
+    /// How many tokens, by our count, may be added to a request whose size by the provider's count is
+    /// `context`.
     fn free_beside(&mut self, context: Tokens) -> Tokens {
         let view = self.view(&[]);
         let calibration = self.derived.meter.measure(&view).calibration;
-        calibration.to_ours((self.triggers().usable_window() - context).times(0.5))
+        calibration.to_ours((self.triggers().usable_window() - context).times(SHARE_OF_FREE_WINDOW))
     }
 
-    /// What to store ahead of a summary that the host's model is about to write. It may leave the memory
-    /// out whatever it is told, and its cut is not known yet.
+    /// The hidden messages, of memory and of images, to store before the host's model writes a summary. That
+    /// model may leave the memory out whatever it is told. The host's cut is not known yet, so all the task's
+    /// images count as cut.
     pub(crate) fn carried_past_the_host(&mut self) -> Vec<Body> {
         let latest = self.branch().view().next_back();
-        // The last attempt failed, and what was stored for it still ends the conversation.
+        // The host's last compaction failed, and the messages that were stored for it are still the newest.
         if latest.is_some_and(|item| is_of_kind(item.role, MEMORY) || is_of_kind(item.role, IMAGES)) {
             return Vec::new();
         }
@@ -87,6 +89,7 @@ impl Engine {
     }
 }
 
+/// The text that stands before the repeated images of `item`. It also shows that they are in view already.
 fn label(item: &Item) -> String {
     format!(
         "The images of the user's message [{}] again, since a summary holds none. This is no new request.",

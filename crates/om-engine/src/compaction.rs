@@ -14,7 +14,8 @@ use crate::{CompactionNote, Due, Engine};
 const CONTINUE: &str = "om.continue";
 const CONTINUE_TEXT: &str =
     "The context overflowed and was compacted. Carry on with the task from where it stopped.";
-/// After an overflow the real window is unknown, but smaller than the request: aim well below that.
+/// After an overflow the real window is unknown, but smaller than the refused request. It is taken to hold
+/// this share of that request's conversation.
 const AFTER_OVERFLOW: f64 = 0.7;
 
 /// Our answer when the host or the person asks for a compaction.
@@ -31,23 +32,30 @@ impl Engine {
     pub fn compact(&mut self, due: Due, now: Timestamp) -> Option<Compaction> {
         let view = self.view(&[]);
         let plan = self.plan_summary(due, &view, now)?;
-        Some(self.render(due, &plan, &view, &[]))
+        Some(self.build_compaction(due, &plan, &view, &[]))
     }
 
-    /// Answers a compaction that we did not start. Switches do not stop this.
+    /// Answers a compaction that we did not start, even while our triggers are off. The host's summariser
+    /// runs if the person gave it instructions, if we have nothing to cut, or if no memory has been recorded
+    /// yet.
     pub fn answer(&mut self, reason: Reason, has_instructions: bool, now: Timestamp) -> Answer {
         let view = self.view(&[]);
-        let by_digest = self.settings.memory.workers == Some(false) || self.host.ephemeral
-            // The host's summariser would read what was forgotten.
-            || self.ledger().last_forgetting().is_some();
-        let has_instructions = has_instructions && self.due_to_retraction().is_none();
-        let remembers = |plan: &SummaryPlan| {
-            let memory = self.ledger().project(self.branch(), plan.cut.first_kept(), true);
+        // Without workers there will never be a memory, and our summary relies on its digest of calls.
+        let runs_no_workers = self.settings.memory.workers == Some(false) || self.host.ephemeral;
+        // The host's summariser would read what was forgotten.
+        let has_forgotten = self.ledger().last_forgetting().is_some();
+        // Instructions give way while something retracted is still in view, for the same reason.
+        let follows_instructions = has_instructions && self.due_to_retraction().is_none();
+        let has_memory = |plan: &SummaryPlan| {
+            let full_fold = true;
+            let memory = self.ledger().project(self.branch(), plan.cut.first_kept(), full_fold);
             !memory.observations.is_empty() || !memory.reflections.is_empty()
         };
         match self.plan_summary(reason.into(), &view, now) {
-            Some(plan) if !has_instructions && (by_digest || remembers(&plan)) => {
-                Answer::Ours(self.render(reason.into(), &plan, &view, &[]))
+            Some(plan)
+                if !follows_instructions && (runs_no_workers || has_forgotten || has_memory(&plan)) =>
+            {
+                Answer::Ours(self.build_compaction(reason.into(), &plan, &view, &[]))
             }
             _ => {
                 let budget = self.room().summary;
@@ -59,7 +67,7 @@ impl Engine {
     }
 
     /// After the provider refused a request as too large: a compaction and a hidden message that
-    /// resumes the run. Nothing if that was just tried.
+    /// resumes the run. Nothing if that was just tried, or our triggers are off.
     pub fn after_overflow(&mut self, now: Timestamp) -> Vec<Body> {
         let branch = self.branch();
         let mut latest = (0..branch.len()).rev().filter_map(|pos| branch.shown(pos));
@@ -76,7 +84,9 @@ impl Engine {
         entries
     }
 
-    /// Adds to `entries` a compaction, if one is `forced` or due, with the edits that go with it.
+    /// Adds a compaction to the `entries` of a turn's end if one is due, with the edits that go with it.
+    /// `forced` takes the place of the triggers' decision, unless they are off. Someone else is editing the
+    /// `edited` messages at this moment.
     pub(crate) fn compact_at_boundary(
         &mut self,
         entries: &mut Vec<Body>,
@@ -88,11 +98,12 @@ impl Engine {
         let due_for = |engine: &mut Self, view: &View| {
             let by_triggers = triggers
                 .as_ref()
-                .and_then(|triggers| forced.or_else(|| engine.due(triggers, view, None, now)));
+                .and_then(|triggers| forced.or_else(|| engine.due_by_triggers(triggers, view, None, now)));
             by_triggers.or_else(|| engine.due_to_retraction())
         };
         let mut view = self.view(entries);
         let Some(mut due) = due_for(self, &view) else { return };
+        // Results too large for the window become excerpts first, which may make the compaction needless.
         let room = self.outlook(&self.triggers_for(due, &view), &view, None, now).room;
         let excerpts =
             room.excerpts(&view).into_iter().filter_map(|(pos, most)| shrink(self.branch(), pos, most));
@@ -100,23 +111,25 @@ impl Engine {
         if !excerpts.is_empty() {
             replace_edits(entries, excerpts);
             view = self.view(entries);
-            let Some(still) = due_for(self, &view) else { return };
-            due = still;
+            let Some(still_due) = due_for(self, &view) else { return };
+            due = still_due;
         }
         let Some(plan) = self.plan_summary(due, &view, now) else { return };
         replace_edits(entries, self.purges(plan.cut.first_kept()));
-        // The purges have their own credits, so the compaction's note is taken after them.
+        // What the purges save is counted as theirs, so the compaction's sizes are measured after them.
         let view = self.view(entries);
-        let compaction = self.render(due, &plan, &view, edited);
-        // A hidden message goes after the compaction, or one that keeps nothing would cut it.
-        let after_edits =
+        let compaction = self.build_compaction(due, &plan, &view, edited);
+        // Hidden messages go after the compaction, which would cut them if it keeps nothing.
+        let hidden_messages =
             entries.extract_if(.., |entry| matches!(entry, Body::Message(_))).collect::<Vec<_>>();
         let images = self.images_cut_by(&compaction);
         entries.push(Body::Compaction(compaction));
         entries.extend(images);
-        entries.extend(after_edits);
+        entries.extend(hidden_messages);
     }
 
+    /// The triggers to plan this compaction with: the usual ones, but with a smaller window after an
+    /// overflow.
     fn triggers_for(&self, due: Due, view: &View) -> Triggers {
         let triggers = self.triggers();
         if due.reason != Reason::Overflow {
@@ -134,23 +147,26 @@ impl Engine {
         let outlook = self.outlook(&triggers, view, Some(due.incoming), now);
         let room = outlook.room;
         let mut cut = self.cut_for(due.reason, &triggers, view, &outlook);
-        // A host that asks in the middle of a run gets no shorter a tail than its own cut would leave.
-        let is_hosts_check =
+        let is_requested_mid_run =
             due.reason == Reason::Requested && self.derived.progress.work_in_hand().is_some();
-        if let Some(needed) = self.cut_past_retracted(view) {
-            // A retraction alone costs the agent no more of its context than it must.
-            let is_enough = due.reason == Reason::Manual && room.summary_beside(needed) >= room.summary;
-            if is_enough || needed.first_kept() > cut.first_kept() {
-                cut = needed;
+        if let Some(past_retracted) = self.cut_past_retracted(view) {
+            // A retraction is due as `Manual`. It cuts no more than it must, if the summary then has room.
+            let is_enough =
+                due.reason == Reason::Manual && room.summary_beside(past_retracted) >= room.summary;
+            if is_enough || past_retracted.first_kept() > cut.first_kept() {
+                cut = past_retracted;
             }
-        } else if room.removable(view, cut, Tokens::ZERO) == Tokens::ZERO && !is_hosts_check {
+        } else if room.removable(view, cut, Tokens::ZERO) == Tokens::ZERO && !is_requested_mid_run {
+            // The cut frees nothing. A compaction that can wait does so, and any other keeps a shorter tail.
+            // A request in the middle of a run is exempt: it gets no shorter a tail than the host would leave.
             if triggers.is_optional(due.reason) {
                 return None;
             }
             let shorter = [Some(room.shortest_cut(view)), Cut::latest(view)];
             cut = shorter.into_iter().flatten().find(|shorter| shorter.kept() < cut.kept())?;
         }
-        // One that was asked for may free very little, and its summary should be no smaller for that.
+        // An automatic compaction's summary is limited by what the cut frees. One that was asked for may free
+        // very little, and should not get a smaller summary for that.
         let was_asked_for = matches!(due.reason, Reason::Manual | Reason::Requested);
         let budget = if was_asked_for { room.summary_beside(cut) } else { room.summary_for(view, cut) };
         let task = self.derived.progress.task_tokens(self.branch(), 0..cut.first_kept()).min(room.task);
@@ -164,19 +180,26 @@ impl Engine {
         })
     }
 
-    /// Someone else may be hiding the `edited` messages at this moment, so the summary quotes none of them.
-    fn render(&mut self, due: Due, plan: &SummaryPlan, view: &View, edited: &[EntryId]) -> Compaction {
+    /// Writes the summary for `plan`, and notes the sizes before and after. Someone else may be hiding the
+    /// `edited` messages at this moment, so the summary quotes none of them.
+    fn build_compaction(
+        &mut self,
+        due: Due,
+        plan: &SummaryPlan,
+        view: &View,
+        edited: &[EntryId],
+    ) -> Compaction {
         let Derived { branch, ledger, meter, .. } = &self.derived;
-        let guarded = (!edited.is_empty()).then(|| ledger.without(edited));
-        let ledger = guarded.as_ref().unwrap_or(ledger);
+        let without_edited = (!edited.is_empty()).then(|| ledger.without(edited));
+        let ledger = without_edited.as_ref().unwrap_or(ledger);
         let summary = summarize(branch, ledger, plan, self.host.disk.as_deref());
         let first_kept = plan.cut.first_kept();
         let Measure { context, overhead, calibration, .. } = meter.measure(view);
-        let left = count(&summary.text) + view.tokens_from(first_kept) + due.incoming;
+        let conversation_after = count(&summary.text) + view.tokens_from(first_kept) + due.incoming;
         let throughline = CompactionNote {
             reason: due.reason,
             before: context + calibration.to_provider(due.incoming),
-            after: overhead + calibration.to_provider(left),
+            after: overhead + calibration.to_provider(conversation_after),
         };
         Compaction {
             summary: summary.text,
@@ -187,9 +210,13 @@ impl Engine {
     }
 }
 
-/// Adds `edits`. Each was made from the stored result, so it takes the place of a pending one.
+/// Adds `edits` to `entries`, and drops any edit there of the same message. Each edit is made from the stored
+/// result, so two cannot be combined.
 fn replace_edits(entries: &mut Vec<Body>, edits: Vec<Body>) {
-    let same_target = |one: &Body, other: &Body| matches!((one, other), (Body::Edit(a), Body::Edit(b)) if a.target == b.target);
+    let same_target = |one: &Body, other: &Body| match (one, other) {
+        (Body::Edit(one), Body::Edit(other)) => one.target == other.target,
+        _ => false,
+    };
     entries.retain(|pending| !edits.iter().any(|edit| same_target(pending, edit)));
     entries.extend(edits);
 }

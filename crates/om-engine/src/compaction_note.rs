@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 pub struct CompactionNote {
     /// Why it happened.
     pub reason: Reason,
-    /// The next request without it.
+    /// The size that the next request would have had without the compaction.
     pub before: Tokens,
-    /// The next request with it, as we expected.
+    /// The size that we expected it to have with the compaction.
     pub after: Tokens,
 }
 

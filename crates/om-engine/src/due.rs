@@ -11,11 +11,12 @@ use om_tokens::Tokens;
 use crate::outlook::Outlook;
 use crate::{Due, Engine, HostRule, Notice};
 
-/// The observer takes about two of the agent's turns, and needs one more to start.
-const TURNS_OF_NOTICE: f64 = 3.0;
+/// How many turns ahead of a limit the observer is started. It takes about two of the agent's turns, and
+/// needs one more to start.
+const LEAD_TURNS: f64 = 3.0;
 /// An agent that takes large steps is always a few turns from a limit, and may never reach it. So the
-/// notice is no more than this share of the limit.
-const MOST_NOTICE: f64 = 0.2;
+/// observer starts no further ahead than this share of the limit.
+const MOST_LEAD: f64 = 0.2;
 /// The turns over which the growth of the context is averaged.
 const RECENT_TURNS: usize = 8;
 /// Ahead of a limit, the observer runs again only if it is behind the cut by this share of the limit.
@@ -27,11 +28,14 @@ impl Engine {
     /// Whether to compact before this prompt is sent. The prompt goes through either way.
     pub fn before_prompt(&mut self, prompt: &Content, now: Timestamp) -> Option<Due> {
         // A first prompt has nothing before it to cut, and need not wait for the tokenizer.
-        self.branch().sources(0..self.branch().len()).next_back()?;
+        let has_messages = self.branch().sources(0..self.branch().len()).next_back().is_some();
+        if !has_messages {
+            return None;
+        }
         let by_triggers = self.live_triggers().and_then(|triggers| {
             let incoming = if self.settings.compact.preflight { prompt.tokens() } else { Tokens::ZERO };
             let view = self.view(&[]);
-            self.due(&triggers, &view, Some(incoming), now)
+            self.due_by_triggers(&triggers, &view, Some(incoming), now)
         });
         by_triggers.or_else(|| self.due_to_retraction())
     }
@@ -41,7 +45,7 @@ impl Engine {
     pub fn due_between_turns(&mut self, now: Timestamp) -> Option<Due> {
         let by_triggers = self.live_triggers().and_then(|triggers| {
             let view = self.view(&[]);
-            self.due(&triggers, &view, None, now)
+            self.due_by_triggers(&triggers, &view, None, now)
         });
         by_triggers.or_else(|| self.due_to_retraction())
     }
@@ -58,7 +62,8 @@ impl Engine {
         if outlook.waits_for_observer(&triggers) || self.limit_needs_observer(&triggers, &view, &outlook) {
             return true;
         }
-        // The person may be away until the cache is gone, and then the observer would cost ten times as much.
+        // After a final reply the person may be away until the cache is gone, and the observer would then cost
+        // ten times as much. So it runs now if the compaction after such a pause would have to wait for it.
         let can_afford = |prices| can_observe_ahead_of_a_pause(&prices, &outlook.situation);
         has_answered
             && outlook.situation.cache == Cache::Warm
@@ -66,34 +71,36 @@ impl Engine {
             && self.outlook(&triggers, &view, incoming, now + LONG_PAUSE).waits_for_observer(&triggers)
     }
 
-    /// A limit does not wait for the observer, so it must be seen coming.
+    /// Whether the nearest limit, ours or the host's, is a few turns off, and its cut would take enough
+    /// unobserved messages to be worth a run of the observer. A limit does not wait for the observer, so this
+    /// looks ahead.
     fn limit_needs_observer(&self, triggers: &Triggers, view: &View, outlook: &Outlook) -> bool {
         let ours = next_limit(triggers, &outlook.situation);
         let hosts = self.hosts_limit(&outlook.situation).filter(|hosts| hosts.distance() < ours.distance());
         let limit = hosts.unwrap_or(ours);
         let growth = outlook.situation.measure.calibration.to_provider(view.growth_per_turn(RECENT_TURNS));
-        let notice = growth.times(TURNS_OF_NOTICE).min(limit.at.times(MOST_NOTICE));
-        let unobserved = view.tokens_from(self.ledger().observed_to()) - outlook.forced.kept();
-        limit.distance() <= notice
-            && unobserved > limit.at.times(WORTH_OBSERVING)
+        let lead = growth.times(LEAD_TURNS).min(limit.at.times(MOST_LEAD));
+        let unobserved_before_cut = view.tokens_from(self.ledger().observed_to()) - outlook.forced.kept();
+        limit.distance() <= lead
+            && unobserved_before_cut > limit.at.times(WORTH_OBSERVING)
             && triggers.thrift.is_none_or(|prices| can_observe_ahead_of_a_limit(&prices, &outlook.situation))
     }
 
-    /// Where the host's own check will ask for a compaction. On a small window that is before our limits,
-    /// unless the engine controls that check.
+    /// The context size at which the host's own check will ask for a compaction; on a small window it comes
+    /// before our limits. `None` if the host never compacts, or the engine controls that check.
     fn hosts_limit(&self, situation: &Situation) -> Option<Limit> {
         let rule = HostRule::new(&self.host, self.window());
-        let line = rule.limit.filter(|_| !self.host.can.force_check)?;
-        let has_anything_to_cut = situation.measure.overhead + situation.summary + rule.keeps;
-        Some(Limit {
-            reason: Reason::Requested,
-            now: situation.measure.context,
-            at: line.max(has_anything_to_cut),
-        })
+        let limit = rule.limit.filter(|_| !self.host.can.force_check)?;
+        // Below this size the host would find nothing to cut.
+        let left_by_host = situation.measure.overhead + situation.summary + rule.keeps;
+        Some(Limit { reason: Reason::Requested, now: situation.measure.context, at: limit.max(left_by_host) })
     }
 
+    /// The compaction that `triggers` call for now, if any. Warns the person, once, if a limit is passed but
+    /// a compaction would free too little.
+    ///
     /// `incoming` is the size of a prompt by our count, and is present only between runs.
-    pub(crate) fn due(
+    pub(crate) fn due_by_triggers(
         &mut self,
         triggers: &Triggers,
         view: &View,
@@ -103,7 +110,8 @@ impl Engine {
         let situation = self.outlook(triggers, view, incoming, now).situation;
         match decide(triggers, &situation) {
             Decision::Compact(reason) => return Some(Due { reason, incoming: incoming.unwrap_or_default() }),
-            Decision::Futile(reason) if !std::mem::replace(&mut self.warned_futile, true) => {
+            Decision::Futile(reason) if !self.warned_futile => {
+                self.warned_futile = true;
                 self.notices.push(Notice::warning(format!(
                     "Throughline: the context ({} tokens) is past its limit ({reason}), but a compaction would \
                      free only {}. It will wait until there is more to free.",
@@ -122,19 +130,19 @@ impl Engine {
         }
         let Some(triggers) = self.live_triggers() else { return false };
         let view = self.view(&[]);
-        let with = |tokens| view.and(&result.role, tokens + FRAMING);
-        // Counting is most of a turn's cost, so first assume a token a byte, and all of them removable.
-        let at_most = |block: &Block| match block {
+        let view_with_result = |tokens| view.and(&result.role, tokens + FRAMING);
+        // Counting is most of a turn's cost, so first try the worst case, with a token for each byte.
+        let most_tokens = |block: &Block| match block {
             Block::Text { text, .. } => Tokens(text.len() as u64),
             other => other.tokens(),
         };
-        let at_most = result.content.0.iter().map(at_most).sum();
-        let worst =
-            most_eager(self.outlook(&triggers, &with(at_most), None, now).situation, at_most + FRAMING);
+        let at_most = result.content.0.iter().map(most_tokens).sum();
+        let largest = self.outlook(&triggers, &view_with_result(at_most), None, now).situation;
+        let worst = most_eager(largest, at_most + FRAMING);
         if decide(&triggers, &worst) == Decision::Wait {
             return false;
         }
-        let exact = self.outlook(&triggers, &with(result.content.tokens()), None, now).situation;
+        let exact = self.outlook(&triggers, &view_with_result(result.content.tokens()), None, now).situation;
         match decide(&triggers, &exact) {
             Decision::Compact(_) => true,
             Decision::Futile(_) => !self.warned_futile,
@@ -142,13 +150,17 @@ impl Engine {
         }
     }
 
+    /// The triggers in force; `None` while they are paused.
     pub(crate) fn live_triggers(&self) -> Option<Triggers> {
         self.triggers_paused().is_none().then(|| self.triggers())
     }
 }
 
-/// `situation` with all set aside that holds a compaction back more as its newest message, of size `newest`,
-/// grows. If this decides to wait, so does the same with any smaller message.
+/// `situation`, changed so that it favours a compaction as much as it can: everything is removable, and
+/// nothing is in hand or at risk. `newest` is the size of the newest message.
+///
+/// A larger message can also hold a compaction back. With those effects removed, if the decision is still to
+/// wait, it is the same for any smaller message.
 fn most_eager(mut situation: Situation, newest: Tokens) -> Situation {
     let newest = situation.measure.calibration.to_provider(newest);
     situation.removable = situation.measure.conversation();

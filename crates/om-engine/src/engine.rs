@@ -11,7 +11,7 @@ use crate::state::{Expected, OpenTurn};
 use crate::workers::Workers;
 use crate::{Host, ModelInfo, Notice};
 
-/// The record of `/autocompact on` or `off`.
+/// The kind of the record that `/autocompact on` or `off` stores.
 pub(crate) const AUTOCOMPACT: &str = "om.autocompact";
 
 /// One session's memory, compaction and shaping.
@@ -25,31 +25,37 @@ pub struct Engine {
     pub model: ModelInfo,
     /// Its prices for large requests, if they differ. May be changed at any time.
     pub price_tiers: Vec<PriceTier>,
-    /// The workers' model, if it is another and the settings name none. May be changed at any time.
+    /// The model that the workers use in place of the agent's, when the settings name none that can be
+    /// called. May be changed at any time.
     pub worker_model: Option<ModelInfo>,
-    /// Those of the models that the settings name for the workers that can be called. May be changed at any time.
+    /// The models that the settings name for the workers, as far as the host can call them. They come before
+    /// `worker_model`. May be changed at any time.
     pub worker_models: Vec<ModelInfo>,
     pub(crate) settings: Settings,
     pub(crate) derived: Derived,
     pub(crate) workers: Workers,
     pub(crate) notices: Vec<Notice>,
+    /// The agent is in the middle of a run.
     pub(crate) running: bool,
     pub(crate) turn: OpenTurn,
     pub(crate) expected: Option<Expected>,
+    /// The person has been told that a limit is passed and a compaction would free too little.
     pub(crate) warned_futile: bool,
 }
 
-/// All that follows from the branch.
+/// All the state that is computed from the branch, and so is rebuilt when the branch changes.
 pub(crate) struct Derived {
     pub(crate) branch: Branch,
     pub(crate) ledger: Ledger,
     pub(crate) shaper: Shaper,
-    /// Advanced only when it is read, since that counts tokens.
+    /// The sizes of the messages in view. Advanced only when it is read, since that counts tokens.
     pub(crate) meter: Meter,
-    /// Advanced with the meter.
+    /// The running task and the work in hand. Advanced only when it is read.
     pub(crate) progress: Progress,
     pub(crate) recall: Recall,
+    /// The savings so far, once they have been asked for.
     pub(crate) account: Option<Account>,
+    /// The latest `/autocompact on` or `off` on the branch.
     pub(crate) autocompact: Option<bool>,
 }
 
@@ -126,7 +132,7 @@ impl Engine {
         &self.derived.branch
     }
 
-    /// The memory on it.
+    /// The memory that is recorded on the branch.
     pub fn ledger(&self) -> &Ledger {
         &self.derived.ledger
     }
@@ -136,7 +142,7 @@ impl Engine {
         &self.settings
     }
 
-    /// What the person should be told, once each.
+    /// Takes the notices for the person that have gathered since the last call.
     pub fn take_notices(&mut self) -> Vec<Notice> {
         std::mem::take(&mut self.notices)
     }
@@ -151,6 +157,6 @@ pub fn preload() {
         pcn_shaping::preload();
         om_compact::preload();
     };
-    // Without a thread, first use compiles them.
+    // If the thread cannot be started, each pattern is compiled at its first use.
     STARTED.call_once(|| drop(std::thread::Builder::new().spawn(compile)));
 }

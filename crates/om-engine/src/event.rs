@@ -51,7 +51,7 @@ pub struct TurnEnd {
     pub compacts: bool,
 }
 
-/// Why the host is about to compact.
+/// What the host says of a compaction that it is about to make.
 #[derive(Clone, Copy, Debug)]
 pub struct CompactionRequest {
     /// Who started it.
@@ -92,7 +92,7 @@ pub enum Action {
     StartCompaction,
     /// Make the compaction that the host asked about, in this way.
     Answer(Answer),
-    /// Do not make it.
+    /// Do not make the compaction that the host asked about.
     CancelCompaction,
     /// Run this in the background, and send [`Event::JobEnded`].
     RunJob(Box<Job>),

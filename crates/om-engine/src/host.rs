@@ -8,29 +8,29 @@ use om_tokens::Tokens;
 
 /// What Pi leaves free of the window by default.
 pub const HOST_RESERVE: Tokens = Tokens(16_384);
-/// What its own compaction keeps by default.
+/// What Pi's own compaction keeps word for word by default.
 pub const HOST_KEEPS: Tokens = Tokens(20_000);
-/// The usual size of a summary that a model writes for it.
+/// The usual size of a summary that a model writes in Pi's own compaction.
 pub const HOST_SUMMARY: Tokens = Tokens(2_500);
 
 /// What the engine must know of the program that it runs in.
 #[derive(Clone, Debug)]
 pub struct Host {
-    /// What it lets the engine do.
+    /// What the host lets the engine do.
     pub can: Capabilities,
-    /// What is off because of this version of it, in words for the person.
+    /// The features that are off because of the host's version, in words for the person.
     pub limits: Vec<String>,
     /// The tool whose call ends a run, if it has one. No request follows that result, so no compaction does.
     pub final_tool: Option<&'static str>,
-    /// It compacts by itself near the end of the window.
+    /// The host compacts by itself near the end of the window.
     pub compacts: bool,
-    /// The size at which it does, if that is not the window less the reserve.
+    /// The context size at which it compacts, if that is not the window less the reserve.
     pub compacts_above: Option<Tokens>,
     /// The room that the person wants left for a reply.
     pub reserve: Option<Tokens>,
-    /// What the person wants kept word for word.
+    /// How much of the latest conversation the person wants a compaction to keep word for word.
     pub keep_recent: Option<Tokens>,
-    /// The session is a subagent's or is not stored, so it will not live to use a memory.
+    /// The session is a subagent's or is not stored, so it is too short-lived to benefit from memory.
     pub ephemeral: bool,
     /// Workers may be sent the conversation.
     pub allows_workers: bool,
@@ -107,6 +107,6 @@ pub struct ModelInfo {
     pub prices: Prices,
     /// How long its prompt cache lasts unused.
     pub cache_lifetime: Option<SignedDuration>,
-    /// It is served from this machine.
+    /// It is served from the local machine.
     pub loopback: bool,
 }

@@ -1,8 +1,9 @@
 //! Memory, compaction and shaping for one agent session. This is the crate that another agent links.
 //!
 //! An [`Engine`] is a synchronous state machine with no I/O: [`Event`]s and the time go in, and
-//! [`Action`]s come out. A host declares its [`Capabilities`], and the engine chooses the route. It learns only from entries that are read back to it, because a host mints the ids and may
-//! discard a batch. So the session is its only state, and resume, fork and a restart need no care.
+//! [`Action`]s come out. A host declares its [`Capabilities`], and the engine chooses the route. It learns
+//! only from entries that are read back to it, because a host mints the ids and may discard a batch. So the
+//! session is its only state, and resume, fork and a restart need no special handling.
 //! Model calls leave it as owned [`Job`]s, to run on any [`Model`] while the agent goes on.
 //!
 //! An agent with no session store of its own uses a [`Session`], which mints the ids and does the

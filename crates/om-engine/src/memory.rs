@@ -1,4 +1,4 @@
-//! Bringing things back, and the person's say in what is remembered.
+//! `recall`, and the person's commands on memory: to view it, to pin and to forget.
 
 use om_agents::Tool;
 use om_compact::pin_budget;
@@ -11,10 +11,12 @@ use om_tokens::{Tokens, count};
 use crate::Engine;
 use crate::engine::Derived;
 
-/// A pin's id in the summary, or the pins' heading.
+/// What a summary spends on one pin's id, and also on the heading above the pins.
 const PIN_LABEL: Tokens = Tokens(16);
 /// One pin may not take all the room of the others.
 const LARGEST_PIN: Tokens = Tokens(2_000);
+/// How much of an unknown id an error repeats.
+const ECHOED_ID_BYTES: usize = 80;
 
 /// Why nothing was forgotten.
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -47,11 +49,12 @@ impl Engine {
         page_size(self.window())
     }
 
-    /// For the person to read: the memory that the latest summary shows, or the `full` fold. With ids.
+    /// The memory with its ids, for the person to read: what the latest summary shows, or if `full`, all that
+    /// is recorded and not dropped.
     pub fn memory_text(&self, full: bool) -> String {
         let ledger = self.ledger();
         let memory = if full { ledger.full(self.branch()) } else { ledger.visible() };
-        // The latest notes may be newer than the summary.
+        // The latest notes may be newer than the summary, so only the full listing has them.
         let notes = ledger.notes().filter(|_| full).into_iter().flat_map(|notes| notes.text.lines());
         let sections: [(_, Vec<_>); 4] = [
             ("Pins", ledger.pins().map(|pin| format!("[{}] {}", pin.id, pin.text)).collect()),
@@ -61,10 +64,12 @@ impl Engine {
         ];
         let shown = sections.iter().filter(|(_, lines)| !lines.is_empty());
         let shown: Vec<_> = shown.map(|(title, lines)| format!("{title}\n{}", lines.join("\n"))).collect();
-        match (shown.is_empty(), full) {
-            (false, _) => shown.join("\n\n"),
-            (true, true) => "No memory has been recorded yet.".into(),
-            (true, false) => "No memory is visible yet: it shows from the next compaction on.".into(),
+        if !shown.is_empty() {
+            shown.join("\n\n")
+        } else if full {
+            "No memory has been recorded yet.".into()
+        } else {
+            "No memory is visible yet: it shows from the next compaction on.".into()
         }
     }
 
@@ -72,7 +77,8 @@ impl Engine {
     pub fn pin_room(&mut self) -> Tokens {
         let room = self.room().summary;
         let pinned = self.ledger().pins().map(|pin| count(&pin.text) + PIN_LABEL).sum();
-        (pin_budget(room) - pinned - PIN_LABEL - PIN_LABEL).min(LARGEST_PIN)
+        let heading_and_new_id = PIN_LABEL + PIN_LABEL;
+        (pin_budget(room) - pinned - heading_and_new_id).min(LARGEST_PIN)
     }
 
     /// The entry that keeps `text` word for word in every later summary. Keys in it are masked.
@@ -82,7 +88,8 @@ impl Engine {
 
     /// The entry that retracts an observation, a reflection, a pin or a message from later summaries.
     pub fn forget(&self, id: &str) -> Result<Body, ForgetError> {
-        let (id, ledger) = (id.trim().trim_matches(['[', ']']), self.ledger());
+        let id = id.trim().trim_matches(['[', ']']);
+        let ledger = self.ledger();
         let is_memory = |id: MemoryId| {
             ledger.observation(&id).is_some()
                 || ledger.reflection(&id).is_some()
@@ -93,7 +100,7 @@ impl Engine {
         } else if self.branch().position(id).is_some() || MemoryId::parse(id).is_some_and(is_memory) {
             Ok(om_ledger::forget(id))
         } else {
-            Err(ForgetError::Unknown(one_line(id, 80)))
+            Err(ForgetError::Unknown(one_line(id, ECHOED_ID_BYTES)))
         }
     }
 }

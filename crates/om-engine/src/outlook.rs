@@ -11,18 +11,23 @@ use crate::engine::Derived;
 
 /// Messages are worth keeping through a compaction if this share of them is files that are still in use.
 const MUCH_IN_USE: f64 = 0.4;
+/// A tail of more than this share of the messages is what keeps a compaction from freeing much.
+const LARGE_TAIL: f64 = 0.5;
 
-/// A view, with the compactions that could be made of it.
+/// The sizes of a view, and the cuts that a compaction could make in it.
 #[derive(Clone, Copy)]
 pub(crate) struct Outlook {
     pub(crate) situation: Situation,
     pub(crate) room: Room,
     /// The cut if a limit forces one.
     pub(crate) forced: Cut,
-    /// The cut if none does. It goes no further than the observer has, if that can be waited for.
+    /// The cut if no limit forces one. If the observer can be waited for, it keeps all that the observer has
+    /// not covered.
     pub(crate) optional: Cut,
+    /// The cut that keeps just the work in hand.
     work_in_hand: Cut,
-    /// `situation` once the observer has caught up, if it is behind the optional cut.
+    /// What `situation` will be once the observer has caught up; `None` unless it holds the optional cut
+    /// back.
     pub(crate) once_observed: Option<Situation>,
 }
 
@@ -59,18 +64,20 @@ impl Engine {
         }
     }
 
-    /// The host's own cut keeps more than ours. In the middle of a run it stands if the agent is using that.
+    /// Where to cut when the host asks. The host's own cut would keep more than ours. In the middle of a run
+    /// we take the host's, if much of the difference is files that the agent is still using.
     fn requested_cut(&self, view: &View, outlook: &Outlook) -> Cut {
         let Derived { branch, progress, .. } = &self.derived;
         let ours = outlook.room.requested_cut(view, outlook.work_in_hand);
         let hosts = outlook.room.hosts_cut(view).or_earlier(ours);
         let in_use = |cut: Cut| progress.reads_before(branch, cut.first_kept()).in_use;
-        let is_using_it = in_use(ours) - in_use(hosts) > (hosts.kept() - ours.kept()).times(MUCH_IN_USE);
-        if is_using_it && progress.work_in_hand().is_some() { hosts } else { ours }
+        let uses_the_difference =
+            in_use(ours) - in_use(hosts) > (hosts.kept() - ours.kept()).times(MUCH_IN_USE);
+        if uses_the_difference && progress.work_in_hand().is_some() { hosts } else { ours }
     }
 
-    /// Sizes up a [`view`](Self::view). `incoming` is the size of a prompt by our count, and is present only
-    /// between runs.
+    /// The [`Outlook`] of a [`view`](Self::view). `incoming` is the size of a prompt by our count, and is
+    /// present only between runs.
     pub(crate) fn outlook(
         &self,
         triggers: &Triggers,
@@ -80,33 +87,35 @@ impl Engine {
     ) -> Outlook {
         let Derived { branch, meter, progress, .. } = &self.derived;
         let measure = meter.measure(view);
-        let theirs = |ours| measure.calibration.to_provider(ours);
+        let to_provider = |ours| measure.calibration.to_provider(ours);
         let room = self.room_for(triggers, view, incoming.unwrap_or_default());
         let removable = |cut: Cut| {
             let task = progress.task_tokens(branch, branch.view_start()..cut.first_kept());
-            theirs(room.removable(view, cut, task))
+            to_provider(room.removable(view, cut, task))
         };
+        // A cut from `Pos::MAX` keeps nothing.
         let work_in_hand = Cut::keeping_from(view, progress.work_in_hand().unwrap_or(Pos::MAX));
         let forced = room.forced_cut(view, work_in_hand);
 
+        // The optional cut keeps the whole tail, the work in hand, and what the observer has yet to cover.
         let tail = room.unhurried_cut(view);
         let wanted = tail.or_earlier(work_in_hand);
         let narrowed_by = if wanted != tail {
             Some(Hold::WorkInHand)
         } else {
-            (tail.kept() > view.message_tokens().times(0.5)).then_some(Hold::RecentTurns)
+            (tail.kept() > view.message_tokens().times(LARGE_TAIL)).then_some(Hold::RecentTurns)
         };
         let is_observed = triggers.thrift.is_some() && self.can_wait_for_observer(now);
         let observed =
             Cut::keeping_from(view, if is_observed { self.ledger().observed_to() } else { Pos::MAX });
         let optional = wanted.or_earlier(observed);
-        let offer = |cut: Cut| {
+        let describe = |cut: Cut| {
             let reads = progress.reads_before(branch, cut.first_kept());
             OptionalCut {
                 removable: removable(cut),
-                at_risk: theirs(reads.at_risk),
+                at_risk: to_provider(reads.at_risk),
                 requests_at_risk: reads.turns_to_gather.max(1),
-                in_use: theirs(reads.in_use),
+                in_use: to_provider(reads.in_use),
                 is_observed,
                 narrowed_by,
             }
@@ -116,22 +125,24 @@ impl Engine {
             measure,
             source: view.message_tokens(),
             removable: removable(forced),
-            work_in_hand: theirs(work_in_hand.kept()),
-            optional: offer(optional),
+            work_in_hand: to_provider(work_in_hand.kept()),
+            optional: describe(optional),
             experience: progress.experience(),
-            summary: theirs(view.summary()),
-            incoming: theirs(incoming.unwrap_or_default()),
+            summary: to_provider(view.summary()),
+            incoming: to_provider(incoming.unwrap_or_default()),
             between_runs: incoming.is_some(),
             cache: Cache::at(branch, &self.model.provider, &self.model.id, self.model.cache_lifetime, now),
         };
-        let once_observed = (optional != wanted).then(|| Situation { optional: offer(wanted), ..situation });
+        let once_observed =
+            (optional != wanted).then(|| Situation { optional: describe(wanted), ..situation });
         Outlook { situation, room, forced, optional, work_in_hand, once_observed }
     }
 
+    /// How the window would be shared out after a compaction of `view`, beside a prompt of `incoming` tokens.
     fn room_for(&self, triggers: &Triggers, view: &View, incoming: Tokens) -> Room {
         let Derived { branch, meter, progress, .. } = &self.derived;
         let measure = meter.measure(view);
-        // A message that steers the latest turn stays with that turn.
+        // What the person sent during the latest turn stays with that turn, so it needs no room as the task.
         let latest_turn = branch.replies().last().copied().unwrap_or_default();
         let demands = Demands {
             incoming: measure.calibration.to_provider(incoming),

@@ -12,14 +12,20 @@ use crate::{Engine, HOST_RESERVE, ModelInfo};
 
 /// Pi caps a reply at 4,096 tokens short of the window, so less than this would cut replies off.
 const LEAST_RESERVE: Tokens = Tokens(6_400);
+/// The default reserve takes at most this share of the window, so that a small one has room for work.
+const RESERVE_SHARE: f64 = 0.2;
+/// To reach [`LEAST_RESERVE`], it may take this share.
+const LEAST_RESERVE_SHARE: f64 = 0.4;
+/// The person's own reserve, which may be meant for a larger window, takes at most this share.
+const OWN_RESERVE_SHARE: f64 = 0.75;
 /// Stands in for an undeclared window, and leaves the decision to the other triggers.
 const UNKNOWN_WINDOW: Tokens = Tokens(1_000_000);
 /// Stands in for the prices of a subscription, whose quota is used up in about these ratios. Only the ratios
 /// count: no dollars are ever shown from them.
 const USUAL_PRICES: Prices = Prices { input: 1.0, output: 5.0, cache_read: 0.1, cache_write: 1.25 };
 
-/// Thrift's patience for each `frequency`. They move the shortest conversation that it compacts on a warm
-/// cache from 40k tokens to 20k and 100k.
+/// Factors on how much thrift must be able to free, for `frequency: more` and `less`. They move the shortest
+/// conversation that it compacts on a warm cache from 40k tokens to 20k and 100k.
 const MORE_OFTEN: f64 = 0.5;
 const LESS_OFTEN: f64 = 2.5;
 
@@ -63,7 +69,7 @@ impl fmt::Display for Pause {
 }
 
 impl ModelInfo {
-    /// Whether its requests cost neither money nor quota: it has no prices, and is served from this machine.
+    /// Whether its requests cost neither money nor quota: it has no prices, and is served locally.
     pub fn is_free(&self) -> bool {
         self.loopback && !self.prices.are_known()
     }
@@ -87,16 +93,24 @@ impl Engine {
 
     /// Why our triggers are off, if they are.
     pub fn triggers_paused(&self) -> Option<Pause> {
-        let by_choice = match self.derived.autocompact {
-            _ if self.settings.memory.passive => Some(Pause::Passive),
-            Some(on) => (!on).then_some(Pause::AutocompactOff),
-            None => (!self.settings.compact.enabled).then_some(Pause::Disabled),
+        let by_choice = if self.settings.memory.passive {
+            Some(Pause::Passive)
+        } else {
+            // `/autocompact` overrides `enabled` in `compact.json`.
+            match self.derived.autocompact {
+                Some(on) => (!on).then_some(Pause::AutocompactOff),
+                None => (!self.settings.compact.enabled).then_some(Pause::Disabled),
+            }
         };
         let has_a_route = self.host.can.append_at_turn_end || self.host.can.force_check;
         by_choice.or((!has_a_route).then_some(Pause::Host))
     }
 
-    /// A local model has no bill to lower, and pays for each compaction with a slow prefill.
+    /// Whether thrift is on for this model. Unlike [`uses_thrift`](Self::uses_thrift), this holds under the
+    /// person's own threshold too, where thrift still keeps the summary small.
+    ///
+    /// It is off for a local model, which has no bill to lower, and pays for each compaction with a slow
+    /// prefill.
     pub(crate) fn is_thrifty(&self) -> bool {
         self.settings.memory.thrift && !self.model.is_free()
     }
@@ -105,9 +119,9 @@ impl Engine {
     pub fn has_own_threshold(&self) -> bool {
         let memory = &self.settings.memory;
         let compact = self.compact_settings();
-        [memory.compact_after_tokens, compact.threshold_tokens, compact.max_tokens]
-            .iter()
-            .any(Option::is_some)
+        memory.compact_after_tokens.is_some()
+            || compact.threshold_tokens.is_some()
+            || compact.max_tokens.is_some()
             || memory.compact_after_ratio.is_some()
             || compact.threshold_percent.is_some()
     }
@@ -120,29 +134,35 @@ impl Engine {
         known(self.model.window).unwrap_or(UNKNOWN_WINDOW)
     }
 
+    /// The limits that the settings give for this host and model, whether or not they are paused.
     pub(crate) fn triggers(&self) -> Triggers {
         let memory = &self.settings.memory;
         let compact = self.compact_settings();
         let window = self.window();
-        let defaults = !self.has_own_threshold();
-        let by_ratio =
-            memory.compact_after_ratio.zip(known(self.model.window)).map(|(ratio, all)| all.times(ratio));
+        let are_defaults = !self.has_own_threshold();
+        let by_ratio = memory
+            .compact_after_ratio
+            .zip(known(self.model.window))
+            .map(|(ratio, window)| window.times(ratio));
+        // A ratio of an unknown window gives no limit, so the default stands in.
         let for_unknown_window = memory.compact_after_ratio.map(|_| COMPACT_AFTER);
         let prices = if self.model.prices.are_known() { self.prices() } else { USUAL_PRICES };
-        // A reserve made for a large window would leave a small one no room for work.
-        let default_reserve = HOST_RESERVE.min(window.times(0.2)).max(LEAST_RESERVE.min(window.times(0.4)));
-        let reserve = self.host.reserve.map_or(default_reserve, |own| own.min(window.times(0.75)));
+        let least_reserve = LEAST_RESERVE.min(window.times(LEAST_RESERVE_SHARE));
+        let default_reserve = HOST_RESERVE.min(window.times(RESERVE_SHARE)).max(least_reserve);
+        let reserve =
+            self.host.reserve.map_or(default_reserve, |own| own.min(window.times(OWN_RESERVE_SHARE)));
         Triggers {
             window,
             ceiling: compact.max_tokens,
             reserve: compact.reserve_aware.then_some(reserve),
             source: by_ratio.or(memory.compact_after_tokens).or(for_unknown_window),
-            source_between_runs: (defaults && compact.frequency != Frequency::Less).then_some(COMPACT_AFTER),
-            threshold: compact.threshold_tokens.or(defaults.then_some(THRESHOLD_TOKENS)),
+            source_between_runs: (are_defaults && compact.frequency != Frequency::Less)
+                .then_some(COMPACT_AFTER),
+            threshold: compact.threshold_tokens.or(are_defaults.then_some(THRESHOLD_TOKENS)),
             percent: compact
                 .threshold_percent
-                .or((defaults && !self.host.compacts).then_some(THRESHOLD_PERCENT)),
-            are_defaults: defaults,
+                .or((are_defaults && !self.host.compacts).then_some(THRESHOLD_PERCENT)),
+            are_defaults,
             min_growth: compact.min_growth_tokens,
             thrift: self.uses_thrift().then_some(prices),
             patience: match compact.frequency {
@@ -154,6 +174,7 @@ impl Engine {
     }
 }
 
+/// A limit that a model declares; `None` for zero, which means that it is unknown.
 pub(crate) fn known(limit: Tokens) -> Option<Tokens> {
     (limit > Tokens::ZERO).then_some(limit)
 }

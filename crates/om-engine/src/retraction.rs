@@ -24,6 +24,7 @@ impl Engine {
     /// What storing [`forget`](Self::forget)'s entry for `id` would remove.
     pub fn removal(&self, id: &str) -> Removal {
         let id = id.trim().trim_matches(['[', ']']);
+        // Forget it on copies, and compare.
         let mut branch = self.branch().clone();
         let mut ledger = self.ledger().clone();
         branch.append(om_ledger::forget(id), om_session::Timestamp::UNIX_EPOCH);
@@ -37,12 +38,12 @@ impl Engine {
             before.retain(|memory| memory.as_str() != id && !after.contains(memory));
             before
         };
-        let earlier = Retracted::on(self.branch(), self.ledger());
+        let already_retracted = Retracted::on(self.branch(), self.ledger());
         let retracted = Retracted::on(&branch, &ledger);
         let repeats = branch.sources(0..branch.len()).filter(|item| {
             !ledger.is_forgotten(item.id.as_str())
                 && retracted.scrub_content(item.pos, item.content)
-                    != earlier.scrub_content(item.pos, item.content)
+                    != already_retracted.scrub_content(item.pos, item.content)
         });
         Removal {
             observations: gone(observations(&before), observations(&after)),
@@ -52,7 +53,8 @@ impl Engine {
         }
     }
 
-    /// The compaction that a retraction calls for. The person asked for it, so no switch stops it.
+    /// The compaction that is due if something retracted is still in view. The person asked for that, so it
+    /// is due even while the triggers are off.
     pub(crate) fn due_to_retraction(&self) -> Option<Due> {
         self.retracted_in_view().map(|_| Reason::Manual.into())
     }
@@ -60,7 +62,8 @@ impl Engine {
     /// The cut that keeps the most, while leaving nothing retracted in view. `None` if nothing is.
     pub(crate) fn cut_past_retracted(&self, view: &View) -> Option<Cut> {
         let end = self.retracted_in_view()?;
-        Some(Cut::keeping(view, view.tokens_from(end), view.tokens_from(end)))
+        let clean_tail = view.tokens_from(end);
+        Some(Cut::keeping(view, clean_tail, clean_tail))
     }
 
     /// If the next request would hold something retracted: the position after the last message that does,
@@ -69,14 +72,17 @@ impl Engine {
         let branch = self.branch();
         let ledger = self.ledger();
         let (compaction, start) = branch.view_before(branch.len());
+        // A compaction since the latest retraction has dealt with it already.
         let retraction = ledger.last_forgetting().filter(|&at| Some(at) > compaction)?;
         let retracted = Retracted::on(branch, ledger);
         let last = branch.view().rfind(|item| {
+            // What we carried across a compaction before the retraction may hold it too.
+            let is_carried = is_of_kind(item.role, MEMORY) || is_of_kind(item.role, IMAGES);
             ledger.is_forgotten(item.id.as_str())
                 || retracted.scrub_content(item.pos, item.content).is_some()
-                || item.pos < retraction && (is_of_kind(item.role, MEMORY) || is_of_kind(item.role, IMAGES))
+                || (is_carried && item.pos < retraction)
         });
-        // The first reply to a prompt usually says it again in other words.
+        // The first reply to a prompt usually says it again in other words, so it goes too.
         let end = last.map(|item| match branch.replies().get(branch.turn_of(item.pos)) {
             Some(&reply) if *item.role == Role::User => reply + 1,
             _ => item.pos + 1,

@@ -14,7 +14,7 @@ impl Engine {
     pub fn handle(&mut self, event: Event, now: Timestamp) -> Vec<Action> {
         let may_start_job = self.may_start_job(&event);
         let mut actions = self.route(event, now);
-        // A worker must see the records that are on their way to the session.
+        // A worker must see the entries that are on their way to the session, so it waits for `Event::Stored`.
         let appends = actions.iter().any(|action| matches!(action, Action::Append(_) | Action::Spend(..)));
         if may_start_job && !appends {
             actions.extend(self.next_job(now).map(|job| Action::RunJob(Box::new(job))));
@@ -49,21 +49,26 @@ impl Engine {
         Vec::new()
     }
 
+    /// If a compaction is due before `prompt`: has the host's own check ask for it, or else appends it now.
     fn on_prompt(&mut self, prompt: &Content, now: Timestamp) -> Vec<Action> {
         let Some(due) = self.before_prompt(prompt, now) else { return Vec::new() };
         if self.host.can.force_check {
             self.await_check_before_prompt(due);
             return Vec::new();
         }
-        // A compaction that the host starts may be refused with an error, so this one waits for the turn's end.
+        // A host that has to start the compaction itself may refuse with an error. There it waits for the
+        // turn's end.
         if self.host.can.append_compaction { self.compact_while_idle(due, now) } else { Vec::new() }
     }
 
-    /// A run that another extension starts has no prompt to compact before, so this does not wait for one.
+    /// Compacts now if the agent is idle and something retracted is in view. It does not wait for the next
+    /// prompt, because a run that another extension starts has none.
     fn retract_while_idle(&mut self, now: Timestamp) -> Vec<Action> {
         let can_store = self.host.can.append_compaction && !self.is_running();
-        let due = can_store.then(|| self.due_to_retraction()).flatten();
-        due.map(|due| self.compact_while_idle(due, now)).unwrap_or_default()
+        if can_store && let Some(due) = self.due_to_retraction() {
+            return self.compact_while_idle(due, now);
+        }
+        Vec::new()
     }
 
     fn on_message(&mut self, message: &Message, now: Timestamp) -> Vec<Action> {
@@ -81,6 +86,7 @@ impl Engine {
         appended(entries)
     }
 
+    /// The actions that log a finished job, and store its records and its cost.
     fn on_job_ended(&mut self, outcome: Outcome, now: Timestamp) -> Vec<Action> {
         let Finished { entries, model, run_id, events } = self.finish_job(outcome, now);
         let log = |(event, data): (&str, _)| LogEvent { event: event.into(), run_id: Some(run_id), data };
@@ -91,18 +97,20 @@ impl Engine {
         events.into_iter().map(log).map(Action::Log).chain(entries.into_iter().map(store)).collect()
     }
 
-    /// Merely looking at a session spends nothing: workers start only when the conversation moves.
+    /// Whether a worker may start after `event`. Workers start only when the conversation moves, so merely
+    /// opening a session spends nothing.
     fn may_start_job(&self, event: &Event) -> bool {
-        let is_a_moment_for_it = match event {
+        let event_allows_it = match event {
             Event::Message(Message { role: Role::ToolResult(_), .. }) => !self.awaits_turn_end(),
             Event::Working | Event::Message(_) | Event::RunEnd => true,
             Event::JobEnded(_) | Event::Stored => !self.awaits_turn_end(),
             _ => false,
         };
-        self.host.can.run_jobs && is_a_moment_for_it
+        self.host.can.run_jobs && event_allows_it
     }
 
-    /// Until the turn's end is over, another extension may yet hide a new result from every model.
+    /// Whether a tool's result is the newest message, and its turn has not ended. Until it has, another
+    /// extension may yet hide that result from every model, so no worker may read it.
     fn awaits_turn_end(&self) -> bool {
         let ends_in_a_result = self.branch().view().next_back().is_some_and(|item| item.outcome().is_some());
         self.host.can.append_at_turn_end && self.is_running() && ends_in_a_result

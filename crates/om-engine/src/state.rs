@@ -9,7 +9,7 @@ use om_tokens::Tokens;
 pub struct Due {
     /// Why.
     pub reason: Reason,
-    /// A prompt that must fit beside what is left.
+    /// The size of a prompt that is about to be sent, and must fit beside what the compaction leaves.
     pub(crate) incoming: Tokens,
 }
 
@@ -31,11 +31,11 @@ pub(crate) struct OpenTurn {
 /// Why the engine expects the host to ask for a compaction.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Expected {
-    /// It told the host to start this one.
+    /// The engine told the host to start this compaction.
     Started(Due),
-    /// This one is due before the prompt that is on its way.
+    /// This compaction is due before the prompt that is on its way.
     BeforePrompt(Due),
-    /// One will probably be due once this turn's results are stored.
+    /// A compaction will probably be due once this turn's results are stored.
     BetweenTurns,
     /// The provider refused a request as too large.
     Overflow,

@@ -22,13 +22,13 @@ pub struct Status {
     pub own_threshold: bool,
     /// Thrift decides when to compact.
     pub thrift: bool,
-    /// The default percentage leaves the decision to the host.
+    /// The default trigger on a percentage of the window is off, because the host compacts by itself.
     pub percentage_dormant: bool,
-    /// The workers.
+    /// What the workers are doing, and how far behind they are.
     pub lane: LaneStatus,
     /// Why they do not start.
     pub workers_paused: Option<Pause>,
-    /// The source tokens at which the observer is due.
+    /// The tokens of new messages at which the observer is due.
     pub observe_after: Tokens,
     /// The same for the reflector.
     pub reflect_after: Tokens,

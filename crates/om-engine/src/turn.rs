@@ -4,9 +4,8 @@ use om_compact::is_false_report;
 use om_session::{Body, Content, EntryId, Item, Message, Pos, Role, Timestamp};
 use pcn_shaping::{Arrival, Mark, RECOVERY_NOTICE, Shaped, repair};
 
-use crate::HostRule;
 use crate::engine::Derived;
-use crate::{Engine, Notice};
+use crate::{Engine, HostRule, Notice};
 
 /// The kind of the hidden message that follows a repaired reply.
 const RECOVERY: &str = "om.recovery";
@@ -40,16 +39,18 @@ impl Engine {
             news.extend(news_of_shaping(&outcome.tool, &shaped));
             entries.push(shaped.into_edit(result.id.clone()));
         }
-        // A host shows only the last of several notices in a row.
+        // A host shows only the last of several notices in a row, so these are joined into one.
         self.notices.extend((!news.is_empty()).then(|| Notice::info(news.join("\n"))));
         entries.extend(self.purges_due_now());
         self.compact_at_boundary(&mut entries, None, edited, now);
+        // Purges and excerpts must not undo someone else's edit either.
         entries.retain(|entry| !matches!(entry, Body::Edit(edit) if edited.contains(&edit.target)));
         entries
     }
 
-    /// Whether `reply` falsely reports a request past the host's limit. Pi believes it, and leaves the next
-    /// reply no room unless it compacts first. After any edit it skips that check, so the turn goes unedited.
+    /// Whether the usage of `reply` is false, and puts the request past the host's limit. Pi believes such a
+    /// report, and leaves the next reply no room unless it compacts first. It skips its check for that
+    /// compaction after any edit, so we edit nothing in such a turn.
     fn misleads_host(&self, reply: Item) -> bool {
         let limit = HostRule::new(&self.host, self.window()).limit;
         let reported = reply.reply().map(|reply| reply.usage.prompt());
@@ -79,14 +80,15 @@ impl Engine {
         self.shape_at(arrival, self.branch().len())
     }
 
+    /// The shaped form of the result at `pos`. `None` if it stays as it is, or shaping is off.
     fn shape_at(&self, arrival: Arrival, pos: Pos) -> Option<Shaped> {
-        self.host.shaping.then(|| self.derived.shaper.shape(self.branch(), arrival, pos))?
+        if self.host.shaping { self.derived.shaper.shape(self.branch(), arrival, pos) } else { None }
     }
 
     /// The degeneration guard's repair of a reply, if it needs one.
     pub fn repair(&self, reply: &Content) -> Option<Shaped> {
         let compact = &self.settings.compact;
-        compact.degeneration_guard.then(|| repair(reply, compact.degeneration_min_run))?
+        if compact.degeneration_guard { repair(reply, compact.degeneration_min_run) } else { None }
     }
 
     /// The hidden message that tells the model that its reply was repaired.
@@ -94,6 +96,8 @@ impl Engine {
         hidden(RECOVERY, RECOVERY_NOTICE)
     }
 
+    /// The purges to make at this turn's end. They break the prompt cache, so they wait for a compaction
+    /// unless the settings ask for them at once.
     fn purges_due_now(&self) -> Vec<Body> {
         if self.derived.shaper.purges_at_once() {
             self.purges(self.branch().view_start())
@@ -102,14 +106,16 @@ impl Engine {
         }
     }
 
+    /// The edits that purge old errors of tools from the position `from` on.
     pub(crate) fn purges(&self, from: Pos) -> Vec<Body> {
         let Derived { shaper, branch, .. } = &self.derived;
         if self.host.shaping { shaper.purge_errors(branch, from) } else { Vec::new() }
     }
 }
 
-/// Tells the person that the model sees less of a result than the tool gave. Pi's screen shows the
-/// original, and oh-my-pi's folds away the marks of a cut.
+/// The text that tells the person that the model sees less of a result than the tool gave; `None` if nothing
+/// was lost. They could not tell otherwise: Pi's screen shows the original, and oh-my-pi's collapses the
+/// lines that mark an omission.
 pub(crate) fn news_of_shaping(tool: &str, shaped: &Shaped) -> Option<String> {
     const TOOL_BYTES: usize = 40;
     let Mark { handle, credits } = &shaped.mark;
@@ -121,6 +127,7 @@ pub(crate) fn news_of_shaping(tool: &str, shaped: &Shaped) -> Option<String> {
     ))
 }
 
+/// A message that the model is sent and the person is not shown.
 pub(crate) fn hidden(kind: &str, text: &str) -> Body {
     Body::Message(Message { role: Role::Injected { kind: kind.into() }, content: text.into() })
 }
