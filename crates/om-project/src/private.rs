@@ -4,6 +4,13 @@ use std::fs::{DirBuilder, File};
 use std::io::{self, Write};
 use std::path::Path;
 
+/// Whether a write waits until its data is on the disk.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Flush {
+    ToDisk,
+    No,
+}
+
 /// Opens `path` to append to it, and makes it and its folders if need be.
 pub(crate) fn open(path: &Path) -> io::Result<File> {
     create_parent(path)?;
@@ -14,10 +21,10 @@ pub(crate) fn open(path: &Path) -> io::Result<File> {
 }
 
 /// Writes `path` in one step, so that neither a reader nor a crash meets half of it.
-pub(crate) fn replace(path: &Path, text: &str, flush_to_disk: bool) -> io::Result<()> {
+pub(crate) fn replace(path: &Path, text: &str, flush: Flush) -> io::Result<()> {
     let mut file = tempfile::NamedTempFile::new_in(create_parent(path)?)?;
     file.write_all(text.as_bytes())?;
-    if flush_to_disk {
+    if flush == Flush::ToDisk {
         file.as_file().sync_data()?;
     }
     file.persist(path)?;
@@ -37,6 +44,7 @@ pub(crate) fn add_line(path: &Path, line: &str) -> io::Result<()> {
     open(path)?.write_all(format!("{line}\n").as_bytes())
 }
 
+/// Creates the folders above `path`, and returns the one that holds it.
 fn create_parent(path: &Path) -> io::Result<&Path> {
     let parent = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
     let mut builder = DirBuilder::new();

@@ -14,10 +14,12 @@ const HOME_FOLDER: &str = ".throughline";
 const LOCAL_MODELS: &str = "local-models";
 /// The worktrees that the project was opened in, one to a line.
 const WORKTREES: &str = "worktrees";
-/// Git's pointer files hold one path.
+/// How much is read of a file in which git keeps one path, such as a worktree's `.git`.
 const POINTER_BYTES: u64 = 8 << 10;
 /// How much of the project's name goes into its folder's, for a person who looks for it.
 const NAME_CHARS: usize = 32;
+/// The hash of the project's path follows, to tell apart projects of one name.
+const HASH_DIGITS: usize = 12;
 
 /// A git repository with its worktrees, or else a folder.
 #[derive(Clone, Debug)]
@@ -27,7 +29,7 @@ pub struct Project {
     folder: PathBuf,
 }
 
-/// Where a working folder belongs.
+/// The repository and the worktree that a working folder is in.
 #[derive(Clone, Debug)]
 struct Checkout {
     /// The main worktree, or the bare repository, or the folder itself outside git.
@@ -39,12 +41,12 @@ struct Checkout {
 impl Project {
     /// The project that `cwd` is in, for the person whose home folder is `home`. Creates nothing.
     pub fn at(cwd: &Path, home: &Path) -> Self {
-        let home = real(home);
+        let home = real_path(home);
         let checkout = Checkout::of(cwd, &home);
         let name = checkout.root.file_name().unwrap_or_default().to_string_lossy();
         let name: String =
             name.chars().filter(|&c| c.is_alphanumeric() || c == '-').take(NAME_CHARS).collect();
-        let hash = short_hash([&*checkout.root.to_string_lossy()], 12);
+        let hash = short_hash([&*checkout.root.to_string_lossy()], HASH_DIGITS);
         let folder = home.join(HOME_FOLDER).join("projects").join(format!("{name}-{hash}"));
         Self { home, checkout, folder }
     }
@@ -59,7 +61,8 @@ impl Project {
         &self.folder
     }
 
-    /// Notes that a model is served from this machine for free. A session file does not say so.
+    /// Notes that a model is local and free, which a session file does not say. Sessions that used only such
+    /// models are kept from hosted ones.
     pub fn note_local_model(&self, provider: &str, id: &str) -> io::Result<()> {
         private::add_line(&self.home.join(HOME_FOLDER).join(LOCAL_MODELS), &model_name(provider, id))
     }
@@ -94,7 +97,7 @@ pub(crate) fn model_name(provider: &str, id: &str) -> String {
 
 impl Checkout {
     fn of(cwd: &Path, home: &Path) -> Self {
-        let cwd = real(cwd);
+        let cwd = real_path(cwd);
         // A repository of dotfiles in the home folder would make one project of everything below it.
         let top =
             cwd.ancestors().take_while(|&folder| folder != home).find(|folder| folder.join(".git").exists());
@@ -103,22 +106,28 @@ impl Checkout {
     }
 }
 
-/// The repository of which `top` is a linked worktree, as `gitrepository-layout` describes it.
+/// If `top` is a linked worktree: the main worktree of its repository, or the repository if that is bare. See
+/// `gitrepository-layout` for the files.
 fn main_worktree(top: &Path) -> Option<PathBuf> {
-    let own = real(&top.join(pointer(&top.join(".git"))?.strip_prefix("gitdir: ")?));
-    let common = real(&own.join(pointer(&own.join("commondir"))?));
+    let git_dir = real_path(&top.join(read_pointer(&top.join(".git"))?.strip_prefix("gitdir: ")?));
+    let common_dir = real_path(&git_dir.join(read_pointer(&git_dir.join("commondir"))?));
     // An unpacked archive can claim to be any repository's worktree, so that repository must say so too.
-    let is_listed =
-        own.starts_with(&common) && real(&own.join(pointer(&own.join("gitdir"))?)) == top.join(".git");
-    let root = if common.ends_with(".git") { common.parent()? } else { &common };
+    let is_listed = git_dir.starts_with(&common_dir)
+        && real_path(&git_dir.join(read_pointer(&git_dir.join("gitdir"))?)) == top.join(".git");
+    let root = if common_dir.ends_with(".git") { common_dir.parent()? } else { &common_dir };
     is_listed.then(|| root.to_owned())
 }
 
-fn pointer(path: &Path) -> Option<String> {
-    let file = File::open(Some(path).filter(|path| path.is_file())?).ok()?;
+/// The text of a file in which git keeps one path. `None` if `path` is no regular file.
+fn read_pointer(path: &Path) -> Option<String> {
+    if !path.is_file() {
+        return None;
+    }
+    let file = File::open(path).ok()?;
     Some(io::read_to_string(file.take(POINTER_BYTES)).ok()?.trim_end().into())
 }
 
-fn real(path: &Path) -> PathBuf {
+/// `path` with its links resolved, or as it is if it does not exist.
+fn real_path(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.into())
 }

@@ -18,22 +18,25 @@ const FILE: &str = "index/1.sqlite";
 /// Readers wait only while a writer opens or closes the file. After this they read the sessions instead.
 const BUSY_TIMEOUT: Duration = Duration::from_millis(500);
 
-// A document's number holds its session's slot, then its place in the session, then its weight. A slot is
-// about the second at which the session was last written. So the full-text index alone can give matches
-// newest first, and say whose they are and how much they count.
+// A document's number has three fields, from the high bits down: its session's slot, its place in the
+// session, and its weight. A slot is a session's unique number, about the second at which it was last written.
+// So the full-text index alone can give matches newest first, and say whose they are and how much they count.
 const WEIGHT_BITS: u32 = 2;
 const SLOT_SHIFT: u32 = 28;
-/// In the year 2514. A file dated later still gets a number that fits.
+/// A second in the year 2514. A file dated later is given this slot, so that its documents' numbers fit.
 const LAST_SLOT: i64 = 1 << 34;
 
+/// The slot of the session that holds the document with this `number`.
 pub(super) fn slot_of(number: i64) -> i64 {
     number >> SLOT_SHIFT
 }
 
+/// The lowest document number of the session in `slot`.
 pub(super) fn first_number(slot: i64) -> i64 {
     slot << SLOT_SHIFT
 }
 
+/// The weight of the document with this `number`.
 pub(super) fn weight_of(number: i64) -> Weight {
     Weight::ALL[(number & ((1 << WEIGHT_BITS) - 1)) as usize]
 }
@@ -50,10 +53,11 @@ pub enum IndexError {
 }
 
 impl IndexError {
-    /// Whether building the index anew would help.
+    /// Whether building the index anew would help: the file is corrupt, or a row does not read as our schema
+    /// says, which is an error without a SQLite code.
     pub(super) fn is_damage(&self) -> bool {
-        matches!(self, Self::Sqlite(error)
-            if matches!(error.sqlite_error_code(), Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) | None))
+        let Self::Sqlite(error) = self else { return false };
+        matches!(error.sqlite_error_code(), Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) | None)
     }
 }
 
@@ -61,9 +65,13 @@ impl IndexError {
 pub(super) struct Indexed {
     pub(super) slot: i64,
     pub(super) path: PathBuf,
+    /// The file's [`Stored::version`] when it was indexed.
     pub(super) version: String,
+    /// How many documents it has.
     pub(super) documents: i64,
+    /// The models that replied in it.
     pub(super) models: Vec<String>,
+    /// The [origins](Document::origin) of what was hidden or forgotten in it.
     pub(super) retracted: Vec<String>,
 }
 
@@ -76,7 +84,7 @@ impl Index {
         project.folder().join(FILE)
     }
 
-    /// The index as it is at this moment, whatever is written to it meanwhile.
+    /// Opens the index to read it as it is at this moment, whatever is written to it meanwhile.
     pub(super) fn snapshot(path: &Path) -> Result<Self, IndexError> {
         let db = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
         db.busy_timeout(BUSY_TIMEOUT)?;
@@ -84,7 +92,7 @@ impl Index {
         Ok(Self { db })
     }
 
-    /// The caller must be the only writer.
+    /// Opens the index, and creates it if need be. The caller must be the only writer.
     pub(super) fn open_to_write(path: &Path) -> Result<Self, IndexError> {
         // SQLite would make the file readable by all. Its journal takes the rights of the file.
         if !path.exists() {
@@ -150,6 +158,7 @@ impl Index {
         let transaction = self.db.transaction()?;
         remove(&transaction, &stored.key)?;
         let mut slot = stored.modified.as_second().clamp(0, LAST_SLOT);
+        // Two sessions may have been written in the same second.
         while transaction.prepare_cached("SELECT 1 FROM sessions WHERE slot = ?")?.exists([slot])? {
             slot += 1;
         }
@@ -157,7 +166,7 @@ impl Index {
         let mut documents: i64 = 0;
         each_document(branch, ledger, &stored.id_prefix(), None, |document| {
             let Document { id, origin, at, description, weight, text } = document;
-            let number = first_number(slot) | documents << WEIGHT_BITS | weight as i64;
+            let number = first_number(slot) | (documents << WEIGHT_BITS) | weight as i64;
             documents += 1;
             let IndexWords { parts, joined } = IndexWords::of(&text);
             (transaction.prepare_cached("INSERT INTO words (rowid, text) VALUES (?, ?)")?)
@@ -190,10 +199,12 @@ impl Index {
     }
 }
 
+/// Deletes the session `key` with its documents and their words, if the index holds it.
 fn remove(transaction: &Transaction<'_>, key: &str) -> rusqlite::Result<()> {
     let deleted =
         transaction.query_row("DELETE FROM sessions WHERE key = ? RETURNING slot", [key], |row| row.get(0));
-    let Some::<i64>(slot) = deleted.optional()? else { return Ok(()) };
+    let slot: Option<i64> = deleted.optional()?;
+    let Some(slot) = slot else { return Ok(()) };
     let numbers = [first_number(slot), first_number(slot + 1)];
     transaction.execute(
         "DELETE FROM words WHERE rowid IN (SELECT number FROM documents WHERE number >= ? AND number < ?)",

@@ -11,6 +11,10 @@ use super::index::{Index, IndexError};
 use super::sessions::{Listing, Sessions};
 use crate::private;
 
+/// How far the indexing thread's priority is lowered: the default of `nice`.
+#[cfg(target_os = "linux")]
+const NICENESS: i32 = 10;
+
 /// What a search and the background thread share.
 pub(super) struct Indexer {
     pub(super) sessions: Sessions,
@@ -38,24 +42,27 @@ impl Indexer {
         self.last_error.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    /// Updates the index on a thread of its own. Without a thread, searches read the sessions directly.
+    /// Updates the index on a thread of its own. `None` if none can be started; searches then read the
+    /// session files.
     pub(super) fn spawn(self: Arc<Self>) -> Option<JoinHandle<()>> {
         let work = move || {
             // On Linux a thread has its own priority, and the agent's commands should come first.
             #[cfg(target_os = "linux")]
-            let _ = rustix::process::nice(10);
+            let _ = rustix::process::nice(NICENESS);
             let error = self.update().err().map(|error| error.to_string());
             *self.last_error.lock().unwrap_or_else(PoisonError::into_inner) = error;
         };
         thread::Builder::new().name("throughline-index".into()).spawn(work).ok()
     }
 
-    /// Does nothing while another host is at it.
+    /// Brings the index up to date, and builds it anew if it is damaged. Does nothing while another thread or
+    /// host is updating it.
     pub(super) fn update(&self) -> Result<(), IndexError> {
         let project = &self.sessions.project;
         project.note_worktree()?;
         let path = Index::path(project);
         let listing = self.sessions.list();
+        // A project with no earlier session needs no index yet.
         if !path.exists() && listing.sessions.iter().all(|session| session.key == self.current) {
             return Ok(());
         }
@@ -79,10 +86,11 @@ impl Indexer {
         }
     }
 
-    /// Newest first, so that what is likeliest to be wanted is there soonest.
+    /// Removes the sessions that are deleted or past the limits, and stores those that are new or changed. It
+    /// goes newest first, so that what is likeliest to be wanted is there soonest.
     fn write(&self, index: &mut Index, Listing { sessions, left_out }: &Listing) -> Result<(), IndexError> {
         let indexed = index.sessions()?;
-        // A session that is merely not listed may be in a folder that only the other host is told of.
+        // A session that is merely not listed stays: it may be in a folder that only the other host knows.
         let left_out: HashSet<&String> = left_out.iter().map(|session| &session.key).collect();
         for (key, _) in indexed.iter().filter(|(key, known)| left_out.contains(key) || !known.path.exists()) {
             index.remove(key)?;

@@ -24,8 +24,11 @@ use self::index::Index;
 pub use self::index::IndexError;
 use self::indexer::Indexer;
 pub use self::sessions::{LIMITS, Limits, SessionStore, session_key};
-use self::sessions::{Opened, Sessions, Stored, key_in};
+use self::sessions::{Listing, Opened, Sessions, Stored, key_in};
 use crate::project::Project;
+
+/// How much of an unknown id an error repeats.
+const ECHOED_ID_BYTES: usize = 60;
 
 /// A project's earlier sessions, as seen from one that is open.
 pub struct History {
@@ -42,11 +45,11 @@ pub struct Asker {
     pub reader: Reader<'static>,
     /// The answer goes to a hosted model, so sessions that used only local ones are left out.
     pub is_hosted: bool,
-    /// They wait for every session that the index lacks to be read, and not only for the newest.
+    /// They will wait while every session that the index lacks is read. Otherwise only the newest are.
     pub is_patient: bool,
 }
 
-/// How far the index is, for the doctor.
+/// How complete the index is, for the doctor.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct IndexStatus {
@@ -76,7 +79,7 @@ impl History {
         }
     }
 
-    /// Brings the index up to date on this thread, unless another thread or host is at it.
+    /// Brings the index up to date on this thread, unless another thread or host is updating it.
     pub fn index_now(&self) -> Result<(), IndexError> {
         self.indexer.update()
     }
@@ -102,14 +105,17 @@ impl History {
         {
             let terms = Terms::parse(&search.words)?;
             let gather = self.gather(Some((&search.words, &terms)), asker);
-            let Gathered { mut documents, retracted, unsearched, is_behind } = gather.run(&self.earlier().0);
+            let Gathered { mut documents, retracted, unsearched, is_behind } =
+                gather.run(&self.earlier().sessions);
             if is_behind && self.thread.is_some() {
                 self.index_in_background();
             }
-            // The session that retracted a text has taken it out of its own copy of a repeat.
+            // A fork may still hold what another session retracted. Only a copy from which the retracted text
+            // has been taken out may be shown.
             documents.retain(|document| {
                 !retracted.contains(&document.origin) || document.text.contains(RETRACTED)
             });
+            // A fork starts as a copy of its parent, and what this session holds itself is no hit in another.
             let own: HashSet<String> = origins(branch, ledger).into_iter().collect();
             documents.retain(|document| !own.contains(&document.origin));
             let zone = TimeZone::system();
@@ -123,7 +129,7 @@ impl History {
     /// Reads the index and lists the sessions, and changes neither.
     pub fn status(&self) -> IndexStatus {
         let path = Index::path(&self.indexer.sessions.project);
-        let (sessions, left_out) = self.earlier();
+        let Listing { sessions, left_out } = self.earlier();
         let read = path.exists().then(|| Index::snapshot(&path)?.sessions()).transpose();
         let error = self.indexer.last_error().or_else(|| read.as_ref().err().map(ToString::to_string));
         let indexed = read.ok().flatten().unwrap_or_default();
@@ -133,12 +139,13 @@ impl History {
             path,
             sessions: sessions.len(),
             indexed: sessions.iter().filter(is_fresh).count(),
-            left_out,
+            left_out: left_out.len(),
             error,
         }
     }
 
-    /// Answers `query` from the file of the session `key`. The current session has `retracted` these origins.
+    /// Answers `query` from the file of the session `key`, without what any session has retracted.
+    /// `retracted` has the [`origin`]s of what the current one has.
     fn look_up(
         &self,
         key: &str,
@@ -148,9 +155,10 @@ impl History {
     ) -> Result<Found, RecallError> {
         let id_prefix = format!("{key}/");
         let not_found = || {
-            RecallError::NotFound(om_text::gist(&[&id_prefix, query.id().unwrap_or_default()].concat(), 60))
+            let id = format!("{id_prefix}{}", query.id().unwrap_or_default());
+            RecallError::NotFound(om_text::gist(&id, ECHOED_ID_BYTES))
         };
-        let sessions = self.earlier().0;
+        let sessions = self.earlier().sessions;
         let stored = sessions.iter().find(|stored| stored.key == key).ok_or_else(not_found)?;
         let session = self.indexer.sessions.open(stored).map_err(|_| not_found())?;
         let gather = self.gather(None, asker);
@@ -159,9 +167,10 @@ impl History {
         }
         let retracted: HashSet<String> =
             gather.run(&sessions).retracted.into_iter().chain(retracted).collect();
-        let ledger = without(&session, &retracted);
+        let ledger = ledger_without(&session, &retracted);
         let reader = Reader { sees_nothing: true, takes_images: false, id_prefix: &id_prefix };
         match Recall::default().find(&session.branch, &ledger, query, reader) {
+            // Given an id that it does not know, `find` searches for it instead.
             Err(RecallError::NotFound(_)) | Ok(Found::Search(Search { was_id: true, .. })) => {
                 Err(not_found())
             }
@@ -169,11 +178,11 @@ impl History {
         }
     }
 
-    /// The sessions but the current one, newest first, and how many are past the limits.
-    fn earlier(&self) -> (Vec<Stored>, usize) {
+    /// The project's sessions, without the current one among those that are searched.
+    fn earlier(&self) -> Listing {
         let mut listing = self.indexer.sessions.list();
         listing.sessions.retain(|stored| stored.key != self.indexer.current);
-        (listing.sessions, listing.left_out.len())
+        listing
     }
 
     fn gather<'a>(&'a self, query: Option<(&'a str, &'a Terms)>, asker: Asker) -> Gather<'a> {
@@ -189,20 +198,23 @@ impl Drop for History {
     }
 }
 
-/// If `query` names a session: its key, and the same query within that session.
+/// If `query` asks for `KEY` or `KEY/ID`: that session's key, and the same query with the key taken off.
 fn split_key(query: &Query) -> Option<(String, Query)> {
     let named =
         query.id().or(query.words())?.trim_matches(|c: char| !c.is_alphanumeric()).to_ascii_lowercase();
     let key = key_in(&named)?;
     let id = if named == key { WHOLE_SESSION.into() } else { named.replace(&format!("{key}/"), "") };
+    // Without an id, the words were the id.
     let words = query.id().and(query.words()).map(String::from);
     Some((key.into(), Query { id: Some(id), query: words, page: query.page }))
 }
 
-/// The session's ledger, in which all that a fork of it has `retracted` is forgotten too.
-fn without(Opened { branch, ledger }: &Opened, retracted: &HashSet<String>) -> Ledger {
-    // An origin starts with its id. The session's own edits already apply, and leave an edited text.
+/// A copy of the session's ledger in which the entries with these `retracted` [`origin`]s are forgotten too.
+/// They may have been retracted in a fork, which shares its parent's entries.
+fn ledger_without(Opened { branch, ledger }: &Opened, retracted: &HashSet<String>) -> Ledger {
+    // An origin is an id, or `ID@TIME`. Only those of this session's own entries and memories count.
     let ids = retracted.iter().filter_map(|it| it.split('@').next().filter(|id| origin(branch, id) == *it));
+    // What this session edited or scrubbed itself is not forgotten whole: its edited text may be shown.
     let scrubbed = Retracted::on(branch, ledger);
     let is_edited_here = |id: &&str| {
         branch.position(id).is_some_and(|pos| branch.foreign_edit_of(pos).is_some())

@@ -26,7 +26,7 @@ pub struct SessionStore {
 /// How much of a project's history is searched. Past these, the oldest sessions are left out.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
-    /// Sessions.
+    /// The most sessions.
     pub sessions: usize,
     /// Bytes of session files in all. The index takes up to twice that on disk.
     pub bytes: u64,
@@ -37,12 +37,14 @@ pub struct Limits {
 /// The limits that apply.
 pub const LIMITS: Limits = Limits { sessions: 2_000, bytes: 2 << 30, file_bytes: 128 << 20 };
 
-/// A header, after oh-my-pi's title, stands within this.
+/// How much of a file is read to find its header, which in oh-my-pi follows a line with the title.
 const HEAD_BYTES: u64 = 16 << 10;
-/// With the most sessions, two keys are the same in one project of two thousand.
+/// The hexadecimal digits of a key. Of projects with the most sessions, about one in 2,000 has two with the
+/// same key.
 const KEY_DIGITS: usize = 8;
 
-/// The short name of the session with this id. Its entries go by `KEY/ID` in other sessions.
+/// The key of the session with this id: a short name, such as `s1a2b3c4d`. Other sessions refer to its
+/// entries as `KEY/ID`.
 pub fn session_key(id: &str) -> String {
     format!("s{}", short_hash([id], KEY_DIGITS))
 }
@@ -64,7 +66,7 @@ pub(super) struct Stored {
 }
 
 impl Stored {
-    /// Changes whenever the file does.
+    /// A text that changes whenever the file does, by which the index tells that it is out of date.
     pub(super) fn version(&self) -> String {
         format!("{} {}", self.bytes, self.modified.as_nanosecond())
     }
@@ -114,14 +116,15 @@ impl Sessions {
         Self { project, store, limits, keys: Mutex::default() }
     }
 
-    /// Goes by each file's header, since the hosts' names for a project's folder differ and can collide.
+    /// The project's sessions. A file counts by the working folder in its header, since the hosts name a
+    /// project's folder of sessions differently, and two projects' names can collide.
     pub(super) fn list(&self) -> Listing {
-        let mut folders = HashMap::default();
+        let mut is_ours_by_cwd = HashMap::default();
         let entries = self.store.folders.iter().flat_map(|folder| files_in(folder)).flatten();
         let paths = entries.map(DirEntry::into_path);
         let stored =
             paths.filter(|path| path.extension().is_some_and(|it| it == "jsonl")).filter_map(|path| {
-                let key = self.key_of(&path, &mut folders)?;
+                let key = self.key_of(&path, &mut is_ours_by_cwd)?;
                 let file = path.metadata().ok()?;
                 Some(Stored {
                     key,
@@ -132,31 +135,37 @@ impl Sessions {
             });
         let mut sessions: Vec<Stored> = stored.collect();
         sessions.sort_by_key(|session| Reverse(session.modified));
-        // One folder may lie in another, and a file may have been copied.
+        // A session can be found twice: one of the store's folders may lie in another, or a file was copied.
         let mut seen = HashSet::default();
         sessions.retain(|session| seen.insert(session.key.clone()));
 
-        let Limits { sessions: most, bytes: most_bytes, file_bytes } = self.limits;
         let (mut sessions, mut left_out): (Vec<_>, Vec<_>) =
-            sessions.into_iter().partition(|session| session.bytes <= file_bytes);
+            sessions.into_iter().partition(|session| session.bytes <= self.limits.file_bytes);
+        let mut kept = 0;
         let mut bytes = 0;
-        let fits = |session: &&Stored| {
+        for session in sessions.iter().take(self.limits.sessions) {
             bytes += session.bytes;
-            bytes <= most_bytes
-        };
-        let kept = sessions.iter().take(most).take_while(fits).count();
+            if bytes > self.limits.bytes {
+                break;
+            }
+            kept += 1;
+        }
         left_out.extend(sessions.drain(kept..));
         Listing { sessions, left_out }
     }
 
-    /// `folders` remembers which working folders are this project's.
-    fn key_of(&self, path: &Path, folders: &mut HashMap<String, bool>) -> Option<String> {
+    /// The key of the session in the file at `path`. `None` if it is another project's, or has no header.
+    ///
+    /// `is_ours_by_cwd` caches, for each working folder that a header has named, whether it is in this
+    /// project.
+    fn key_of(&self, path: &Path, is_ours_by_cwd: &mut HashMap<String, bool>) -> Option<String> {
         if let Some(known) = self.keys().get(path) {
             return known.clone();
         }
         // A file with no header yet may be one that a host is just writing, so that is not remembered.
         let Header { id, cwd } = header(path)?;
-        let is_ours = *folders.entry(cwd).or_insert_with_key(|cwd| self.project.contains(cwd.as_ref()));
+        let is_ours =
+            *is_ours_by_cwd.entry(cwd).or_insert_with_key(|cwd| self.project.contains(cwd.as_ref()));
         let key = is_ours.then(|| session_key(&id));
         self.keys().insert(path.into(), key.clone());
         key
@@ -166,7 +175,9 @@ impl Sessions {
         self.keys.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Reads the session's file, and folds the ledger of its latest branch.
     pub(super) fn open(&self, session: &Stored) -> io::Result<Opened> {
+        // The parser takes plain lines, so a read error ends them early and is returned afterwards.
         let mut failure = Ok(());
         let lines = BufReader::new(File::open(&session.path)?.take(self.limits.file_bytes)).split(b'\n');
         let lines = lines.map_while(|line| line.map_err(|error| failure = Err(error)).ok()).map(lossy);
@@ -179,6 +190,7 @@ impl Sessions {
     }
 }
 
+/// What is in `folder` and in the folders directly below it, without the sessions of subagents.
 fn files_in(folder: &Path) -> impl Iterator<Item = walkdir::Result<DirEntry>> {
     // A folder beside a session file of the same name holds that session's subagents.
     let holds_subagents = |entry: &DirEntry| {
@@ -187,14 +199,19 @@ fn files_in(folder: &Path) -> impl Iterator<Item = walkdir::Result<DirEntry>> {
     WalkDir::new(folder).max_depth(2).into_iter().filter_entry(move |entry| !holds_subagents(entry))
 }
 
+/// The header of the session file at `path`, if it has one with an id.
 fn header(path: &Path) -> Option<Header> {
     // Opening a pipe would block for good.
-    let file = File::open(Some(path).filter(|path| path.is_file())?).ok()?;
+    if !path.is_file() {
+        return None;
+    }
+    let file = File::open(path).ok()?;
+    // The header is the first line, or the second after a title.
     let lines = BufReader::new(file.take(HEAD_BYTES)).split(b'\n').map_while(Result::ok).take(2).map(lossy);
     Some(SessionFile::from_lines(lines).ok()?.header).filter(|header| !header.id.is_empty())
 }
 
-/// A character that was half written costs only its own line.
+/// `line` as text, with invalid UTF-8 replaced, so that a half-written character spoils only its own line.
 fn lossy(line: Vec<u8>) -> String {
     String::from_utf8(line).unwrap_or_else(|bad| String::from_utf8_lossy(bad.as_bytes()).into())
 }

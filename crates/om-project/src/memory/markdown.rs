@@ -23,7 +23,7 @@ pub struct Item {
 }
 
 impl Item {
-    /// Its short name. The same words, in any case and spacing, have the same.
+    /// A short hash of its words. Case and spacing do not change it.
     pub fn id(&self) -> String {
         short_hash(self.text.to_lowercase().split_whitespace(), ID_DIGITS)
     }
@@ -33,7 +33,7 @@ impl Item {
         format!("- {}", self.text.replace('\n', "\n  "))
     }
 
-    /// Its lines in the file.
+    /// Its lines in the file: the bullet, then a comment with when and where it was said.
     pub(super) fn written(&self) -> String {
         let Some(stated) = self.stated else { return format!("{}\n", self.bullet()) };
         let source = self.source.as_ref().map(|source| format!(", said in {source}")).unwrap_or_default();
@@ -41,6 +41,7 @@ impl Item {
         format!("{} <!-- {stated:.0}{source}{local} -->\n", self.bullet())
     }
 
+    /// The item in these `lines` of the file; the inverse of [`written`](Self::written).
     fn read(lines: &str) -> Self {
         static NOTE: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r"<!-- ([0-9]{4}-[0-9:TZ-]+)(?:, said in ([^ ,]+))?(, local models only)? -->")
@@ -48,7 +49,7 @@ impl Item {
         });
         let mut item = Self::default();
         let mut text = lines.to_owned();
-        // Ours is the last, whatever the person's words hold.
+        // The person's words may hold such a comment too, but ours comes last.
         if let Some(note) = NOTE.captures_iter(lines).last() {
             item.stated = note[1].parse().ok();
             item.source = note.get(2).map(|source| source.as_str().into());
@@ -67,15 +68,18 @@ pub(super) fn parse(file: &str) -> Vec<(Item, Range<usize>)> {
     // Whether the last block may go on, and whether a blank line has followed it.
     let mut is_open = false;
     let mut after_blank = false;
+    // A byte order mark is skipped.
     let mut at = file.len() - file.trim_start_matches('\u{feff}').len();
     while let Some(line) = file[at..].split_inclusive('\n').next() {
+        // A comment that starts a line is taken whole, however many lines it has.
         let comment = line.starts_with("<!--").then(|| file[at..].find("-->")).flatten();
         let end = at + comment.map_or(line.len(), |close| close + "-->".len());
         let is_indented = line.starts_with([' ', '\t']);
-        let goes_on = is_open && (is_indented || !after_blank && after_bullet(line).is_none());
-        after_blank = line.trim().is_empty();
+        let is_wrapped_text = !after_blank && after_bullet(line).is_none();
+        let goes_on = is_open && (is_indented || is_wrapped_text);
+        let is_blank = line.trim().is_empty();
         match blocks.last_mut() {
-            _ if after_blank => {}
+            _ if is_blank => {}
             _ if comment.is_some() || is_heading(line) => is_open = false,
             Some(block) if goes_on => block.end = end,
             _ => {
@@ -83,6 +87,7 @@ pub(super) fn parse(file: &str) -> Vec<(Item, Range<usize>)> {
                 is_open = true;
             }
         }
+        after_blank = is_blank;
         at = end;
     }
     let items = blocks.into_iter().map(|block| (Item::read(&file[block.clone()]), block));
@@ -93,6 +98,7 @@ fn is_heading(line: &str) -> bool {
     line.starts_with('#') && line.trim_start_matches('#').starts_with(char::is_whitespace)
 }
 
+/// What follows the list marker, such as `-` or `1.`, that `line` starts with. `None` if it has none.
 fn after_bullet(line: &str) -> Option<&str> {
     let after_number = line.trim_start_matches(|c: char| c.is_ascii_digit());
     let rest = if after_number.len() < line.len() {

@@ -14,7 +14,7 @@ use om_tokens::{Tokens, count};
 
 pub use self::briefing::{Briefing, SESSION_TOKENS};
 pub use self::markdown::Item;
-use crate::private;
+use crate::private::{self, Flush};
 use crate::project::Project;
 
 /// A third of what a session is told, so that one item cannot crowd out all others.
@@ -24,6 +24,8 @@ const FILE_BYTES: u64 = 256 << 10;
 /// A change holds the lock for milliseconds, so a host that holds it longer has been suspended.
 const LOCK_PATIENCE: Duration = Duration::from_secs(5);
 const LOCK_RETRY: Duration = Duration::from_millis(2);
+/// How much of an unknown id an error repeats.
+const ECHOED_ID_BYTES: usize = 40;
 
 /// Why the memory was not read or changed.
 #[derive(Debug, thiserror::Error)]
@@ -72,7 +74,7 @@ impl Memory {
         Ok(markdown::parse(&text).into_iter().map(|(item, _)| item).collect())
     }
 
-    /// Keeps `text`, with keys masked.
+    /// Adds `text` as an item, with secrets masked, in place of any item with the same words.
     pub fn remember(&self, text: &str, now: Timestamp) -> Result<Item, MemoryError> {
         let lines: Vec<String> = masked(text).trim().lines().map(|line| line.trim_end().into()).collect();
         let item = Item { text: lines.join("\n"), stated: Some(now), ..Item::default() };
@@ -88,11 +90,14 @@ impl Memory {
     /// Removes the item with this id.
     pub fn remove(&self, id: &str) -> Result<Item, MemoryError> {
         let id = id.trim().trim_matches(['[', ']']);
-        self.remove_where(|item| item.id() == id)?.pop().ok_or_else(|| MemoryError::Unknown(one_line(id, 40)))
+        self.remove_where(|item| item.id() == id)?
+            .pop()
+            .ok_or_else(|| MemoryError::Unknown(one_line(id, ECHOED_ID_BYTES)))
     }
 
     /// Removes the items that `is_removed` picks, and returns them.
     pub fn remove_where(&self, is_removed: impl Fn(&Item) -> bool) -> Result<Vec<Item>, MemoryError> {
+        // `change` would create and rewrite the file even with nothing to remove.
         if !self.items()?.iter().any(&is_removed) {
             return Ok(Vec::new());
         }
@@ -107,10 +112,13 @@ impl Memory {
     ) -> Result<Vec<Item>, MemoryError> {
         let change = || {
             let _lock = self.lock()?;
-            let mut text =
-                Some(self.read()?).filter(|text| !text.is_empty()).unwrap_or_else(|| self.preamble.clone());
+            let mut text = self.read()?;
+            if text.is_empty() {
+                text.clone_from(&self.preamble);
+            }
             let line_break = if text.contains("\r\n") { "\r\n" } else { "\n" };
             let mut removed = Vec::new();
+            // From the end, so that the earlier items' ranges stay valid.
             for (item, bytes) in markdown::parse(&text).into_iter().rev().filter(|(item, _)| is_removed(item))
             {
                 text.replace_range(bytes, "");
@@ -126,11 +134,12 @@ impl Memory {
             if target.metadata().is_ok_and(|file| file.permissions().readonly()) {
                 return Err(io::Error::other("it is read-only"));
             }
-            private::replace(&target, &text, true).map(|()| removed)
+            private::replace(&target, &text, Flush::ToDisk).map(|()| removed)
         };
         change().map_err(|error| self.failed(error))
     }
 
+    /// The file's text; empty if there is no file yet.
     fn read(&self) -> io::Result<String> {
         match self.path.metadata() {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(String::new()),

@@ -24,7 +24,8 @@ use crate::project::Project;
 /// Prompts that do not sound like rules wait until reading them costs at most this share of what the
 /// agent has spent. Half of the tenth that a short session may cost more than in the bare host.
 const SHARE_OF_AGENT: f64 = 0.05;
-/// Only the ratios matter, and they are much the same at every provider.
+/// The prices at which our requests and the agent's are compared. Only the ratios matter, and they are much
+/// the same at every provider.
 const USUAL_PRICES: Prices = Prices { input: 1.0, output: 5.0, cache_read: 0.1, cache_write: 1.25 };
 /// What a request is taken to cost until one has been answered: the most that it can.
 const FIRST_GUESS: Usage =
@@ -33,7 +34,7 @@ const FIRST_GUESS: Usage =
 const REQUEST_BYTES: usize = 8_000;
 /// The newest items that a request lists. Older ones are no longer told to any session.
 const MOST_KEPT: usize = 60;
-/// More prompts than this are never queued at once.
+/// How many typed inputs are remembered to match stored prompts with. No more are ever queued in a host.
 const MOST_TYPED: usize = 20;
 /// After this many failed requests in a row, the prompts are left to a later session.
 const MOST_FAILURES: u32 = 2;
@@ -53,17 +54,23 @@ pub struct RuleFinder {
     opened: Timestamp,
     /// The first position that has not been looked at.
     next: Pos,
+    /// The messages that have been looked at, so that none counts twice when a branch is read again.
     seen: HashSet<EntryId>,
     /// The latest texts that the person typed, once the host has reported any input.
     typed: Option<Vec<String>>,
-    /// Oldest first.
+    /// The prompts that wait to be read, oldest first.
     unread: Vec<Prompt>,
+    /// One of them should be read at once, whatever that costs.
     is_urgent: bool,
     /// The prompts and the items of the request that is under way.
     asked: Option<(Vec<Prompt>, Vec<Item>)>,
+    /// What the agent's requests have cost since `opened`, at [`USUAL_PRICES`].
     agent_cost: f64,
+    /// The same for our requests.
     own_cost: f64,
+    /// The cost of our latest request, as an estimate of the next.
     last_cost: f64,
+    /// The requests that have failed in a row.
     failures: u32,
 }
 
@@ -90,7 +97,7 @@ impl RuleFinder {
             next: 0,
             seen: HashSet::default(),
             typed: None,
-            // They have waited for a whole session already.
+            // Prompts that an earlier session left have waited long enough.
             is_urgent: !unread.is_empty(),
             unread,
             asked: None,
@@ -101,7 +108,7 @@ impl RuleFinder {
         }
     }
 
-    /// Says that the next branch is another, or the same from its root.
+    /// Makes the next [`advance`](Self::advance) read its branch from the root.
     pub fn leave_branch(&mut self) {
         self.next = 0;
     }
@@ -115,7 +122,7 @@ impl RuleFinder {
         typed.drain(..typed.len().saturating_sub(MOST_TYPED));
     }
 
-    /// The part of a stored prompt that the person wrote.
+    /// The part of a stored prompt that the person wrote. `None` if it matches nothing that they typed.
     fn persons_words(&self, prompt: &str) -> Option<String> {
         let words = own_words(prompt)?;
         let Some(inputs) = &self.typed else { return Some(words) };
@@ -127,8 +134,10 @@ impl RuleFinder {
         inputs.iter().rfind(|input| words.contains(*input)).cloned()
     }
 
-    /// Takes note of the new entries of `branch`. `is_local` says that the agent's model is.
-    /// If a prompt cannot be saved, it is still read in this session.
+    /// Queues the new prompts on `branch`, adds up what its new replies cost, and drops waiting prompts that
+    /// were retracted. `is_local` says that the agent's model is local.
+    ///
+    /// Fails if a prompt cannot be saved. It is still read in this session.
     pub fn advance(&mut self, branch: &Branch, ledger: &Ledger, is_local: bool) -> io::Result<()> {
         let mut saved = Ok(());
         let new = branch.sources(self.next.min(branch.len())..branch.len());
@@ -138,9 +147,10 @@ impl RuleFinder {
             }
             self.agent_cost += message.reply().map_or(0.0, |reply| USUAL_PRICES.of(&reply.usage));
             let is_prompt = *message.role == Role::User && branch.foreign_edit_of(message.pos).is_none();
-            let Some(words) = is_prompt.then(|| self.persons_words(&message.content.text())).flatten() else {
+            if !is_prompt {
                 continue;
-            };
+            }
+            let Some(words) = self.persons_words(&message.content.text()) else { continue };
             let source = format!("{}{}", self.id_prefix, message.id);
             let prompt =
                 Prompt { source, session_file: self.session_file.clone(), at: message.at, is_local, words };
@@ -150,9 +160,11 @@ impl RuleFinder {
         }
         self.next = branch.len();
 
+        // An edit by someone else counts wherever on the branch it stands.
+        let edited_since = 0;
         let is_retracted = |prompt: &mut Prompt| {
             let id = prompt.source.strip_prefix(&self.id_prefix);
-            id.is_some_and(|id| ledger.is_retracted(branch, &id.into(), 0))
+            id.is_some_and(|id| ledger.is_retracted(branch, &id.into(), edited_since))
         };
         self.unread.extract_if(.., is_retracted).for_each(|prompt| prompt.discard(&self.folder));
         saved
@@ -170,7 +182,7 @@ impl RuleFinder {
                 prompt.discard(&self.folder);
             } else if retracted.is_in(pos, &prompt.words) {
                 prompt.words = retracted.scrub(pos, &prompt.words).into_owned();
-                // It is still read in this session.
+                // If it cannot be saved, the file with the old words must go. It is still read in this session.
                 prompt.save(&self.folder).unwrap_or_else(|_| prompt.discard(&self.folder));
             }
             !is_forgotten(pos)
@@ -189,8 +201,9 @@ impl RuleFinder {
     /// Whether [`next_request`](Self::next_request) may have one. Cheap enough to ask after every event.
     pub fn is_due(&self) -> bool {
         let is_affordable = self.own_cost + self.last_cost <= self.agent_cost * SHARE_OF_AGENT;
-        // Looking at a session spends nothing, so the conversation must have moved.
-        let may_ask = self.asked.is_none() && self.failures < MOST_FAILURES && !self.seen.is_empty();
+        // Merely opening a session must spend nothing.
+        let conversation_moved = !self.seen.is_empty();
+        let may_ask = self.asked.is_none() && self.failures < MOST_FAILURES && conversation_moved;
         may_ask && !self.unread.is_empty() && (self.is_urgent || is_affordable)
     }
 
@@ -199,16 +212,22 @@ impl RuleFinder {
         if !self.is_due() {
             return None;
         }
-        // The person chose the workers' model for this session, but not for an earlier one.
+        // What was said to a local model goes to a hosted one only from this session, for which the person
+        // chose the workers' model.
         let may_send =
             |prompt: &&Prompt| to_local || !prompt.is_local || prompt.source.starts_with(&self.id_prefix);
+        let mut prompts = Vec::new();
         let mut bytes = 0;
-        let fits = |prompt: &&Prompt| {
+        for prompt in self.unread.iter().filter(may_send) {
             bytes += prompt.words.len();
-            bytes <= REQUEST_BYTES
-        };
-        let prompts: Vec<Prompt> = self.unread.iter().filter(may_send).take_while(fits).cloned().collect();
-        self.is_urgent &= bytes > REQUEST_BYTES;
+            if bytes > REQUEST_BYTES {
+                break;
+            }
+            prompts.push(prompt.clone());
+        }
+        // The urgent prompt may be among those that did not fit.
+        let some_did_not_fit = bytes > REQUEST_BYTES;
+        self.is_urgent &= some_did_not_fit;
         if prompts.is_empty() {
             return None;
         }
@@ -224,6 +243,7 @@ impl RuleFinder {
     pub fn finish(&mut self, response: Option<&Response>) -> Result<Vec<RuleChange>, MemoryError> {
         let Some((mut prompts, kept)) = self.asked.take() else { return Ok(Vec::new()) };
         let Some(response) = response else {
+            // Try again at once.
             self.failures += 1;
             self.is_urgent = true;
             return Ok(Vec::new());
@@ -232,7 +252,8 @@ impl RuleFinder {
         self.own_cost += self.last_cost;
         // A prompt may have been forgotten meanwhile.
         prompts.retain(|prompt| self.unread.contains(prompt));
-        // A model that answers something else would do so again, and be paid again.
+        // Unless the answer is read and its rules are kept, ask no more: the same would happen again, and be
+        // paid for again.
         self.failures = MOST_FAILURES;
         let Some(rules) = request::read(response, &prompts, &kept) else { return Ok(Vec::new()) };
         let changes =
@@ -249,6 +270,8 @@ impl RuleFinder {
         self.failures = 0;
     }
 
+    /// Adds a stated rule to the memory, and removes the items that it replaces. `None` if that changes
+    /// nothing, or it would replace something that was said later.
     fn keep(&self, Stated { item, replaces, lifts }: Stated) -> Result<Option<RuleChange>, MemoryError> {
         let items = self.memory.items()?;
         let is_replaced = |other: &Item| replaces.contains(&other.id()) && other.id() != item.id();
@@ -261,7 +284,7 @@ impl RuleFinder {
             return Ok(None);
         }
         // Another host may add the same rule between our reading and our change.
-        let is_removed = |other: &Item| is_replaced(other) || is_new && other.id() == item.id();
+        let is_removed = |other: &Item| is_replaced(other) || (is_new && other.id() == item.id());
         let removed = self.memory.change(is_removed, is_new.then_some(&item))?;
         Ok(Some(RuleChange { added: is_new.then_some(item), removed }))
     }

@@ -11,7 +11,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use crate::memory::Item;
-use crate::private;
+use crate::private::{self, Flush};
 
 /// About a thousand tokens. Of a longer prompt, the ends and the lines that sound like rules are read.
 const PROMPT_BYTES: usize = 4_000;
@@ -22,7 +22,10 @@ const LEAST_BYTES: usize = 8;
 const MOST_WAITING: usize = 50;
 /// Shorter words are in every text, and say nothing of its subject.
 const LEAST_TELLING_BYTES: usize = 4;
+/// A waiting prompt's file is named by a hash of its source.
+const FILE_NAME_DIGITS: usize = 16;
 
+/// A prompt that waits to be read for rules.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Prompt {
@@ -37,7 +40,8 @@ pub(super) struct Prompt {
 }
 
 impl Prompt {
-    /// Whether it may well state a rule, or change one of `kept`. This decides only how soon it is read.
+    /// Whether it sounds like a rule, or shares a word with one of the `kept` items and so may change it.
+    /// This decides only how soon it is read.
     pub(super) fn is_urgent(&self, kept: &[Item]) -> bool {
         let words = self.words.to_lowercase();
         let mentions = |item: &Item| {
@@ -50,20 +54,21 @@ impl Prompt {
     }
 
     pub(super) fn path(&self, folder: &Path) -> PathBuf {
-        folder.join(short_hash([self.source.as_str()], 16)).with_extension("json")
+        folder.join(short_hash([self.source.as_str()], FILE_NAME_DIGITS)).with_extension("json")
     }
 
     pub(super) fn save(&self, folder: &Path) -> io::Result<()> {
-        private::replace(&self.path(folder), &serde_json::to_string(self)?, false)
+        private::replace(&self.path(folder), &serde_json::to_string(self)?, Flush::No)
     }
 
     pub(super) fn discard(&self, folder: &Path) {
-        // Another host may have read it first.
+        // The file may be gone already, if another host read the prompt first.
         drop(fs::remove_file(self.path(folder)));
     }
 }
 
-/// The prompts that wait in `folder`, oldest first. Those of a deleted session are discarded.
+/// The prompts that wait in `folder`, oldest first. Deletes those beyond [`MOST_WAITING`], and those of a
+/// deleted session.
 pub(super) fn waiting(folder: &Path) -> Vec<Prompt> {
     let files = fs::read_dir(folder).into_iter().flatten().flatten();
     let mut prompts: Vec<Prompt> =
@@ -80,12 +85,15 @@ pub(super) fn waiting(folder: &Path) -> Vec<Prompt> {
 pub(super) fn own_words(prompt: &str) -> Option<String> {
     let typed = masked(Skill::read(prompt).map_or(prompt, |skill| skill.words));
     let mut is_fenced = false;
-    let mut lines: Vec<&str> = typed.lines().collect();
-    lines.retain(|line| {
-        let is_fence = ["```", "~~~"].iter().any(|fence| line.trim_start().starts_with(fence));
-        is_fenced ^= is_fence;
-        !is_fence && !is_fenced && !line.trim_start().starts_with('>')
-    });
+    let mut lines = Vec::new();
+    for line in typed.lines() {
+        let start = line.trim_start();
+        if start.starts_with("```") || start.starts_with("~~~") {
+            is_fenced = !is_fenced;
+        } else if !is_fenced && !start.starts_with('>') {
+            lines.push(line);
+        }
+    }
     if lines.iter().map(|line| line.len() + 1).sum::<usize>() > PROMPT_BYTES {
         let middle = LINES_AT_EACH_END..lines.len().saturating_sub(LINES_AT_EACH_END);
         let kept = lines
@@ -97,7 +105,8 @@ pub(super) fn own_words(prompt: &str) -> Option<String> {
     Some(clip(lines.join("\n").trim(), PROMPT_BYTES).into_owned()).filter(|words| words.len() >= LEAST_BYTES)
 }
 
-/// The cues are English, so a text with letters of another language always counts.
+/// Whether `text` has a word that often marks a rule. Those words are English, so a text with letters outside
+/// ASCII always counts.
 fn sounds_like_a_rule(text: &str) -> bool {
     static CUES: LazyLock<Regex> = LazyLock::new(|| {
         let pattern = r"(?ix-u) \b(?: always | never | whenever | every\ time | from\ (?:now|here)\ on | going\ forward

@@ -24,10 +24,12 @@ pub(super) struct Stated {
     pub(super) item: Item,
     /// The ids of the kept items that it takes the place of.
     pub(super) replaces: Vec<String>,
-    /// It only withdraws those.
+    /// It only withdraws those items, and is not kept as a rule itself.
     pub(super) lifts: bool,
 }
 
+/// Asks for the standing rules in `prompts`. The `kept` items are listed by number, from 1, so that the
+/// answer can say which of them a rule replaces.
 pub(super) fn request(prompts: &[Prompt], kept: &[Item]) -> Request {
     let mut material = String::new();
     for (number, item) in (1..).zip(kept) {
@@ -54,7 +56,8 @@ pub(super) fn request(prompts: &[Prompt], kept: &[Item]) -> Request {
     }
 }
 
-/// The rules in `response` whose words are in one of `prompts`, oldest first. `None` if it is no answer.
+/// The rules in `response` whose words are in one of `prompts`, oldest first. `None` if the response is cut
+/// off, failed or is not in the form that was asked for.
 pub(super) fn read(response: &Response, prompts: &[Prompt], kept: &[Item]) -> Option<Vec<Stated>> {
     // Hosts close cut-off JSON, so half a quote would look whole.
     if response.stop == Stop::Length || response.stop.is_failure() {
@@ -63,8 +66,9 @@ pub(super) fn read(response: &Response, prompts: &[Prompt], kept: &[Item]) -> Op
     let calls: Vec<_> = response.content.calls().filter(|call| call.name == TOOL).collect();
     if calls.is_empty() {
         let text = response.content.text();
-        return (!text.trim().is_empty() && text.len() <= NOTHING_BYTES && !text.contains("quote"))
-            .then(Vec::new);
+        // A text that names the tool's `quote` argument is taken for a call that was written out as text.
+        let says_none = !text.trim().is_empty() && text.len() <= NOTHING_BYTES && !text.contains("quote");
+        return says_none.then(Vec::new);
     }
     let mut stated = Vec::new();
     for call in calls {
@@ -79,10 +83,12 @@ pub(super) fn read(response: &Response, prompts: &[Prompt], kept: &[Item]) -> Op
     Some(stated)
 }
 
+/// One `rule` of the answer, credited to the latest of `prompts` that holds its quote. `None` if none does,
+/// or the quote is too long.
 fn verified(rule: &Value, prompts: &[Prompt], kept: &[Item]) -> Option<Stated> {
     let quote = rule["quote"].as_str().filter(|quote| quote.len() <= QUOTE_BYTES)?;
     let (prompt, text) =
-        prompts.iter().rev().find_map(|prompt| Some((prompt, find(quote, &prompt.words)?)))?;
+        prompts.iter().rev().find_map(|prompt| Some((prompt, find_quote(quote, &prompt.words)?)))?;
     let numbers = rule["replaces"].as_array().into_iter().flatten().filter_map(Value::as_u64);
     let replaces = numbers.filter_map(|number| kept.get((number as usize).checked_sub(1)?)).map(Item::id);
     Some(Stated {
@@ -99,7 +105,7 @@ fn verified(rule: &Value, prompts: &[Prompt], kept: &[Item]) -> Option<Stated> {
 
 /// The words of `text` that `quote` repeats, as `text` spells them. Models change the case of the first
 /// letter, the line breaks, the apostrophes and the punctuation at the end.
-fn find(quote: &str, text: &str) -> Option<String> {
+fn find_quote(quote: &str, text: &str) -> Option<String> {
     let plain =
         |word: &str| word.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase().replace('’', "'");
     let wanted: Vec<String> = quote.split_whitespace().map(plain).collect();
