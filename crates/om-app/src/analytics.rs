@@ -1,4 +1,4 @@
-//! The analytics store and the status line, and the project's markers that switch them off.
+//! The analytics store and the status line, and the project's marker files that switch them off.
 
 use om_settings::Settings;
 use pcn_analytics::{Marker, Recorder, RecorderOptions};
@@ -10,7 +10,7 @@ pub(crate) struct Analytics {
     pub(crate) recorder: Option<Recorder>,
     /// The status line and the overlay are on.
     pub(crate) dashboard: bool,
-    /// How many of the branch's savings were reported; `None` until its history has been passed over.
+    /// How many of the branch's savings have been recorded; `None` until the first report on this branch.
     pub(crate) reported: Option<usize>,
     /// What the host's status line shows.
     pub(crate) status: Option<String>,
@@ -35,7 +35,8 @@ impl Analytics {
         enabled
     }
 
-    /// What a branch held when it was opened was counted when it happened.
+    /// Makes the next report skip the savings that the branch holds by then, which were recorded when they
+    /// happened.
     pub(crate) fn skip_history(&mut self) {
         self.reported = None;
     }

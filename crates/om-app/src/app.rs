@@ -14,7 +14,8 @@ use crate::outbox::Outbox;
 use crate::project::ProjectState;
 use crate::{Action, HostFiles, Places, SessionInfo, debug_log};
 
-/// What the doctor calls a rival that shows itself only by compacting.
+/// A rival is another extension that does part of our job. This is the doctor's name for one that is known
+/// only by its compactions.
 const UNKNOWN_RIVAL: &str = "another extension that compacts";
 
 /// Throughline in one host, for one session at a time. It holds no global state, because a host may run
@@ -24,6 +25,7 @@ pub struct App {
     pub engine: Engine,
     pub(crate) places: Places,
     pub(crate) session: SessionInfo,
+    /// The settings as they were read, with their origins and problems.
     pub(crate) loaded: Loaded,
     pub(crate) analytics: Analytics,
     /// What is wrong with the host's or the workers' models, as they are set now.
@@ -82,7 +84,8 @@ impl App {
         }
     }
 
-    /// Ends the session, and frees its memory: a host cannot see how much we hold.
+    /// Ends the session, and frees its data at once: the host's garbage collector cannot see how much we
+    /// hold.
     pub fn close(&mut self, now: Timestamp) {
         self.is_open = false;
         self.project = ProjectState::default();
@@ -113,12 +116,14 @@ impl App {
         self.engine.append(entries);
     }
 
-    /// Passes an event to the engine.
+    /// Passes an event to the engine, and queues the actions that it returns.
     pub fn handle(&mut self, event: Event, now: Timestamp) {
         match &event {
+            // A run is starting.
             Event::Working if !self.engine.is_running() => self.read_markers(),
+            // These put something new on the screen, below our last answer.
             Event::Prompt(_) | Event::Message(_) | Event::CompactionRequest(_) => {
-                self.outbox.is_being_read = false
+                self.outbox.answer_is_on_screen = false
             }
             Event::TurnEnd(others) if others.compacts => self.note_unknown_rival(),
             _ => {}
@@ -140,7 +145,8 @@ impl App {
         std::mem::take(&mut self.outbox.actions)
     }
 
-    /// The text that the system prompt should hold, the same in every request.
+    /// The text to add to the system prompt, the same in every request: the hint that explains shaping, and
+    /// the project's memory.
     pub fn hint(&mut self) -> Option<String> {
         let hint = &self.engine.settings().pcn.system_hint;
         let hint = (hint.enabled && self.engine.host.shaping).then(|| hint.text.clone());
@@ -160,7 +166,8 @@ impl App {
         self.faults.note(message);
     }
 
-    /// Goes on after a panic in `place`. The engine may be half updated, so it is built again from the branch.
+    /// Goes on after a panic in `place`, and returns what the host should do. The engine may be half updated,
+    /// so its pending actions are dropped and it is built again from the branch.
     pub fn recover(&mut self, place: &str, message: &str) -> Vec<Action> {
         self.faults.note_panic(place, message);
         self.outbox.warn_once(
@@ -174,10 +181,12 @@ impl App {
         std::mem::take(&mut self.outbox.actions)
     }
 
+    /// Asks the host to append `entry` to the session.
     pub(crate) fn store(&mut self, entry: Body) {
         self.outbox.push(Action::Engine(om_engine::Action::Append(entry)));
     }
 
+    /// Queues an action of the engine's for the host. Rows of the debug log are written here instead.
     pub(crate) fn pass_on(&mut self, action: om_engine::Action, now: Timestamp) {
         if let om_engine::Action::RunJob(job) = &action {
             let event = format!("{}.start", job.worker());
@@ -196,7 +205,8 @@ impl App {
         }
     }
 
-    /// Applies `/pcn disable`, which another host in the same project may have run.
+    /// Switches shaping, analytics and the dashboard as the project's marker files say. `/pcn disable` writes
+    /// those, and may have been run in another host.
     pub(crate) fn read_markers(&mut self) {
         self.engine.host.shaping =
             self.analytics.follow_markers(&self.places, self.engine.settings(), self.is_open);

@@ -16,19 +16,20 @@ pub struct Checkup {
     pub problems: Vec<Finding>,
 }
 
-/// What it is about, and what was found.
+/// A row of the doctor's report: its label, and what was found.
 pub type Finding = (&'static str, String);
 
 impl Checkup {
-    /// Writes nothing. Without a running `recorder`, it opens the analytics store to read it.
+    /// Examines the settings, the analytics store and the session, and writes nothing. Without a running
+    /// `recorder`, it opens the store to read it.
     pub fn of(places: &Places, loaded: &Loaded, engine: &Engine, recorder: Option<&Recorder>) -> Self {
         let mut checkup = Self::default();
         checkup.problems.extend(loaded.problems.iter().map(|problem| ("Setting", problem.to_string())));
         checkup.problems.extend(engine.host.limits.iter().map(|limit| ("Host", limit.clone())));
         let analytics = match recorder {
             _ if !loaded.settings.pcn.analytics.enabled => "off".into(),
-            Some(recorder) => checkup.running_store(places, loaded, recorder),
-            None => checkup.closed_store(places, loaded),
+            Some(recorder) => checkup.check_running_store(places, loaded, recorder),
+            None => checkup.check_closed_store(places, loaded),
         };
 
         let missing = if places.agent_dir.is_dir() { "" } else { " (does not exist)" };
@@ -44,12 +45,13 @@ impl Checkup {
             ("Shaping", if is_disabled { "off (/pcn disable)" } else { "on" }.into()),
         ];
         if !engine.branch().is_empty() {
-            checkup.session(engine);
+            checkup.add_session(engine);
         }
         checkup
     }
 
-    fn running_store(&mut self, places: &Places, loaded: &Loaded, recorder: &Recorder) -> String {
+    /// Adds the problems that `recorder` has had, and returns the path of its store.
+    fn check_running_store(&mut self, places: &Places, loaded: &Loaded, recorder: &Recorder) -> String {
         let mut path = places.store(&loaded.settings).path().to_owned();
         match recorder.check() {
             Ok(summary) => path = summary.path.clone().unwrap_or(path),
@@ -61,7 +63,8 @@ impl Checkup {
         path.display().to_string()
     }
 
-    fn closed_store(&mut self, places: &Places, loaded: &Loaded) -> String {
+    /// Opens the store and describes it. If it is unusable, that is added as a problem.
+    fn check_closed_store(&mut self, places: &Places, loaded: &Loaded) -> String {
         let described = Store::open_read_only(&places.store(&loaded.settings)).and_then(|store| {
             let events = store.totals(Scope::Lifetime)?.all.events;
             Ok(format!("{} ({})", store.path().display(), counted(events, "event")))
@@ -76,7 +79,9 @@ impl Checkup {
         }
     }
 
-    fn session(&mut self, engine: &Engine) {
+    /// Adds the counts of the session's entries, compactions and memories, and any invalid records as a
+    /// problem.
+    fn add_session(&mut self, engine: &Engine) {
         let branch = engine.branch();
         let counts = engine.ledger().counts();
         if counts.invalid_records > 0 {

@@ -8,6 +8,7 @@ use pcn_analytics::Unavailable;
 use crate::frequency::CHOICES;
 use crate::{App, Palette, story, words};
 
+/// How many of the latest savings the overlay is given. It shows those that fit.
 const RECENT: usize = 12;
 
 impl App {
@@ -89,6 +90,7 @@ impl App {
         }
     }
 
+    /// The totals of the analytics store, or why there are none.
     fn stored(&self) -> Stored {
         match self.analytics.recorder.as_ref().map(|recorder| recorder.snapshot()) {
             None => Stored::Unavailable("analytics are off".into()),
@@ -102,11 +104,16 @@ impl App {
     }
 }
 
+/// The chart's samples: the size of each request, and whether a compaction came just before it.
 fn history(savings: &Savings) -> Vec<Sample> {
+    let mut samples = Vec::new();
     let mut compacted = false;
-    let samples = savings.events.iter().filter_map(|saving| {
+    for saving in &savings.events {
         compacted |= saving.kind == SavingKind::Compaction;
-        Some(Sample { tokens: saving.context?.0, compacted: std::mem::take(&mut compacted) })
-    });
-    samples.collect()
+        if let Some((tokens, _without_throughline)) = saving.context {
+            samples.push(Sample { tokens, compacted });
+            compacted = false;
+        }
+    }
+    samples
 }

@@ -21,10 +21,13 @@ pub(crate) fn append(
         "runId": row.run_id, "cwd": session.project.to_string_lossy(), "data": row.data,
     });
     let path = path(agent_dir, session);
-    path.parent().map(fs::create_dir_all).transpose()?;
+    if let Some(folder) = path.parent() {
+        fs::create_dir_all(folder)?;
+    }
     OpenOptions::new().create(true).append(true).open(path)?.write_all(format!("{line}\n").as_bytes())
 }
 
+/// The session's log file. Sessions without an id share one.
 pub(crate) fn path(agent_dir: &Path, session: &SessionInfo) -> PathBuf {
     let folder = agent_dir.join("observational-memory");
     // The id comes from the session file, and must not lead out of the folder.

@@ -6,7 +6,7 @@ use std::io::Read;
 /// A larger file is generated or is data, and would make a compaction slow.
 const MOST_BYTES: u64 = 1 << 20;
 
-/// This machine's disk.
+/// The local file system.
 #[derive(Debug)]
 pub(crate) struct LocalDisk;
 

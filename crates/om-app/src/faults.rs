@@ -8,7 +8,10 @@ use om_text::{mask_secrets, one_line};
 
 /// After this many panics, rebuilding the engine is plainly not helping.
 const MOST_PANICS: usize = 5;
-const KEPT: usize = 10;
+/// How many of the latest faults the doctor shows.
+const MOST_FAULTS: usize = 10;
+/// How much of each it shows.
+const FAULT_BYTES: usize = 400;
 
 /// Stops panics from printing over the host's screen. It affects only this library.
 pub fn silence_panics() {
@@ -22,11 +25,12 @@ pub(crate) struct Faults {
 }
 
 impl Faults {
+    /// Keeps `fault` as the latest, with secrets masked. A repeated one is kept once.
     pub(crate) fn note(&mut self, fault: &str) {
-        let fault = one_line(&mask_secrets(fault), 400);
+        let fault = one_line(&mask_secrets(fault), FAULT_BYTES);
         self.latest.retain(|known| *known != fault);
         self.latest.push(fault);
-        self.latest.drain(..self.latest.len().saturating_sub(KEPT));
+        self.latest.drain(..self.latest.len().saturating_sub(MOST_FAULTS));
     }
 
     pub(crate) fn note_panic(&mut self, place: &str, message: &str) {
@@ -43,7 +47,7 @@ impl Faults {
     }
 }
 
-/// Runs `work`, and turns a panic into its message.
+/// Runs `work`, and turns a panic into its message. `place` names the work for [`panic_if_asked`].
 pub fn contain<T>(place: &str, work: impl FnOnce() -> T) -> Result<T, String> {
     panic::catch_unwind(AssertUnwindSafe(|| {
         panic_if_asked(place);

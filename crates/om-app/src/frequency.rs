@@ -29,7 +29,8 @@ pub(crate) const CHOICES: [Choice; 4] = [
 
 impl Choice {
     pub(crate) fn is_in_force(&self, engine: &Engine) -> bool {
-        self.frequency == engine.triggers_paused().is_none().then_some(engine.settings().compact.frequency)
+        let compacts = engine.triggers_paused().is_none();
+        self.frequency == compacts.then_some(engine.settings().compact.frequency)
     }
 }
 
@@ -45,7 +46,8 @@ impl App {
         // `/autocompact` overrides the file for this session, so it must be made to agree.
         let is_on = choice.frequency.is_some();
         let pause = self.engine.triggers_paused();
-        if (is_on && pause == Some(Pause::AutocompactOff)) || (!is_on && pause.is_none()) {
+        let is_overridden = if is_on { pause == Some(Pause::AutocompactOff) } else { pause.is_none() };
+        if is_overridden {
             self.store(Engine::autocompact(is_on));
         }
         let caveat = match choice.frequency {
@@ -75,7 +77,8 @@ impl App {
     }
 }
 
-/// Changes our two keys and keeps the rest. A file that cannot be read is left as it is.
+/// Sets `enabled` and `frequency` in the `compact.json` at `path`, and keeps its other keys. No `frequency`
+/// turns compaction off. A file that cannot be read is left as it is.
 fn save(path: &Path, frequency: Option<Frequency>) -> Result<(), String> {
     let text =
         if path.exists() { read_settings(path).map_err(|error| error.to_string())? } else { String::new() };

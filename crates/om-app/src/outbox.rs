@@ -27,8 +27,10 @@ pub enum Action {
 #[derive(Default)]
 pub(crate) struct Outbox {
     pub(crate) actions: Vec<Action>,
-    /// The last line on the screen is ours and is being read. The hosts would put our next news in its place.
-    pub(crate) is_being_read: bool,
+    /// A command's answer is the last thing on the screen. The hosts would replace it with our next routine
+    /// notice.
+    pub(crate) answer_is_on_screen: bool,
+    /// The texts that [`warn_once`](Self::warn_once) has given.
     warned: Vec<String>,
 }
 
@@ -37,12 +39,14 @@ impl Outbox {
         self.actions.push(action);
     }
 
+    /// Queues a notice, but drops a routine one that would replace a command's answer on the screen.
     pub(crate) fn notify(&mut self, notice: Notice) {
-        if !(self.is_being_read && notice.level == Level::Info) {
+        if !(self.answer_is_on_screen && notice.level == Level::Info) {
             self.push(Action::Notify(without_escapes(notice)));
         }
     }
 
+    /// Queues a command's answer.
     pub(crate) fn show(&mut self, notice: Notice) {
         self.push(Action::Show(without_escapes(notice)));
     }

@@ -43,25 +43,14 @@ impl Places {
     /// The settings files as they are, and those that could not be read.
     pub fn sources(&self) -> (Sources, Vec<Problem>) {
         let mut unread = Vec::new();
-        let mut source = |path: PathBuf| {
-            let name = path.display().to_string();
-            match read_settings(&path) {
-                Ok(text) => return Some(Source { name, text }),
-                Err(error)
-                    if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {}
-                Err(error) => {
-                    unread.push(Problem { source: name, key: String::new(), cause: error.to_string() })
-                }
-            }
-            None
-        };
         let in_project = |file| self.trusted.then(|| self.project.join(self.host.folder).join(file));
+        let Self { host, agent_dir, .. } = self;
         let sources = Sources {
-            global_host: source(self.agent_dir.join(self.host.settings_file)),
-            project_host: in_project(self.host.settings_file).and_then(&mut source),
-            global_compact: source(self.agent_dir.join("compact.json")),
-            project_compact: in_project("compact.json").and_then(&mut source),
-            pcn: source(self.pcn_config()),
+            global_host: read_source(&agent_dir.join(host.settings_file), &mut unread),
+            project_host: in_project(host.settings_file).and_then(|path| read_source(&path, &mut unread)),
+            global_compact: read_source(&agent_dir.join("compact.json"), &mut unread),
+            project_compact: in_project("compact.json").and_then(|path| read_source(&path, &mut unread)),
+            pcn: read_source(&self.pcn_config(), &mut unread),
             env: std::env::vars_os()
                 .filter_map(|(key, value)| key.into_string().ok().zip(value.into_string().ok()))
                 .collect(),
@@ -87,6 +76,19 @@ impl Places {
     }
 }
 
+/// The settings file at `path`, if it can be read. One that exists but cannot is added to `unread`.
+fn read_source(path: &Path, unread: &mut Vec<Problem>) -> Option<Source> {
+    let name = path.display().to_string();
+    match read_settings(path) {
+        Ok(text) => Some(Source { name, text }),
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => None,
+        Err(error) => {
+            unread.push(Problem { source: name, key: String::new(), cause: error.to_string() });
+            None
+        }
+    }
+}
+
 /// `path` with a leading `~` as the home folder.
 pub fn with_home(path: &Path) -> PathBuf {
     path.strip_prefix("~")
@@ -95,7 +97,8 @@ pub fn with_home(path: &Path) -> PathBuf {
         .map_or_else(|| path.into(), |(rest, home)| home.join(rest))
 }
 
-/// A settings file: at most just over the limit, so that a huge file is refused unread.
+/// The text of a settings file. It reads at most one byte past [`MAX_FILE_BYTES`], which is enough for the
+/// parser to refuse a huge file.
 pub fn read_settings(path: &Path) -> io::Result<String> {
     // Opening a pipe would block the host for good.
     if !path.metadata()?.is_file() {

@@ -19,15 +19,18 @@ impl App {
         self.engine.host.limits = limits;
     }
 
+    /// Records the savings that are new since the last call, and updates the status line if it has changed.
     pub(crate) fn report(&mut self, now: Timestamp) {
-        // Savings are priced once, so they wait for the model.
+        // A saving is recorded only once, with its price, so none is until the model is known.
         if self.engine.model.id.is_empty() {
             return;
         }
         let savings = self.engine.savings();
         let kept_out = savings.total_kept_out();
         let count = savings.events.len();
-        let reported = self.analytics.reported.replace(count).unwrap_or(count);
+        // The first call on a branch skips its history, which was recorded when it happened.
+        let reported = self.analytics.reported.unwrap_or(count);
+        self.analytics.reported = Some(count);
         for saving in savings.events.get(reported..).unwrap_or_default().to_vec() {
             self.record(saving, now);
         }
@@ -39,11 +42,14 @@ impl App {
         }
     }
 
+    /// Sends `saving` to the analytics store. If it is one of our compactions, also logs it and tells the
+    /// person.
     fn record(&mut self, saving: Saving, now: Timestamp) {
         let entry = self.engine.branch().entry(saving.pos);
         if let Some(recorder) = &self.analytics.recorder {
             recorder.record(Event {
-                // A forked session copies both, so nothing counts twice, and two others hardly share both.
+                // A forked session copies an entry's id and time, so its savings do not count twice. Unrelated
+                // sessions may share an id, but hardly the time too.
                 key: format!("{}@{}", entry.id, entry.at),
                 session: self.session.id.clone(),
                 project: self.places.project.display().to_string(),

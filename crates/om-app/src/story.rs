@@ -3,7 +3,7 @@
 use om_display::{LastCompaction, counted};
 use om_engine::{Branch, CompactionNote, Engine, Pos, Status, Timestamp, Tokens};
 
-/// When the next compaction comes, and why not now.
+/// A sentence that says when the next compaction comes, or why there is none now.
 pub(crate) fn outlook(status: &Status) -> String {
     let limit = match status.next {
         Err(pause) => return format!("Throughline is not compacting ({pause})."),
@@ -22,7 +22,7 @@ pub(crate) fn outlook(status: &Status) -> String {
 pub(crate) fn last_compaction(engine: &Engine, now: Timestamp) -> Option<LastCompaction> {
     let branch = engine.branch();
     let (pos, compaction) = branch.compactions().next_back()?;
-    let first_before = branch.view_before(pos).1;
+    let (_, first_cut) = branch.view_before(pos);
     let first_kept = branch.view_start().min(pos);
     let memory = engine.ledger().visible();
     let memories = match memory.observations.len() + memory.reflections.len() {
@@ -34,7 +34,7 @@ pub(crate) fn last_compaction(engine: &Engine, now: Timestamp) -> Option<LastCom
         age: now.duration_since(branch.entry(pos).at).try_into().ok(),
         reason: CompactionNote::of(compaction)
             .map_or("not by Throughline".into(), |note| note.reason.to_string()),
-        cut: format!("{}; recall finds them", messages(branch, first_before..first_kept)),
+        cut: format!("{}; recall finds them", messages(branch, first_cut..first_kept)),
         kept: format!(
             "{} word for word, and a summary of {} tokens{memories}",
             messages(branch, first_kept..pos),
@@ -43,6 +43,7 @@ pub(crate) fn last_compaction(engine: &Engine, now: Timestamp) -> Option<LastCom
     })
 }
 
+/// The number and size of the messages in `range`, as in `84 messages (35.6k tokens)`.
 fn messages(branch: &Branch, range: std::ops::Range<Pos>) -> String {
     let count = range.clone().filter_map(|pos| branch.shown(pos)).count();
     let tokens: Tokens = range.map(|pos| branch.shown_tokens(pos)).sum();

@@ -2,7 +2,7 @@
 
 use om_engine::{Engine, LaneStatus, Pause, Status, Tokens};
 
-/// The switches in force.
+/// The settings and commands that have turned something off, each as the person would know it.
 pub(crate) fn switches(engine: &Engine) -> Vec<String> {
     let memory = &engine.settings().memory;
     let workers = (memory.workers == Some(false)).then_some(Pause::WorkersOff);
@@ -54,10 +54,12 @@ pub(crate) fn next_compaction(status: &Status) -> String {
             format!("{}: reached ({} of {})", limit.reason, limit.now, limit.at)
         }
         Ok(limit) => {
-            let sooner = match (status.own_threshold, status.thrift) {
-                (true, _) => "",
-                (false, true) => ", or sooner by thrift",
-                (false, false) => ", or sooner between runs",
+            let sooner = if status.own_threshold {
+                ""
+            } else if status.thrift {
+                ", or sooner by thrift"
+            } else {
+                ", or sooner between runs"
             };
             format!(
                 "{}, in {} tokens ({} of {}){sooner}",

@@ -34,11 +34,15 @@ pub struct Sample {
     pub compacted: bool,
 }
 
+/// A cell of the area, filled to each height from none to eight steps.
 const BLOCKS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+/// A cell of the dotted line, at each of four heights.
 const DOTS: [char; 4] = ['⣀', '⠤', '⠒', '⠉'];
 const STEPS_PER_ROW: usize = BLOCKS.len() - 1;
 /// The axis and its caption.
 const FOOT_ROWS: usize = 2;
+/// A space and the vertical axis, between the labels and the plot.
+const AXIS_COLUMNS: usize = 2;
 
 impl Chart<'_> {
     /// `height` lines (four at least) of exactly `width` columns, axis and legend included.
@@ -53,16 +57,20 @@ impl Chart<'_> {
         let requests = self.series.samples.len().max(baseline.len());
         let peak = self.series.samples.iter().chain(baseline).map(|sample| sample.tokens).max();
         // The axis and the ticks run through the middle of their rows, so the plot starts half a row up.
-        let per_row = round_up((peak.unwrap_or_default().as_f64() / (rows as f64 + 0.5)).ceil() as u64);
+        let least_per_row = peak.unwrap_or_default().as_f64() / (rows as f64 + 0.5);
+        let per_row = round_up(least_per_row.ceil() as u64);
 
-        let labels: Vec<String> = (1..=rows)
-            .map(|row| (row, Tokens(per_row.saturating_mul(row as u64))))
-            .map(|(row, top)| if (rows - row).is_multiple_of(2) { top.to_string() } else { String::new() })
-            .collect();
+        // From the bottom up. The top row has a label, and every second one below it.
+        let label = |row: usize| {
+            let tokens = Tokens(per_row.saturating_mul(row as u64));
+            if (rows - row).is_multiple_of(2) { tokens.to_string() } else { String::new() }
+        };
+        let labels: Vec<String> = (1..=rows).map(label).collect();
         let margin = labels.iter().map(String::len).max().unwrap_or(0);
-        let columns = width.saturating_sub(margin + 2);
+        let columns = width.saturating_sub(margin + AXIS_COLUMNS);
         let area = resample(self.series.samples, requests, columns);
         let dotted = resample(baseline, requests, columns);
+        // A sample's height in eighths of a row. Even the smallest shows.
         let steps = |sample: &Option<Sample>| {
             let height = sample.as_ref()?.tokens.as_f64() / per_row as f64 - 0.5;
             Some((height * STEPS_PER_ROW as f64).round().max(1.0) as usize)
@@ -81,7 +89,7 @@ impl Chart<'_> {
                 _ => line.and(Role::Muted, '─'),
             }
         });
-        let indent = |line: Line| Line::default().fit(margin + 2).then(line);
+        let indent = |line: Line| Line::default().fit(margin + AXIS_COLUMNS).then(line);
         let foot = [axis, indent(self.caption(requests, columns))].into_iter().chain(legend.map(indent));
         plot.chain(foot).map(|line| line.fit(width)).collect()
     }
@@ -102,14 +110,16 @@ impl Chart<'_> {
     }
 }
 
-/// One cell of a row, counted from the bottom, given the height in steps of the area and of the dotted line.
+/// What to draw in one column of `row`, where row 0 is the lowest. `area` and `dotted` are the two series'
+/// heights in that column, in steps. The dotted line is drawn over the area, unless they are equally high.
 fn cell(row: usize, area: Option<usize>, dotted: Option<usize>) -> (Role, char) {
-    match dotted.map(|steps| steps.saturating_sub(1)) {
-        Some(step) if step / STEPS_PER_ROW == row && dotted != area => {
-            (Role::Text, DOTS[step % STEPS_PER_ROW * DOTS.len() / STEPS_PER_ROW])
-        }
-        _ => (Role::Accent, BLOCKS[area.unwrap_or(0).saturating_sub(row * STEPS_PER_ROW).min(STEPS_PER_ROW)]),
+    let top_step = dotted.map(|steps| steps.saturating_sub(1));
+    if let Some(step) = top_step.filter(|step| step / STEPS_PER_ROW == row && dotted != area) {
+        let step_in_row = step % STEPS_PER_ROW;
+        return (Role::Text, DOTS[step_in_row * DOTS.len() / STEPS_PER_ROW]);
     }
+    let filled_steps = area.unwrap_or(0).saturating_sub(row * STEPS_PER_ROW).min(STEPS_PER_ROW);
+    (Role::Accent, BLOCKS[filled_steps])
 }
 
 /// A sample for each column of an axis that spans `requests`; `None` past the end of the series.
@@ -128,7 +138,7 @@ fn resample(samples: &[Sample], requests: usize, columns: usize) -> Vec<Option<S
     (0..columns).map(merge).collect()
 }
 
-/// The next value that reads well on an axis.
+/// The least value from `value` on that reads well on an axis, such as 12, 250 or 4,000.
 fn round_up(value: u64) -> u64 {
     let value = value.max(10);
     let unit = 10_u64.pow(value.ilog10() - 1);

@@ -4,14 +4,15 @@ use om_tokens::Tokens;
 
 use crate::Sample;
 
-/// All that the overlay shows. Any text may hold anything.
+/// All that the overlay shows. Its texts need no cleaning: escape codes and line breaks are removed on
+/// drawing.
 #[derive(Clone, Debug, Default)]
 pub struct Dashboard {
     /// What is going on, in a sentence.
     pub outlook: String,
     /// The latest compaction, if there has been one.
     pub last_compaction: Option<LastCompaction>,
-    /// How often to compact.
+    /// The options for how often to compact.
     pub choices: Vec<Choice>,
     /// The context now.
     pub context: Tokens,
@@ -25,13 +26,13 @@ pub struct Dashboard {
     pub cache_hit_rate: Option<f64>,
     /// What the memory workers are doing.
     pub workers: Workers,
-    /// Kept out in this session: a live counter, shown with or without a store.
+    /// Tokens kept out of the context in this session. It needs no analytics store.
     pub kept_out: Tokens,
     /// The totals that need a store.
     pub stored: Stored,
     /// This session's tokens kept out by each strategy, in any order.
     pub strategies: Vec<(String, Tokens)>,
-    /// The latest impact events, newest first.
+    /// The latest times that something was kept out, newest first.
     pub recent: Vec<Impact>,
     /// This session's savings; `None` if the model has no prices.
     pub money: Option<Money>,
@@ -52,7 +53,7 @@ pub struct LastCompaction {
     pub kept: String,
 }
 
-/// Something that a key chooses.
+/// An option that the person picks by pressing a key.
 #[derive(Clone, Copy, Debug)]
 pub struct Choice {
     /// The key.
@@ -104,7 +105,7 @@ pub struct Impact {
     pub age: Option<Duration>,
 }
 
-/// Dollars at API prices. The two costs are positive.
+/// Dollars at API prices. The three costs are positive.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Money {
     /// Saved by sending less.

@@ -7,7 +7,7 @@ pub(crate) struct Section {
     pub rows: Vec<Line>,
 }
 
-/// The panel's border, around bands of one or two sections.
+/// The panel's border. It holds bands from top to bottom, each of one section or of two side by side.
 #[derive(Clone, Copy)]
 pub(crate) struct Frame {
     pub width: usize,
@@ -46,7 +46,10 @@ impl Frame {
         lines.into_iter().map(|line| line.fit(self.width)).collect()
     }
 
+    /// A horizontal border between two corners, with the titles of the sections below it. It has a joint in
+    /// the middle if there is a `right` title, or if `split_above` says that the band above has two sections.
     fn rule(self, [start, end]: [char; 2], split_above: bool, left: Line, right: Option<Line>) -> Line {
+        // A section's room has a space on each side, which the border spans too. So does a title.
         let part = |title: Line, room: usize| {
             let title = padded(title.clip(room.saturating_sub(2)));
             Line::new(Role::Border, '─').then(title).fill(room + 2, Role::Border, "─")
@@ -65,6 +68,7 @@ impl Frame {
         Line::new(Role::Border, start).then(middle).and(Role::Border, end)
     }
 
+    /// The line with row number `row` of each section in `band`, between borders.
     fn row(self, band: &[Section], row: usize) -> Line {
         let rooms = if band.len() > 1 { self.halves() } else { [self.inner(); 2] };
         band.iter().zip(rooms).fold(Line::new(Role::Border, '│'), |line, (section, room)| {

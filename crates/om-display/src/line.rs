@@ -4,17 +4,18 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 use crate::Palette;
 use crate::palette::Role;
 
-/// A row of text in roles. Colour is added last, so measuring and clipping never meet an escape code.
+/// A row of text, in runs that each have a [`Role`]. Colour is added last, so measuring and clipping never
+/// meet an escape code.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Line(Vec<(Role, String)>);
 
-/// More than a row can show of any one given text.
+/// A text from outside is clipped to this, which is more than a row can show.
 const MAX_GIVEN_BYTES: usize = 600;
 
-/// Text from outside, made fit for a [`Line`].
+/// A text from outside as one line without control characters, safe to put in a [`Line`].
 pub(crate) fn clean(text: &str) -> String {
     let flat = om_text::one_line(text, MAX_GIVEN_BYTES);
-    // A leading mark would join, and might widen, whatever is drawn before it.
+    // A leading combining mark would join, and might widen, whatever is drawn before it.
     om_text::printable(&flat).trim_start_matches(|c: char| c.width() == Some(0)).to_owned()
 }
 
@@ -23,6 +24,7 @@ impl Line {
         Self::default().and(role, text)
     }
 
+    /// Appends `text` in the colour of `role`.
     pub fn and(mut self, role: Role, text: impl ToString) -> Self {
         let text = text.to_string();
         match self.0.last_mut() {
@@ -33,10 +35,12 @@ impl Line {
         self
     }
 
+    /// Appends another line.
     pub fn then(self, other: Self) -> Self {
         other.0.into_iter().fold(self, |line, (role, text)| line.and(role, text))
     }
 
+    /// In terminal columns.
     pub fn width(&self) -> usize {
         self.graphemes().map(|(_, grapheme)| grapheme.width()).sum()
     }
@@ -46,11 +50,15 @@ impl Line {
         if self.width() <= width {
             return self;
         }
+        // The ellipsis takes one column.
         let Some(mut room) = width.checked_sub(1) else { return Self::default() };
         let mut kept = Self::default();
         for (role, grapheme) in self.graphemes() {
-            let Some(left) = room.checked_sub(grapheme.width()) else { return kept.and(role, '…') };
-            (kept, room) = (kept.and(role, grapheme), left);
+            if grapheme.width() > room {
+                return kept.and(role, '…');
+            }
+            room -= grapheme.width();
+            kept = kept.and(role, grapheme);
         }
         kept
     }
@@ -67,7 +75,7 @@ impl Line {
         line.and(role, filler.repeat(gap))
     }
 
-    /// Exactly `width` columns.
+    /// Exactly `width` columns: clipped, or filled out with spaces.
     pub fn fit(self, width: usize) -> Self {
         self.fill(width, Role::Text, " ")
     }

@@ -19,6 +19,7 @@ pub struct Palette {
     pub border: String,
 }
 
+/// Which of the [`Palette`]'s colours a text is drawn in. `Text` is the terminal's default.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Role {
     Text,
@@ -30,15 +31,15 @@ pub(crate) enum Role {
     Border,
 }
 
-/// Ends a colour, and the faintness that Pi's themes may add to one. The background is the host's to keep.
+/// Ends a colour, and the faintness that Pi's themes may add to one. It leaves the host's background as it
+/// is.
 const RESET: &str = "\x1b[22;39m";
 
 impl Palette {
     /// The terminal's own colours, for when there is no host.
     pub fn ansi() -> Self {
-        let [accent, muted, success, warning, error, border] =
-            [36, 90, 32, 33, 31, 90].map(|code| format!("\x1b[{code}m"));
-        Self { accent, muted, success, warning, error, border }
+        let [red, green, yellow, cyan, grey] = [31, 32, 33, 36, 90].map(|code| format!("\x1b[{code}m"));
+        Self { accent: cyan, muted: grey.clone(), success: green, warning: yellow, error: red, border: grey }
     }
 
     pub(crate) fn paint(&self, role: Role, text: &str) -> String {

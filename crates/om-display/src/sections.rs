@@ -10,6 +10,7 @@ use crate::line::{Line, clean};
 use crate::palette::Role;
 use crate::{Choice, Dashboard, Impact, LastCompaction, Money, Stored};
 
+/// As in `Switches` and two spaces.
 const LABEL_WIDTH: usize = 10;
 /// As in `123.4k`.
 const FIGURE_WIDTH: usize = 6;
@@ -17,7 +18,8 @@ const FIGURE_WIDTH: usize = 6;
 const AGE_WIDTH: usize = 4;
 /// A list narrower than this has no room for bars or ages.
 const ROOMY_WIDTH: usize = 32;
-
+/// The least space between two items in a row.
+const GAP: usize = 2;
 /// As in `Kept` and two spaces.
 const SHORT_LABEL_WIDTH: usize = 6;
 
@@ -36,6 +38,7 @@ pub(crate) fn context(dashboard: &Dashboard, width: usize) -> Vec<Line> {
     rows
 }
 
+/// A bar of the whole window, filled as far as `context`, with a mark where a compaction is due.
 fn gauge(context: Tokens, trigger: Option<Tokens>, window: Tokens, width: usize) -> Line {
     let used = cells(context, window, width);
     let mark = trigger.filter(|at| *at <= window).map(|at| cells(at, window, width).saturating_sub(1));
@@ -85,7 +88,7 @@ pub(crate) fn last_compaction(last: &LastCompaction, width: usize) -> Section {
     titled(&format!("Last compaction{when} ({})", clean(&last.reason)), rows)
 }
 
-/// As many to a row as fit. The one in force is in brackets, so that it shows without colour.
+/// The choices, as many to a row as fit. The one in force is in brackets, so that it shows without colour.
 pub(crate) fn choices(choices: &[Choice], width: usize) -> Section {
     let mut rows: Vec<Line> = Vec::new();
     for Choice { key, label, is_chosen } in choices {
@@ -94,8 +97,8 @@ pub(crate) fn choices(choices: &[Choice], width: usize) -> Section {
         } else {
             Line::new(Role::Accent, key).and(Role::Text, format!(" {label}"))
         };
-        match rows.pop_if(|row| row.width() + 2 + item.width() <= width) {
-            Some(row) => rows.push(row.and(Role::Text, "  ").then(item)),
+        match rows.pop_if(|row| row.width() + GAP + item.width() <= width) {
+            Some(row) => rows.push(row.and(Role::Text, " ".repeat(GAP)).then(item)),
             None => rows.push(item),
         }
     }
@@ -136,11 +139,12 @@ pub(crate) fn money(money: Money, with_parts: bool, width: usize) -> Section {
     titled("Saved at API prices", rows)
 }
 
-/// The largest first. Those beyond `limit` share the last row, so the rows still add up.
+/// The tokens that each strategy kept out, largest first, in at most `limit` rows. The smallest share the
+/// last row, so the rows still add up. `None` if there is no row to show.
 pub(crate) fn strategies(totals: &[(String, Tokens)], limit: usize, width: usize) -> Option<Section> {
     let mut totals: Vec<(String, Tokens)> = totals
         .iter()
-        .filter(|(_, tokens)| tokens.0 > 0)
+        .filter(|(_, tokens)| *tokens > Tokens::ZERO)
         .map(|(name, tokens)| (clean(name), *tokens))
         .collect();
     totals.sort_by_key(|(_, tokens)| Reverse(*tokens));
@@ -149,12 +153,15 @@ pub(crate) fn strategies(totals: &[(String, Tokens)], limit: usize, width: usize
         totals.push((counted(rest.len() as u64, "other"), rest.iter().map(|(_, tokens)| *tokens).sum()));
     }
     let largest = totals.iter().map(|(_, tokens)| *tokens).max()?;
-    let names = totals.iter().map(|(name, _)| Line::new(Role::Muted, name).width()).max()?.min(width / 2);
+    let longest_name = totals.iter().map(|(name, _)| Line::new(Role::Muted, name).width()).max()?;
+    let name_width = longest_name.min(width / 2);
     let rows = totals.iter().map(|(name, tokens)| {
         let mut left = Line::new(Role::Muted, name);
         if width >= ROOMY_WIDTH {
-            let bar = "━".repeat(cells(*tokens, largest, width - names - FIGURE_WIDTH - 2));
-            left = left.clip(names).fit(names + 1).and(Role::Accent, bar);
+            // A space follows the name, and another the bar.
+            let bar_width = width - (name_width + 1) - (FIGURE_WIDTH + 1);
+            let bar = "━".repeat(cells(*tokens, largest, bar_width));
+            left = left.clip(name_width).fit(name_width + 1).and(Role::Accent, bar);
         }
         left.spread(Line::new(Role::Text, tokens), width)
     });
@@ -175,7 +182,7 @@ pub(crate) fn recent(impacts: &[Impact], limit: usize, width: usize) -> Option<S
     (!shown.is_empty()).then(|| titled("Recent", rows.collect()))
 }
 
-/// How many of `width` cells `part` fills; at least one, unless it is zero.
+/// How many of `width` cells `part` fills if `whole` fills them all; at least one, unless `part` is zero.
 fn cells(part: Tokens, whole: Tokens, width: usize) -> usize {
     ((part.as_f64() / whole.as_f64() * width as f64).ceil() as usize).min(width)
 }
@@ -184,7 +191,7 @@ fn cells(part: Tokens, whole: Tokens, width: usize) -> usize {
 fn side_by_side(left: Line, right: Option<Line>, width: usize) -> Vec<Line> {
     match right {
         None => vec![left],
-        Some(right) if left.width() + 2 + right.width() <= width => vec![left.spread(right, width)],
+        Some(right) if left.width() + GAP + right.width() <= width => vec![left.spread(right, width)],
         Some(right) => vec![left, labelled("").then(right)],
     }
 }
@@ -199,6 +206,7 @@ fn labelled(label: &str) -> Line {
     Line::new(Role::Muted, label).fit(LABEL_WIDTH)
 }
 
+/// A row with `label` at its left end and `value` at its right.
 fn figure(label: &str, value: Line, width: usize) -> Line {
     Line::new(Role::Muted, label).spread(value, width)
 }

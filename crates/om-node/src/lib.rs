@@ -8,7 +8,10 @@ use napi::threadsafe_function::ThreadsafeFunction;
 use napi::{Env, Error, Result, Status};
 use napi_derive::{module_init, napi};
 
-/// Weak, or it would keep a print run alive.
+/// The shim's function that calls a model: it takes a request and resolves to the reply, both as JSON.
+///
+/// The last argument makes the reference weak, or it would keep the host from exiting in print mode. The one
+/// before it says that the function takes no leading error argument.
 type Complete = ThreadsafeFunction<String, Promise<String>, String, Status, false, true>;
 
 #[module_init]
@@ -20,6 +23,7 @@ fn init() {
     }
 }
 
+/// What the shim holds: a [`host_pi::Extension`].
 #[napi]
 pub struct Extension(host_pi::Extension);
 
@@ -32,7 +36,9 @@ impl Extension {
         Ok(Self(host_pi::Extension::new(host, agent_dir.into())))
     }
 
-    /// `now` is the host's clock, in milliseconds.
+    /// Handles one event, after the `entries` that were stored since the last, and returns the reply. All are
+    /// JSON. `from_root` says that the entries are the whole branch. `now` is the host's clock, in
+    /// milliseconds.
     #[napi(catch_unwind)]
     pub fn dispatch(&mut self, event: String, entries: Vec<String>, from_root: bool, now: i64) -> String {
         self.0.dispatch(&event, &entries, from_root, Timestamp::from_millisecond(now).unwrap_or_default())
@@ -49,6 +55,7 @@ impl Extension {
     }
 }
 
+/// Sends a job's requests to the model through the shim.
 struct Shim(Complete);
 
 #[async_trait]

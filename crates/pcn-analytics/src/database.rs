@@ -18,6 +18,7 @@ const SCHEMA_VERSION: i32 = 1;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
 const WAL_RETRY: Duration = Duration::from_millis(10);
 
+/// What a usable path holds: no file or an empty database, or else our store.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Contents {
     Nothing,
@@ -27,7 +28,7 @@ pub(crate) enum Contents {
 /// Where our store is or will be, and whether it is there yet. Creates nothing.
 pub(crate) fn find(location: &Location) -> Result<(Location, Contents), Error> {
     let beside = location.beside();
-    // Once it stands beside another database it stays there, even if that one is removed.
+    // A store that was put beside another program's database stays there, even if that one is removed.
     if !beside.path().exists() {
         match probe(location) {
             Err(Error::Foreign(_)) => {}
@@ -37,6 +38,7 @@ pub(crate) fn find(location: &Location) -> Result<(Location, Contents), Error> {
     probe(&beside).map(|contents| (beside, contents))
 }
 
+/// What is at `location`, found without writing. Fails if it is neither empty nor our store.
 fn probe(location: &Location) -> Result<Contents, Error> {
     location.refuse_links()?;
     let path = location.path();
@@ -51,15 +53,16 @@ fn probe(location: &Location) -> Result<Contents, Error> {
     }
 }
 
-/// Fails unless the database is empty or ours to use.
+/// Whether the open database is empty or our store. Fails if it is another program's, or has a newer schema.
 pub(crate) fn contents(db: &Connection, path: &Path) -> Result<Contents, Error> {
     let sql = "SELECT application_id, user_version, EXISTS (SELECT 1 FROM sqlite_schema)
                FROM pragma_application_id, pragma_user_version";
     let header = db.query_row(sql, [], |row| <(i32, i32, bool)>::try_from(row));
-    match header.map_err(Error::sqlite(path))? {
-        (0, 0, false) => Ok(Contents::Nothing),
-        (APPLICATION_ID, SCHEMA_VERSION, _) => Ok(Contents::Ours),
-        (APPLICATION_ID, version, _) if version > SCHEMA_VERSION => Err(Error::Newer(path.into(), version)),
+    let (application_id, version, has_tables) = header.map_err(Error::sqlite(path))?;
+    match (application_id, version) {
+        (0, 0) if !has_tables => Ok(Contents::Nothing),
+        (APPLICATION_ID, SCHEMA_VERSION) => Ok(Contents::Ours),
+        (APPLICATION_ID, _) if version > SCHEMA_VERSION => Err(Error::Newer(path.into(), version)),
         _ => Err(Error::Foreign(path.into())),
     }
 }
@@ -88,6 +91,7 @@ pub(crate) fn open_to_write(location: &Location) -> Result<Connection, Error> {
     Ok(db)
 }
 
+/// Opens the database at `path`. `query` is the end of its URI: empty, or `?` and SQLite's parameters.
 fn connect(path: &Path, query: &str, flags: OpenFlags) -> Result<Connection, Error> {
     let uri =
         format!("file:{}{query}", percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC));
@@ -99,14 +103,15 @@ fn connect(path: &Path, query: &str, flags: OpenFlags) -> Result<Connection, Err
         db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_VIEW, false)?;
         Ok(db)
     };
-    // Without its message, which repeats the path in encoded form.
+    // SQLite's message is dropped, since it repeats the path in encoded form.
     open().map_err(|error| match error {
         SqliteFailure(code, _) => Error::Sqlite(path.into(), SqliteFailure(code, None)),
         other => Error::Sqlite(path.into(), other),
     })
 }
 
-/// When two hosts switch a new file to WAL at once, SQLite fails one of them without waiting.
+/// Switches to the write-ahead log, and retries while the file is busy: when two hosts switch a new file at
+/// once, SQLite fails one of them without waiting.
 fn enter_wal(db: &Connection) -> rusqlite::Result<()> {
     let switch = || db.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;");
     let started = Instant::now();

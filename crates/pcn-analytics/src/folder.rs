@@ -80,7 +80,7 @@ impl ProjectFolder {
         })
     }
 
-    /// Makes ready to write `file`.
+    /// Creates the folders above `file`, and our `.gitignore` if the file is in our folder. Fails on a link.
     fn prepare(&self, file: &Path) -> Result<(), Error> {
         self.refuse_links(file)?;
         if file.starts_with(&self.path) {
@@ -92,6 +92,7 @@ impl ProjectFolder {
         create_parent(file)
     }
 
+    /// Fails if `path`, or a folder between it and the project, is a symbolic link.
     // Checked by name: SQLite takes a path, not a directory handle, and what this guards against is a link
     // that came with a checkout, not a process that races us. `is_symlink` covers Windows junctions too.
     fn refuse_links(&self, path: &Path) -> Result<(), Error> {
@@ -106,6 +107,8 @@ impl ProjectFolder {
 #[derive(Clone, Debug)]
 pub struct Location {
     path: PathBuf,
+    /// The folder whose rule against links applies to `path`; `None` for a path that the user chose
+    /// elsewhere.
     guard: Option<ProjectFolder>,
 }
 
@@ -127,11 +130,13 @@ impl Location {
         name.into()
     }
 
+    /// Fails if a link leads to the database, or to one of the files that SQLite keeps beside it.
     pub(crate) fn refuse_links(&self) -> Result<(), Error> {
         let Some(folder) = &self.guard else { return Ok(()) };
         ["", "-wal", "-shm", "-journal"].iter().try_for_each(|end| folder.refuse_links(&self.companion(end)))
     }
 
+    /// Creates the folders that the database goes in.
     pub(crate) fn prepare(&self) -> Result<(), Error> {
         match &self.guard {
             Some(folder) => folder.prepare(&self.path),
@@ -146,7 +151,7 @@ fn create_parent(file: &Path) -> Result<(), Error> {
 
 fn create_if_absent(path: &Path, text: &str) -> Result<(), Error> {
     let written = File::create_new(path).and_then(|mut file| {
-        // On a full disk, an empty file would pass for a finished one from then on.
+        // If the write fails, as on a full disk, the empty file must go, or it would pass for a finished one.
         file.write_all(text.as_bytes()).inspect_err(|_| drop(fs::remove_file(path)))
     });
     ignoring(ErrorKind::AlreadyExists, written).map_err(Error::io(path))

@@ -1,8 +1,8 @@
 //! Throughline's folder in a project, and its SQLite store of savings.
 //!
-//! - [`ProjectFolder`] is `<project>/.pi/pcn`: the control markers, the reports and the default store.
+//! - [`ProjectFolder`] is `<project>/.pi/pcn`: the marker files, the reports and the default store.
 //! - [`Store`] counts each [`Event`] once and gives [`Totals`]. It holds no conversation text.
-//! - [`Recorder`] runs a store on a background thread, so that a locked or broken file costs a hook nothing.
+//! - [`Recorder`] runs a store on a background thread, so that a locked or broken file never delays the agent.
 //!
 //! Totals are running sums kept beside the events. Summing the events on demand would be simpler, but a
 //! lifetime total would then shrink whenever retention pruned them. *Lifetime* is all that one store has

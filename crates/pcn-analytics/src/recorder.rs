@@ -41,7 +41,7 @@ pub enum Unavailable {
     Failed(String),
 }
 
-/// Room for days of work while the store fails.
+/// The most events in the queue: room for days of work while the store fails.
 const MAX_WAITING: usize = 50_000;
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LONGEST_RETRY: Duration = Duration::from_secs(60);
@@ -49,6 +49,7 @@ const LONGEST_RETRY: Duration = Duration::from_secs(60);
 const CHECK_WAIT: Duration = Duration::from_secs(3);
 const CLOSE_WAIT: Duration = Duration::from_millis(500);
 
+/// [`Store::open`], or a test's stand-in for it.
 type Open = fn(&Location, u32) -> Result<Store, Error>;
 
 // A queue under a lock rather than `mpsc`: a failed batch goes back to its front, and a full queue must not
@@ -65,9 +66,12 @@ struct Shared {
 struct State {
     waiting: Vec<Event>,
     dropped: u64,
+    /// The totals should be read even if no event is waiting.
     wants_totals: bool,
     closing: bool,
+    /// The thread has started and not yet ended.
     running: bool,
+    /// The outcome of the thread's latest use of the store.
     latest: Option<Result<Arc<Summary>, Unavailable>>,
 }
 
@@ -84,7 +88,7 @@ impl Recorder {
 
     /// Queues an event. If the queue is full or closed, it counts as [`dropped`](Self::dropped).
     pub fn record(&self, event: Event) {
-        self.ask(|state| {
+        self.update_and_start(|state| {
             if state.closing || state.waiting.len() >= MAX_WAITING {
                 state.dropped += 1;
             } else {
@@ -95,7 +99,7 @@ impl Recorder {
 
     /// Asks for new totals, to see what other hosts wrote. Our own writes renew them anyway.
     pub fn refresh(&self) {
-        self.ask(|state| state.wants_totals = true);
+        self.update_and_start(|state| state.wants_totals = true);
     }
 
     /// The latest totals, or why there are none. The first call also asks for them.
@@ -125,7 +129,8 @@ impl Recorder {
         drop(self.shared.changed.wait_timeout_while(self.shared.lock(), CLOSE_WAIT, |state| state.running));
     }
 
-    fn ask(&self, change: impl FnOnce(&mut State)) {
+    /// Changes the shared state, and starts the thread if this is the first call.
+    fn update_and_start(&self, change: impl FnOnce(&mut State)) {
         self.shared.update(change);
         self.start.call_once(|| {
             let shared = Arc::clone(&self.shared);
@@ -154,26 +159,28 @@ impl Shared {
         self.changed.notify_all();
     }
 
+    /// The thread's loop: writes each batch and renews the totals, until the recorder closes.
     fn run(&self) {
         let mut store = None;
         let mut retry = FIRST_RETRY;
         loop {
-            let (mut batch, last) = self.next_batch();
-            if last && batch.is_empty() {
+            let (mut batch, is_closing) = self.next_batch();
+            if is_closing && batch.is_empty() {
                 break;
             }
-            let result = self.exchange(&mut store, &mut batch);
+            let result = self.write_and_read(&mut store, &mut batch);
             let failed = result.is_err();
             self.update(|state| {
                 state.latest =
                     Some(result.map(Arc::new).map_err(|error| Unavailable::Failed(error.to_string())));
                 state.wants_totals |= failed;
+                // A batch that was not written goes back to the front of the queue.
                 batch.append(&mut state.waiting);
                 state.dropped += batch.len().saturating_sub(MAX_WAITING) as u64;
                 batch.truncate(MAX_WAITING);
                 state.waiting = batch;
             });
-            if last {
+            if is_closing {
                 break;
             }
             if failed {
@@ -194,13 +201,15 @@ impl Shared {
         (mem::take(&mut state.waiting), state.closing)
     }
 
-    /// Writes the batch, emptying it if that succeeds, and reads the totals.
-    fn exchange(&self, held: &mut Option<Store>, batch: &mut Vec<Event>) -> Result<Summary, Error> {
+    /// Writes the batch, emptying it if that succeeds, and reads the totals. `held` is the store that stays
+    /// open between calls.
+    fn write_and_read(&self, held: &mut Option<Store>, batch: &mut Vec<Event>) -> Result<Summary, Error> {
         let RecorderOptions { location, retention_days, project } = &self.options;
-        // After a `git clean`, writes would go on into a file that has no name.
+        // If the file was deleted, as by `git clean`, writes to the open store would be lost. Open it anew.
         held.take_if(|store| !store.path().exists());
         let store = match held {
             Some(store) => store,
+            // Only an event creates the store.
             None if batch.is_empty() => {
                 return match Store::open_read_only(location) {
                     Err(Error::Missing(_)) => Ok(Summary::default()),

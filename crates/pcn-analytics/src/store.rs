@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use crate::database::{self, Contents};
 use crate::{Error, Event, Location, Scope, Sum, Summary, Totals};
 
-/// The analytics database. Calls block; a hook uses a [`Recorder`](crate::Recorder).
+/// The analytics database. Calls block, so a running session uses a [`Recorder`](crate::Recorder).
 ///
 /// Another program's database at the same path, such as pi-context-ninja's, is left as it is, and the store
 /// goes beside it as `<name>.throughline.sqlite`. A corrupt file or a newer schema is refused.
@@ -82,6 +82,7 @@ impl Store {
     /// At most `limit` of a scope's retained events, newest first.
     pub fn latest(&self, scope: Scope<'_>, limit: u32) -> Result<Vec<Event>, Error> {
         let (column, name) = match scope {
+            // Every row matches `'' = ''`. The other scopes are named as their columns are.
             Scope::Lifetime => ("''", ""),
             named => scope_key(named),
         };
@@ -106,7 +107,8 @@ impl Store {
     }
 
     pub(crate) fn summary(&self, project: &str) -> Result<Summary, Error> {
-        let _one_view = self.db.unchecked_transaction().map_err(Error::sqlite(&self.path))?;
+        // Both totals are read in one transaction, so that they agree.
+        let _transaction = self.db.unchecked_transaction().map_err(Error::sqlite(&self.path))?;
         Ok(Summary {
             path: Some(self.path.clone()),
             project: self.totals(Scope::Project(project))?,
@@ -126,8 +128,10 @@ impl Store {
     }
 }
 
+/// Stores `event` and adds it to the totals of its three scopes, unless it was counted before.
 fn insert(db: &Connection, event: &Event) -> rusqlite::Result<()> {
-    if db.prepare_cached("INSERT OR IGNORE INTO seen VALUES (?)")?.execute([digest(event)])? == 0 {
+    let is_new = db.prepare_cached("INSERT OR IGNORE INTO seen VALUES (?)")?.execute([digest(event)])? > 0;
+    if !is_new {
         return Ok(());
     }
     let Event { key, session, project, at, kind, tool, .. } = event;
@@ -147,12 +151,14 @@ fn insert(db: &Connection, event: &Event) -> rusqlite::Result<()> {
     Ok(())
 }
 
-/// Part of the stored format: changing it would count every old event again.
+/// The event's identity in the `seen` table: the first eight bytes of a hash of its kind and key. It is part
+/// of the stored format, and changing it would count every old event again.
 fn digest(event: &Event) -> i64 {
     let hash = Sha256::new().chain_update(&event.kind).chain_update([0]).chain_update(&event.key).finalize();
     i64::from_be_bytes(std::array::from_fn(|index| hash[index]))
 }
 
+/// The `scope` and `name` columns of a scope's rows in the `totals` table.
 fn scope_key(scope: Scope<'_>) -> (&'static str, &str) {
     match scope {
         Scope::Session(id) => ("session", id),
@@ -161,6 +167,7 @@ fn scope_key(scope: Scope<'_>) -> (&'static str, &str) {
     }
 }
 
+/// The count in `column`. SQLite's integers are signed, and a negative one reads as zero.
 fn count(row: &Row<'_>, column: usize) -> rusqlite::Result<u64> {
     Ok(row.get::<_, i64>(column)?.max(0) as u64)
 }

@@ -27,13 +27,13 @@ pub(super) fn run(app: &mut App, args: &str, now: Timestamp) -> Result<String, S
     }
 }
 
-/// The news of the compaction follows once the host has stored it.
+/// Asks the host for a compaction. The answer is empty, since the person is told once the host has stored it.
 fn compact_now(app: &mut App, now: Timestamp) -> Result<String, String> {
     let actions = app.engine.handle(Event::CompactNow, now);
     if actions.is_empty() {
         return Err("There is nothing to compact yet.".into());
     }
-    app.outbox.is_being_read = false;
+    app.outbox.answer_is_on_screen = false;
     for action in actions {
         app.pass_on(action, now);
     }
@@ -47,13 +47,14 @@ fn status(app: &mut App, now: Timestamp) -> String {
         Tokens::ZERO => String::new(),
         _ => format!(" of {window} ({:.0}%)", 100.0 * status.context.as_f64() / window.as_f64()),
     };
-    let policy = match (status.own_threshold, status.thrift) {
-        (true, _) => "your threshold, in place of the defaults and thrift",
-        (_, true) => "thrift, within the default thresholds",
-        _ if app.engine.settings().memory.thrift => {
-            "the default thresholds (thrift is off for a local model)"
-        }
-        _ => "the default thresholds",
+    let policy = if status.own_threshold {
+        "your threshold, in place of the defaults and thrift"
+    } else if status.thrift {
+        "thrift, within the default thresholds"
+    } else if app.engine.settings().memory.thrift {
+        "the default thresholds (thrift is off for a local model)"
+    } else {
+        "the default thresholds"
     };
     let cache = match status.cache {
         Cache::Warm => "warm",
@@ -67,12 +68,10 @@ fn status(app: &mut App, now: Timestamp) -> String {
         ),
         ("Next", words::next_compaction(&status)),
         ("Policy", policy.into()),
-        ("Cache", cache.into()),
-        ("Switches", list_or_none(&words::switches(&app.engine))),
     ];
-    if let Some(hold) = status.hold {
-        rows.insert(3, ("Held back", hold.to_string()));
-    }
+    rows.extend(status.hold.map(|hold| ("Held back", hold.to_string())));
+    rows.push(("Cache", cache.into()));
+    rows.push(("Switches", list_or_none(&words::switches(&app.engine))));
     if status.percentage_dormant {
         rows.push(("Percentage", "dormant, since the host's own compaction is on".into()));
     }

@@ -51,7 +51,7 @@ pub(super) fn report(app: &mut App, now: Timestamp) -> String {
     mask_secrets(&parts.join("\n\n")).into()
 }
 
-/// Each setting below its origin. The defaults come first, since they matter least.
+/// The settings in force, grouped by where each was set. The defaults come first, since they matter least.
 fn settings(values: &[Value]) -> String {
     let mut values: Vec<_> = values.iter().collect();
     values.sort_by_key(|value| (value.origin != DEFAULT, &value.origin));

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use jiff::Timestamp;
 use om_display::{counted, dollars};
-use om_engine::{Engine, Projection, Removal, Savings, Tokens};
+use om_engine::{Engine, MemoryId, Projection, Removal, Savings, Tokens};
 use om_text::printable;
 
 use crate::words::{self, list_or_none, table, usage};
@@ -19,9 +19,12 @@ pub(super) fn status(app: &mut App, _: &str, now: Timestamp) -> Result<String, S
     let ledger = engine.ledger();
     let memory = &engine.settings().memory;
     let counts = ledger.counts();
-    let full = ledger.full(engine.branch());
+    let active = ledger.full(engine.branch());
     let visible = ledger.visible();
-    let [observations, reflections] = drift(&full, &visible);
+    let observation_ids = |memory: &Projection| memory.observations.iter().map(|one| one.id).collect();
+    let reflection_ids = |memory: &Projection| memory.reflections.iter().map(|one| one.id).collect();
+    let observation_drift = drift(&observation_ids(&active), &observation_ids(&visible));
+    let reflection_drift = drift(&reflection_ids(&active), &reflection_ids(&visible));
     let cost = if engine.model.prices.are_known() {
         format!(", {} at API prices", dollars(workers))
     } else {
@@ -36,17 +39,17 @@ pub(super) fn status(app: &mut App, _: &str, now: Timestamp) -> Result<String, S
         (
             "Observations",
             format!(
-                "{} recorded, {} dropped, {} active, {} visible (drift {observations})",
+                "{} recorded, {} dropped, {} active, {} visible (drift {observation_drift})",
                 counts.observations,
                 counts.dropped,
-                full.observations.len(),
+                active.observations.len(),
                 visible.observations.len(),
             ),
         ),
         (
             "Reflections",
             format!(
-                "{} recorded, {} visible (drift {reflections})",
+                "{} recorded, {} visible (drift {reflection_drift})",
                 counts.reflections,
                 visible.reflections.len()
             ),
@@ -55,7 +58,7 @@ pub(super) fn status(app: &mut App, _: &str, now: Timestamp) -> Result<String, S
         ("Visible pool", progress(visible.observation_tokens(), memory.observations_pool_max_tokens)),
         (
             "Active pool",
-            format!("{} (the dropper's target)", progress(full.observation_tokens(), engine.pool_target())),
+            format!("{} (the dropper's target)", progress(active.observation_tokens(), engine.pool_target())),
         ),
         ("Observer", words::observer(&status)),
         ("Next observation", next_observation),
@@ -78,22 +81,10 @@ fn progress(now: Tokens, limit: Tokens) -> String {
     format!("{now} of {limit} tokens")
 }
 
-/// For observations and reflections: how many the next full fold would add and remove.
-fn drift(full: &Projection, visible: &Projection) -> [String; 2] {
-    let ids = |memory: &Projection| -> [HashSet<String>; 2] {
-        [
-            memory.observations.iter().map(|observation| observation.id.to_string()).collect(),
-            memory.reflections.iter().map(|reflection| reflection.id.to_string()).collect(),
-        ]
-    };
-    let (full, visible) = (ids(full), ids(visible));
-    [0, 1].map(|kind| {
-        format!(
-            "+{} -{}",
-            full[kind].difference(&visible[kind]).count(),
-            visible[kind].difference(&full[kind]).count()
-        )
-    })
+/// How the `active` memories differ from the `visible` ones, which the latest summary shows. `+8 -2` means
+/// that eight are active but not visible yet, and two are visible but no longer active.
+fn drift(active: &HashSet<MemoryId>, visible: &HashSet<MemoryId>) -> String {
+    format!("+{} -{}", active.difference(visible).count(), visible.difference(active).count())
 }
 
 pub(super) fn view(app: &mut App, args: &str, _: Timestamp) -> Result<String, String> {
@@ -103,8 +94,9 @@ pub(super) fn view(app: &mut App, args: &str, _: Timestamp) -> Result<String, St
         _ => return Err(usage("om:view", VIEW_ARGUMENTS)),
     };
     let text = printable(&app.engine.memory_text(full)).into_owned();
-    // With no memory to show, the clipboard keeps what the person put there.
-    if text.contains('\n') {
+    // Without any memory the text is a single sentence, which should not overwrite the person's clipboard.
+    let has_memory = text.contains('\n');
+    if has_memory {
         app.outbox.push(Action::Copy(text.clone()));
     }
     Ok(text)
@@ -130,6 +122,7 @@ pub(super) fn forget(app: &mut App, args: &str, _: Timestamp) -> Result<String, 
     if args.is_empty() {
         return Err("Usage: /om:forget <id>".into());
     }
+    // The id may be that of an item of project memory, or else of something on this branch.
     if let Some(answer) = project::commands::forget(app, args) {
         return answer;
     }
@@ -139,7 +132,8 @@ pub(super) fn forget(app: &mut App, args: &str, _: Timestamp) -> Result<String, 
     Ok(forgotten(args, &removal))
 }
 
-/// It names what went by id alone, since any of it may repeat the text.
+/// The answer to `/om:forget`. It names what else was removed by id alone, since any of that may repeat the
+/// forgotten text.
 fn forgotten(id: &str, removal: &Removal) -> String {
     fn listed(title: &str, ids: &[impl ToString]) -> Option<String> {
         let ids: Vec<_> = ids.iter().map(ToString::to_string).collect();

@@ -20,7 +20,7 @@ pub struct Command {
     pub description: &'static str,
     /// What can be completed after it.
     arguments: &'static [&'static str],
-    /// What it says, or why it did nothing.
+    /// Runs it with its arguments. Returns its answer, which may be empty, or why it did nothing.
     run: fn(&mut App, &str, Timestamp) -> Result<String, String>,
 }
 
@@ -80,7 +80,8 @@ pub fn commands() -> &'static [Command] {
     ALL
 }
 
-/// The arguments of the command `name` that `prefix` could become. A whole one has none, so that Enter runs it.
+/// The arguments of the command `name` that start with `prefix`. There are none if `prefix` is a whole
+/// argument already, so that Enter runs the command.
 pub fn completions(name: &str, prefix: &str) -> Vec<&'static str> {
     let arguments = find(name).map_or(&[][..], |command| command.arguments);
     let prefix = prefix.trim_start();
@@ -95,8 +96,8 @@ fn find(name: &str) -> Option<&'static Command> {
 }
 
 impl App {
-    /// Runs `line` if it is one of our commands, and says whether it was. Where two extensions declare one
-    /// command, a host may number both, and take the plain name for a prompt.
+    /// Runs `line` if it is one of our commands, and says whether it was. When two extensions declare the
+    /// same command, a host may rename both with a number, and pass on the plain name as a prompt.
     pub fn run_if_command(&mut self, line: &str, now: Timestamp) -> bool {
         let Some(line) = line.strip_prefix('/') else { return false };
         let (name, arguments) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
@@ -112,7 +113,7 @@ impl App {
             Ok(text) => Notice::info(text),
             Err(text) => Notice::warning(text),
         };
-        self.outbox.is_being_read = self.session.has_terminal;
+        self.outbox.answer_is_on_screen = self.session.has_terminal;
         self.outbox.show(notice);
     }
 }

@@ -1,4 +1,4 @@
-//! The few lines of `/pcn status`, with which the doctor's report ends too.
+//! The few lines of `/pcn status`, which the doctor's report includes too.
 
 use crate::App;
 use crate::words::{self, list_or_none, table};

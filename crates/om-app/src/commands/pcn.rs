@@ -49,12 +49,15 @@ pub(super) fn open_dashboard(app: &mut App) -> Result<String, String> {
     if !app.session.has_terminal {
         return Err("The dashboard needs the interactive terminal.".into());
     }
-    app.analytics.recorder.iter().for_each(|recorder| recorder.refresh());
+    if let Some(recorder) = &app.analytics.recorder {
+        recorder.refresh();
+    }
     app.outbox.push(Action::OpenDashboard);
     Ok(String::new())
 }
 
-fn switch(app: &mut App, verb: &str, marker: Marker, what: &str) -> Result<String, String> {
+/// Removes `marker` if `verb` is `enable`, and sets it if it is `disable`. The answer starts with `subject`.
+fn switch(app: &mut App, verb: &str, marker: Marker, subject: &str) -> Result<String, String> {
     let folder = app.places.project_folder();
     let changed = if verb == "enable" { folder.clear(marker) } else { folder.set(marker) };
     changed.map_err(|error| format!("Not {verb}d: {error}"))?;
@@ -62,5 +65,5 @@ fn switch(app: &mut App, verb: &str, marker: Marker, what: &str) -> Result<Strin
     let still_off = dashboard_off(app).filter(|_| verb == "enable");
     let caveat =
         still_off.map(|cause| format!(" But the dashboard stays off ({cause}).")).unwrap_or_default();
-    Ok(format!("{what} {verb}d for this project.{caveat}"))
+    Ok(format!("{subject} {verb}d for this project.{caveat}"))
 }

@@ -75,7 +75,8 @@ pub(super) fn run(app: &mut App, arguments: &str, now: Timestamp) -> Result<Stri
     }
 }
 
-/// The project's memory comes last, since the end of a long message is what stays on the screen.
+/// The session's memory, then the project's. That comes last, since the end of a long message is what stays
+/// on the screen.
 fn list_memory(app: &mut App, arguments: &str, now: Timestamp) -> Result<String, String> {
     Ok(format!("{}\n\n{}", memory::view(app, arguments, now)?, project::commands::list(app)))
 }

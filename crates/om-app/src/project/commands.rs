@@ -19,6 +19,7 @@ pub(crate) fn recall(app: &mut App, arguments: &str, _: Timestamp) -> Result<Str
         return Err("Usage: /throughline recall WORDS|ID [--page N]".into());
     }
     let query = Query { id: None, query: Some(wanted.into()), page: paged.map(|(_, page)| page) };
+    // The person has no context window, so the search covers the messages in the agent's view too.
     let asker = Asker { reader: Reader { sees_nothing: true, ..Reader::default() }, ..Asker::default() };
     app.recall_for(&query, asker).map(|page| page.text).map_err(|error| error.to_string())
 }
@@ -36,8 +37,8 @@ pub(crate) fn remember(app: &mut App, text: &str, now: Timestamp) -> Result<Stri
     ))
 }
 
-/// Removes the item of project memory with this id, and takes it out of what this session is told. `None` if
-/// there is no such item.
+/// Removes the item of project memory with this id, and takes it out of what this session is told. Returns
+/// the command's answer; `None` if there is no such item, or the memory is off or cannot be read.
 pub(crate) fn forget(app: &mut App, id: &str) -> Option<Result<String, String>> {
     let memory = app.project.memory.as_ref().filter(|memory| memory.items().is_ok())?;
     let item = match memory.remove(id) {

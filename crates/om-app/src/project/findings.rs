@@ -8,13 +8,14 @@ use crate::{App, Checkup};
 impl Checkup {
     /// Adds what it finds of a project's history and memory. An absent one is switched off.
     pub fn add_project(&mut self, history: Option<&History>, memory: Option<&Memory>) {
-        let history =
-            history.map_or("off (searchEarlierSessions: false)".into(), |history| self.history(history));
-        let memory = memory.map_or("off (projectMemory: false)".into(), |memory| self.memory(memory));
+        let history = history
+            .map_or("off (searchEarlierSessions: false)".into(), |history| self.check_history(history));
+        let memory = memory.map_or("off (projectMemory: false)".into(), |memory| self.check_memory(memory));
         self.facts.extend([("Earlier sessions", history), ("Project memory", memory)]);
     }
 
-    fn history(&mut self, history: &History) -> String {
+    /// Adds the problems of the index, and returns how many sessions it holds, in words.
+    fn check_history(&mut self, history: &History) -> String {
         let IndexStatus { path, sessions, indexed, left_out, error } = history.status();
         if let Some(error) = error {
             let problem = format!(
@@ -36,7 +37,8 @@ impl Checkup {
         format!("{sessions}, of which {indexed} are indexed")
     }
 
-    fn memory(&mut self, memory: &Memory) -> String {
+    /// Adds the problems of the project's memory, and returns its size and place, in words.
+    fn check_memory(&mut self, memory: &Memory) -> String {
         let items = match memory.items() {
             Ok(items) => items,
             Err(error) => {
@@ -44,7 +46,8 @@ impl Checkup {
                 return "cannot be read".into();
             }
         };
-        if let Some(Briefing { left_out: left_out @ 1.., .. }) = Briefing::of(&items) {
+        let left_out = Briefing::of(&items).map_or(0, |briefing| briefing.left_out);
+        if left_out > 0 {
             let left_out = counted(left_out as u64, "item");
             self.problems.push((
                 "Project memory",

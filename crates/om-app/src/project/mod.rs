@@ -46,6 +46,8 @@ impl App {
         self.recall_for(query, Asker { reader, is_hosted: !self.engine.model.is_free(), is_patient: false })
     }
 
+    /// One page of what `query` asks for: from this session, and from earlier ones unless their search is
+    /// off.
     fn recall_for(&mut self, query: &Query, asker: Asker) -> Result<Page, RecallError> {
         let ProjectState { history, recall, .. } = &mut self.project;
         let engine = &self.engine;
@@ -59,10 +61,11 @@ impl App {
     /// Takes note of a model that the host knows. If it is local, its sessions are kept from hosted ones.
     pub fn note_model(&mut self, model: &ModelInfo) {
         let ProjectState { project: Some(project), noted_local, .. } = &mut self.project else { return };
-        if !model.is_free() || (&noted_local.0, &noted_local.1) == (&model.provider, &model.id) {
+        let name = (model.provider.clone(), model.id.clone());
+        if !model.is_free() || *noted_local == name {
             return;
         }
-        *noted_local = (model.provider.clone(), model.id.clone());
+        *noted_local = name;
         if let Err(error) = project.note_local_model(&model.provider, &model.id) {
             self.outbox.warn_once(&format!("it could not note that {} is a local model: {error}", model.id));
         }
@@ -74,6 +77,7 @@ impl App {
         let memory = self.project.memory.as_ref()?;
         let branch = self.engine.branch();
         let stored = Briefing::on(branch);
+        // Once a request has been sent, the system prompt must not gain anything.
         if stored.is_some() || !branch.replies().is_empty() {
             return stored?.standing(self.engine.ledger());
         }
@@ -94,9 +98,9 @@ impl App {
         Some(briefing.text)
     }
 
-    /// Follows the branch after each event.
+    /// Brings the project's memory up to date with the branch. It is called after each event.
     pub(crate) fn follow_project(&mut self, now: Timestamp) {
-        // A request lists the rules, so those that were forgotten go first.
+        // The request for new rules lists the kept ones, so those that were forgotten are removed first.
         self.drop_forgotten_rules();
         self.read_prompts(now);
     }

@@ -16,6 +16,8 @@ const NOTICE_BYTES: usize = 100;
 const ERROR_BYTES: usize = 300;
 
 impl App {
+    /// Queues the new prompts, and asks the host to send the request that reads them for rules, if one is
+    /// due.
     pub(super) fn read_prompts(&mut self, now: Timestamp) {
         let engine = &self.engine;
         let rules = &mut self.project.rules;
@@ -23,7 +25,10 @@ impl App {
         if let Err(error) = finder.advance(engine.branch(), engine.ledger(), engine.model.is_free()) {
             self.faults.note(&format!("a prompt could not be kept for the project's memory: {error}"));
         }
-        let Some(model) = finder.is_due().then(|| engine.side_model(now)).flatten() else { return };
+        if !finder.is_due() {
+            return;
+        }
+        let Some(model) = engine.side_model(now) else { return };
         // On the agent's own local server a request can evict its cache, which takes minutes to refill.
         if model.is_free() && model.provider == engine.model.provider && !finder.is_urgent() {
             return;
@@ -37,7 +42,9 @@ impl App {
     /// Takes an input before the host expands it: what the person typed, or `None` if an extension sent it.
     /// A host that reports this keeps templates and other extensions from adding to the project's memory.
     pub fn note_input(&mut self, typed: Option<&str>) {
-        self.project.rules.finder.iter_mut().for_each(|finder| finder.note_input(typed));
+        if let Some(finder) = &mut self.project.rules.finder {
+            finder.note_input(typed);
+        }
     }
 
     /// Takes the model's answer to [`Action::Ask`], or why there is none.
@@ -47,6 +54,7 @@ impl App {
         let changes = finder.finish(answer.as_ref().ok());
         let error = answer.as_ref().err();
         self.engine.end_side_request(&model, error, now);
+        // The failure counts against that model. If the engine still offers one, the finder may try again.
         if error.is_some() && self.engine.side_model(now).is_some() {
             finder.try_another_model();
         }
@@ -68,14 +76,14 @@ impl App {
         }
     }
 
-    /// A rule goes with the prompt that it was found in, and with any text that it repeats.
+    /// After a new retraction, removes from the project's memory the rules that were found in a forgotten
+    /// prompt or repeat a forgotten text, and tells the person.
     pub(super) fn drop_forgotten_rules(&mut self) {
         let ledger = self.engine.ledger();
-        let seen = std::mem::replace(&mut self.project.rules.last_forgetting, ledger.last_forgetting());
-        let Some(finder) = self.project.rules.finder.as_mut().filter(|_| seen < ledger.last_forgetting())
-        else {
-            return;
-        };
+        let rules = &mut self.project.rules;
+        let is_new_retraction = ledger.last_forgetting() > rules.last_forgetting;
+        rules.last_forgetting = ledger.last_forgetting();
+        let Some(finder) = rules.finder.as_mut().filter(|_| is_new_retraction) else { return };
         match finder.follow_retractions(self.engine.branch(), ledger) {
             Ok(removed) if removed.is_empty() => {}
             Ok(removed) => {
@@ -89,6 +97,7 @@ impl App {
     }
 }
 
+/// What a change means for later sessions, as a clause of a notice.
 fn describe(RuleChange { added, removed }: &RuleChange) -> String {
     let removed: Vec<String> =
         removed.iter().map(|item| format!("{:?}", gist(&item.text, NOTICE_BYTES))).collect();
