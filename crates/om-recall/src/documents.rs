@@ -83,7 +83,8 @@ pub fn each_document<E>(
 fn origins_where(branch: &Branch, ledger: &Ledger, keep: impl Fn(&str) -> bool) -> Vec<String> {
     let entries = (0..branch.len()).map(|pos| branch.entry(pos).id.as_str());
     let memories = (ledger.observations().iter().map(|observation| observation.id.as_str()))
-        .chain(ledger.reflections().iter().map(|reflection| reflection.id.as_str()));
+        .chain(ledger.reflections().iter().map(|reflection| reflection.id.as_str()))
+        .chain(ledger.pins().map(|pin| pin.id.as_str()));
     // A forgotten pin is in none of the ledger's lists.
     let forgotten: Vec<String> = (0..branch.len()).filter_map(|pos| forgotten_by(branch, pos)).collect();
     let ids = entries.chain(memories).chain(forgotten.iter().map(String::as_str));

@@ -1,4 +1,4 @@
-use om_recall::{Found, Reader};
+use om_recall::{Document, Found, Reader, each_document, origins, retracted_origins};
 use om_session::{Block, Body, Content, Usage};
 use om_tokens::Tokens;
 use serde_json::json;
@@ -157,4 +157,19 @@ fn row_87_a_person_searches_all_and_is_answered_about_the_search() {
     let nothing = session.find(json!({"query": "zebra"}), reader);
     assert!(nothing.is_nothing());
     assert_eq!(nothing.page(None, Tokens(500)).unwrap().text, "Page 1 of 1.\nNothing matches \"zebra\".\n");
+}
+
+#[test]
+fn a_session_knows_the_origin_of_each_of_its_documents() {
+    let mut session = Session::default();
+    let user = session.add(Body::user("the walrus"));
+    let observation = session.observe("saw a walrus", &[&user]);
+    session.reflect("walruses recur", &[&observation]);
+    session.add(om_ledger::pin("mind the walrus"));
+
+    let own = origins(&session.branch, &session.ledger);
+    let is_own =
+        |document: Document| if own.contains(&document.origin) { Ok(()) } else { Err(document.text) };
+    assert_eq!(each_document(&session.branch, &session.ledger, "", None, is_own), Ok(()));
+    assert!(retracted_origins(&session.branch, &session.ledger).is_empty());
 }
