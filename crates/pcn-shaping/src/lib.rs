@@ -10,7 +10,7 @@
 //!
 //! The alternative is to rewrite the whole history before each request. That gives a smaller
 //! context and a larger bill, because each change to an old message discards the provider's prompt
-//! cache from there on. So the two edits of older results, [`Shaper::purge_errors`] and [`shrink`],
+//! cache from there on. So the two edits of older results, [`Shaper::purge_errors`] and [`shrink()`],
 //! are meant to go with a compaction. [`repair`] mends a reply that fell into repetition.
 //!
 //! ```
