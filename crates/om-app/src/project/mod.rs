@@ -95,7 +95,7 @@ impl App {
             "Throughline: the agent was given {told} of project memory{rest}. See /throughline memory."
         )));
         self.store(briefing.record());
-        Some(briefing.text)
+        briefing.standing(self.engine.ledger())
     }
 
     /// Brings the project's memory up to date with the branch. It is called after each event.
