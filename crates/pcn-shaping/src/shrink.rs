@@ -1,5 +1,5 @@
 use om_session::{Body, Branch, Handle, Pos};
-use om_text::{fit, without_escapes};
+use om_text::{clip, first_failure, fit, without_escapes};
 use om_tokens::{Tokens, count};
 
 use crate::draft::notice;
@@ -7,9 +7,12 @@ use crate::{Arrival, Credits, Mark, Shaped, Strategy};
 
 /// For the framing of a message, and for tokens that split differently once texts are joined.
 const SLACK: Tokens = Tokens(8);
+/// Enough of a failure's line to tell what failed.
+const FAILURE_BYTES: usize = 120;
 
 /// An edit that turns the tool result at `pos`, protected or not, into an excerpt of at most
-/// `budget` with its handle. Images go. The notice stays even if it alone is over the budget.
+/// `budget` with its handle. Images go. The notice and one failure line stay even if they are over
+/// the budget.
 /// `None` if the result fits already, or someone else has edited it.
 pub fn shrink(branch: &Branch, pos: Pos, budget: Tokens) -> Option<Body> {
     let result = Arrival::at(branch, pos)?;
@@ -24,7 +27,13 @@ pub fn shrink(branch: &Branch, pos: Pos, budget: Tokens) -> Option<Body> {
         images => format!("[{images} images omitted]\n{}", notice(&handle)),
     };
     let plain = without_escapes(&text);
-    let excerpt = fit(&plain, budget - count(&ending) - SLACK);
+    let mut excerpt = fit(&plain, budget - count(&ending) - SLACK);
+    // With so little room that the failure is cut, the rest would look like a success.
+    if let Some(failure) = first_failure(&plain).map(|line| clip(line, FAILURE_BYTES))
+        && (first_failure(&excerpt).is_none() || excerpt.len() < FAILURE_BYTES)
+    {
+        excerpt = failure;
+    }
     let short = [excerpt.trim_end(), &ending].join("\n").trim_start_matches('\n').to_owned();
 
     let shown = branch.shown(pos)?;
