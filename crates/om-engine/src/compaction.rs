@@ -31,7 +31,7 @@ impl Engine {
     /// The compaction that is `due`, if there is anything to cut. It calls no model.
     pub fn compact(&mut self, due: Due, now: Timestamp) -> Option<Compaction> {
         let view = self.view(&[]);
-        let plan = self.plan_summary(due, &view, now)?;
+        let plan = self.plan_summary(due, &self.triggers_for(due, &view), &view, now)?;
         Some(self.build_compaction(due, &plan, &view, &[]))
     }
 
@@ -51,7 +51,7 @@ impl Engine {
             let memory = self.ledger().project(self.branch(), plan.cut.first_kept(), full_fold);
             !memory.observations.is_empty() || !memory.reflections.is_empty()
         };
-        match self.plan_summary(reason.into(), &view, now) {
+        match self.plan_summary(reason.into(), &self.triggers_for(reason.into(), &view), &view, now) {
             Some(plan)
                 if !follows_instructions && (runs_no_workers || has_forgotten || has_memory(&plan)) =>
             {
@@ -85,8 +85,8 @@ impl Engine {
     }
 
     /// Adds a compaction to the `entries` of a turn's end if one is due, with the edits that go with it.
-    /// `forced` takes the place of the triggers' decision, unless they are off. Someone else is editing the
-    /// `edited` messages at this moment.
+    /// `forced` takes the place of the triggers' decision, unless they are off and no retraction is due.
+    /// Someone else is editing the `edited` messages at this moment.
     pub(crate) fn compact_at_boundary(
         &mut self,
         entries: &mut Vec<Body>,
@@ -99,12 +99,14 @@ impl Engine {
             let by_triggers = triggers
                 .as_ref()
                 .and_then(|triggers| forced.or_else(|| engine.due_by_triggers(triggers, view, None, now)));
-            by_triggers.or_else(|| engine.due_to_retraction())
+            by_triggers.or_else(|| engine.due_to_retraction().map(|due| forced.unwrap_or(due)))
         };
         let mut view = self.view(entries);
         let Some(mut due) = due_for(self, &view) else { return };
+        // After an overflow these go by the request that was refused, so they are taken before it shrinks.
+        let limits = self.triggers_for(due, &view);
         // Results too large for the window become excerpts first, which may make the compaction needless.
-        let room = self.outlook(&self.triggers_for(due, &view), &view, None, now).room;
+        let room = self.outlook(&limits, &view, None, now).room;
         let excerpts =
             room.excerpts(&view).into_iter().filter_map(|(pos, most)| shrink(self.branch(), pos, most));
         let excerpts: Vec<_> = excerpts.collect();
@@ -114,7 +116,7 @@ impl Engine {
             let Some(still_due) = due_for(self, &view) else { return };
             due = still_due;
         }
-        let Some(plan) = self.plan_summary(due, &view, now) else { return };
+        let Some(plan) = self.plan_summary(due, &limits, &view, now) else { return };
         replace_edits(entries, self.purges(plan.cut.first_kept()));
         // What the purges save is counted as theirs, so the compaction's sizes are measured after them.
         let view = self.view(entries);
@@ -142,11 +144,16 @@ impl Engine {
     }
 
     /// Where to cut and what the summary may take, if a compaction would free anything.
-    fn plan_summary(&self, due: Due, view: &View, now: Timestamp) -> Option<SummaryPlan> {
-        let triggers = self.triggers_for(due, view);
-        let outlook = self.outlook(&triggers, view, Some(due.incoming), now);
+    fn plan_summary(
+        &self,
+        due: Due,
+        triggers: &Triggers,
+        view: &View,
+        now: Timestamp,
+    ) -> Option<SummaryPlan> {
+        let outlook = self.outlook(triggers, view, Some(due.incoming), now);
         let room = outlook.room;
-        let mut cut = self.cut_for(due.reason, &triggers, view, &outlook);
+        let mut cut = self.cut_for(due.reason, triggers, view, &outlook);
         let is_requested_mid_run =
             due.reason == Reason::Requested && self.derived.progress.work_in_hand().is_some();
         if let Some(past_retracted) = self.cut_past_retracted(view) {

@@ -74,6 +74,8 @@ fn row_10_in_a_small_window_the_summary_leaves_room_for_work() {
             if turn % 3 == 0 {
                 rig.add(Engine::pin(&format!("Pin {turn} {}", filler(100))));
                 rig.add(Body::user(format!("Request {turn} {}", filler(150))));
+                // Reads that nothing has come of would stay, as they do in the bare host.
+                rig.exchange("", vec![Call::edit("src/exporter.rs", "a", "b")]);
             }
             rig.work(Conduct::Good);
             if rig.grow(500).is_some() {
@@ -106,6 +108,16 @@ fn an_overflow_is_compacted_and_resumed_once() {
     assert_eq!(rig.overflow(), []);
     rig.grow_to(60_000, 4_000);
     assert_ne!(rig.overflow(), []);
+}
+
+#[test]
+fn excerpts_after_an_overflow_leave_the_summary_its_room() {
+    let mut rig = Rig::new(model(200_000)).started();
+    rig.call(Call::bash("cargo test", "").failing("error: the build failed"));
+    rig.exchange("", vec![Call::read("scan.pdf", Content(vec![Block::Image; 150]))]);
+    rig.overflow();
+    let request = rig.request_text();
+    assert!(request.contains("Port the exporter") && request.contains("the build failed"), "{request}");
 }
 
 #[test]
