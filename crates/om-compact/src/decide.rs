@@ -1,6 +1,6 @@
 use om_tokens::Tokens;
 
-use crate::room::{LEAST_REPLY, WORK_IN_HAND_SHARE};
+use crate::room::WORK_IN_HAND_SHARE;
 use crate::{Cache, Hold, Measure, Reason, Situation, Triggers, thrift};
 
 /// The share of the conversation that a compaction must free, unless the request would not fit without it.
@@ -18,14 +18,17 @@ pub fn decide(triggers: &Triggers, situation: &Situation) -> Decision {
         let makes_it_fit = limit.reason == Reason::Window
             && request > triggers.window
             && request - removable <= triggers.window;
-        let enough = if request - removable >= limit.at && !makes_it_fit {
+        // How much a compaction must free to be worth it: much if the limit stays passed even so, anything
+        // if it saves the request, and otherwise a usual share.
+        let stays_passed = request - removable >= limit.at && !makes_it_fit;
+        let enough = if stays_passed {
             measure.context.times(WORTH_FALLING_SHORT)
         } else if limit.reason == Reason::Window {
             Tokens::ZERO
         } else {
             measure.conversation().times(WORTH_A_COMPACTION)
         };
-        let last_reply_at = triggers.window - LEAST_REPLY;
+        let last_reply_at = triggers.reply_line();
         let makes_a_reply_possible = limit.reason == Reason::Reserve
             && (last_reply_at..last_reply_at + removable).contains(&(measure.context + incoming));
         if makes_a_reply_possible || removable > enough {
@@ -93,14 +96,15 @@ impl Limit {
 /// trusts an estimate; the threshold and the percentage wait for the provider's own figure.
 fn limits(triggers: &Triggers, situation: &Situation) -> impl Iterator<Item = Limit> {
     let Measure { context, first_request, .. } = situation.measure;
-    let growth_gate = |first: Tokens| {
+    // After a compaction, the percentage also waits until the context has grown past the `first` request.
+    let grown_enough = |first: Tokens| {
         triggers
             .min_growth
             .filter(|_| situation.summary > Tokens::ZERO)
             .map_or(Tokens::ZERO, |gap| first + gap)
     };
     let percent =
-        triggers.percent_line().zip(first_request).map(|(line, first)| line.max(growth_gate(first)));
+        triggers.percent_line().zip(first_request).map(|(line, first)| line.max(grown_enough(first)));
     let in_force = |line| if triggers.are_defaults { default_line(line, situation) } else { Some(line) };
     [
         (Reason::Ceiling, context, triggers.ceiling),
@@ -114,7 +118,7 @@ fn limits(triggers: &Triggers, situation: &Situation) -> impl Iterator<Item = Li
     .filter_map(|(reason, now, at)| Some(Limit { reason, now, at: at? }))
 }
 
-/// Where a default threshold or percentage fires, if it does.
+/// The size of the context at which a default threshold or percentage, nominally `line`, fires, if it does.
 ///
 /// It takes the work in hand only if that alone reaches the line, so an agent that needs less never
 /// loses it to what came before. Once the agent has undone a cut, only the window may take it.
@@ -127,12 +131,14 @@ fn default_line(line: Tokens, situation: &Situation) -> Option<Tokens> {
     }
 }
 
-/// Whether the work in hand is more than a compaction at `line` would keep.
+/// Whether the work in hand takes more than its share of the room under `line`, the size of the context at
+/// which a trigger fires. The system prompt and tools do not count as room.
 fn has_much_in_hand(line: Tokens, situation: &Situation) -> bool {
     situation.work_in_hand > (line - situation.measure.overhead).times(WORK_IN_HAND_SHARE)
 }
 
-/// The reason for a compaction that no limit forces. Failing that, what holds one back, if any is wanted.
+/// The reason for a compaction that no limit forces. The error is what holds one back, or `None` if there is
+/// no call for one.
 fn optional(triggers: &Triggers, situation: &Situation) -> Result<Reason, Option<Hold>> {
     let Situation { measure, optional: cut, .. } = situation;
     let source_is_passed = triggers.source_between_runs.is_some_and(|limit| situation.source >= limit);

@@ -13,21 +13,22 @@ pub(crate) const TAIL_TURNS: usize = 12;
 const FORCED_TURNS_SHARE: f64 = 0.2;
 /// The same for the work in hand, which the agent is sure to need.
 pub(crate) const WORK_IN_HAND_SHARE: f64 = 0.5;
-/// What the hosts' own compaction keeps. On a small window we keep as much of the work in hand.
+/// The hosts' own compaction keeps whole turns until it has this much. We keep as much of the work in hand.
 const HOSTS_TAIL: Tokens = Tokens(20_000);
 /// The hosts' tools return up to about this much at once, and a low threshold still lets one such result stay.
 const ONE_RESULT: Tokens = Tokens(16_000);
 /// The summary's share of the room.
 const SUMMARY_SHARE: f64 = 0.35;
-/// Its share of what is left beside a large work in hand, once the agent has shown that it needs all that
-/// and may need more.
+/// Its share of what is left beside the files that the agent needs, if they fill much of the window and the
+/// agent has shown that it fetches them again.
 const CROWDED_SUMMARY_SHARE: f64 = 0.15;
 /// The running task's share of the window, beside the summary's.
 const TASK_SHARE: f64 = 0.6;
 /// A summary smaller than this cannot hold the task.
 const LEAST_SUMMARY: Tokens = Tokens(2_000);
-/// Pi caps a reply at 4,096 tokens short of the window, so a request must leave this much for any reply.
-pub(crate) const LEAST_REPLY: Tokens = Tokens(4_600);
+/// Beside a large work in hand that the agent has shown it needs, it may be as small as this. With the task
+/// and the room for a reply, that is less than the hosts' own compaction takes.
+const LEAST_CROWDED_SUMMARY: Tokens = Tokens(1_000);
 /// Less than this holds no summary at all.
 const LEAST_ROOM: Tokens = Tokens(500);
 /// A limit that the system prompt alone nearly fills cannot be met, so this share of it counts as room.
@@ -63,10 +64,15 @@ pub struct Room {
     most_kept: Tokens,
     /// What the window holds of one turn and a summary, if the reply's reserve gives way.
     largest_turn: Tokens,
-    /// The most of the work in hand that a forced cut keeps, and that a requested one does.
+    /// The most of the work in hand that any cut can keep, beside the least summary.
     most_in_hand: Tokens,
-    most_in_hand_on_request: Tokens,
+    /// The least that the summary is given. The reply's reserve gives way to it.
+    least_summary: Tokens,
+    /// Whether a forced cut keeps all that the host's own would.
+    matches_host: bool,
+    // These two are described in `Demands`.
     needs_its_work: bool,
+    at_risk: Tokens,
 }
 
 /// What must fit the window beside the summary and the tail, and what is wanted of the tail.
@@ -80,15 +86,18 @@ pub struct Demands {
     pub keep: Option<Tokens>,
     /// The agent has undone an earlier cut, so its work in hand comes before the summary.
     pub needs_its_work: bool,
+    /// The reads in view that such an agent is likely to fetch again if they are cut, by our count.
+    pub at_risk: Tokens,
 }
 
 impl Room {
     /// The room under `triggers`.
     pub fn new(triggers: &Triggers, measure: &Measure, demands: Demands) -> Self {
-        let Demands { incoming, task, keep, needs_its_work } = demands;
+        let Demands { incoming, task, keep, needs_its_work, at_risk } = demands;
         let ours = |tokens| measure.calibration.to_ours(tokens);
-        let exactly_under = |line: Tokens| ours(line - measure.overhead - incoming);
-        let under = |line: Tokens| exactly_under(line).max(ours(line.times(LEAST_SHARE_OF_A_LIMIT)));
+        // What a limit on the context leaves for the conversation.
+        let exactly_under = |limit: Tokens| ours(limit - measure.overhead - incoming);
+        let under = |limit: Tokens| exactly_under(limit).max(ours(limit.times(LEAST_SHARE_OF_A_LIMIT)));
 
         let usable = triggers.usable_window();
         let mut window = under(triggers.reserve_line().unwrap_or(usable).min(usable));
@@ -98,27 +107,25 @@ impl Room {
         }
         let task = task.min(window.times(TASK_SHARE));
         window -= task;
+        // The reply's reserve gives way to what the agent cannot do without, as it does in the bare host.
+        let largest_turn = (exactly_under(usable.min(triggers.reply_line())) - task).max(window);
+        let least_summary = LEAST_SUMMARY.min(largest_turn.times(SUMMARY_SHARE));
 
-        let lines = [triggers.ceiling, triggers.threshold, triggers.percent_line()];
-        let context = lines.into_iter().flatten().map(under).fold(window, Tokens::min);
+        let limits = [triggers.ceiling, triggers.threshold, triggers.percent_line()];
+        let context = limits.into_iter().flatten().map(under).fold(window, Tokens::min);
         let under_limits = triggers.source.map_or(context, |source| source.min(context));
-        let summary = context.times(SUMMARY_SHARE).max(least_summary(window));
+        let summary = context.times(SUMMARY_SHARE).max(least_summary);
         let most_kept = (window - summary).times(FULL).min(under_limits.max(ONE_RESULT));
         let usual = ours(TAIL_TOKENS)
             .min(under_limits.times(TAIL_SHARE_OF_LIMIT))
             .min(window.times(TAIL_SHARE_OF_WINDOW));
         let least_kept = keep.unwrap_or(usual).min(most_kept.times(LEAST_OF_MOST_KEPT));
 
-        // The reply's reserve gives way to what the agent cannot do without, as it does in the bare host.
-        let largest_turn = (exactly_under(usable.min(triggers.window - LEAST_REPLY)) - task).max(window);
-        let could_stay =
-            if triggers.are_defaults { largest_turn } else { under_limits } - least_summary(window);
-        let as_in_the_host = HOSTS_TAIL.min(could_stay);
-        let (most_in_hand, most_in_hand_on_request) = if needs_its_work {
-            (could_stay, could_stay)
-        } else {
-            (under_limits.times(WORK_IN_HAND_SHARE).max(as_in_the_host), as_in_the_host)
-        };
+        let least = if needs_its_work { least_summary.min(LEAST_CROWDED_SUMMARY) } else { least_summary };
+        // A limit that the person set holds even against the work in hand.
+        let most_in_hand = if triggers.are_defaults { largest_turn } else { under_limits } - least;
+        // On a small window the host's tail leaves so little room that it compacts at every turn.
+        let has_room_for_hosts_tail = HOSTS_TAIL <= under_limits.times(WORK_IN_HAND_SHARE);
         Self {
             summary,
             task,
@@ -128,8 +135,10 @@ impl Room {
             most_kept,
             largest_turn,
             most_in_hand,
-            most_in_hand_on_request,
+            least_summary,
+            matches_host: triggers.are_defaults && keep.is_none() && has_room_for_hosts_tail,
             needs_its_work,
+            at_risk,
         }
     }
 
@@ -150,28 +159,49 @@ impl Room {
     pub fn forced_cut(&self, view: &View, work_in_hand: Cut) -> Cut {
         let whole_tail = self.unhurried_cut(view).kept();
         let turns = Cut::keeping(view, whole_tail, self.under_limits.times(FORCED_TURNS_SHARE));
-        self.shortest_with(view, work_in_hand, self.most_in_hand).or_earlier(turns)
+        let usual_share = self.under_limits.times(WORK_IN_HAND_SHARE);
+        let most = self.spared_in_hand(view).max(usual_share);
+        self.at_least_the_hosts(view, self.shortest_with(view, work_in_hand, most).or_earlier(turns))
     }
 
-    /// The cut for when the host asks: it keeps as much of the work in hand as the host's own cut would, or
-    /// all of it for an agent that has shown that it needs it.
+    /// `cut`, or the host's own if that keeps more and the window has room for it. The agent then has to
+    /// fetch nothing again that it would still see in the bare host.
+    pub fn at_least_the_hosts(&self, view: &View, cut: Cut) -> Cut {
+        if self.matches_host { cut.or_earlier(self.hosts_cut(view)) } else { cut }
+    }
+
+    /// The cut for when the host asks: the shortest that leaves the agent no worse off than the host's own.
     pub fn requested_cut(&self, view: &View, work_in_hand: Cut) -> Cut {
-        self.shortest_with(view, work_in_hand, self.most_in_hand_on_request)
+        self.shortest_with(view, work_in_hand, self.spared_in_hand(view))
+    }
+
+    /// How much work in hand every cut spares: as much as the host's own cut would, which takes whole turns,
+    /// or all that fits for an agent that has shown that it needs it.
+    fn spared_in_hand(&self, view: &View) -> Tokens {
+        if self.needs_its_work {
+            self.most_in_hand
+        } else {
+            Cut::keeping(view, HOSTS_TAIL, self.most_in_hand).kept()
+        }
     }
 
     /// The cut that the host's own compaction would make, as far as it fits.
     pub fn hosts_cut(&self, view: &View) -> Cut {
-        Cut::keeping(view, HOSTS_TAIL, self.largest_turn - least_summary(self.window))
+        Cut::keeping(view, HOSTS_TAIL, self.largest_turn - self.least_summary)
     }
 
     /// The shortest cut, widened to the work in hand if that is within `most`, and to results that the model
     /// has not seen yet if they fit the window.
     fn shortest_with(&self, view: &View, work_in_hand: Cut, most: Tokens) -> Cut {
+        let mut cut = self.shortest_cut(view);
+        if work_in_hand.kept() <= most {
+            cut = cut.or_earlier(work_in_hand);
+        }
         let unanswered = Cut::keeping_from(view, view.unanswered());
-        [(work_in_hand, work_in_hand.kept() <= most), (unanswered, self.fits(view, unanswered.kept()))]
-            .into_iter()
-            .filter_map(|(cut, stays)| stays.then_some(cut))
-            .fold(self.shortest_cut(view), Cut::or_earlier)
+        if self.fits(view, unanswered.kept()) {
+            cut = cut.or_earlier(unanswered);
+        }
+        cut
     }
 
     /// Tokens that a compaction would free: the messages before `cut` and any excess in the current summary,
@@ -200,9 +230,15 @@ impl Room {
 
     /// The most that the summary may take beside the messages that `cut` keeps.
     pub fn summary_beside(&self, cut: Cut) -> Tokens {
-        let is_crowded = self.needs_its_work && cut.kept() > self.window.times(WORK_IN_HAND_SHARE);
-        let beside = (self.window - cut.kept()).times(if is_crowded { CROWDED_SUMMARY_SHARE } else { FULL });
-        self.summary.min(beside.max(least_summary(self.window)))
+        let needed = cut.kept().max(self.at_risk);
+        let is_crowded = self.needs_its_work && needed > self.window.times(WORK_IN_HAND_SHARE);
+        let beside = if is_crowded {
+            let least = self.least_summary.min(LEAST_CROWDED_SUMMARY);
+            (self.window - needed).times(CROWDED_SUMMARY_SHARE).max(least)
+        } else {
+            (self.window - cut.kept()).times(FULL).max(self.least_summary)
+        };
+        self.summary.min(beside)
     }
 
     /// The same in an automatic compaction, where it takes back no more than half of what the cut frees.
@@ -214,15 +250,11 @@ impl Room {
     /// Whether the latest `turn` fits the window beside all that came before it, or a summary of that.
     fn fits(&self, view: &View, turn: Tokens) -> bool {
         let before = view.summary() + view.message_tokens() - turn;
-        turn + before.min(least_summary(self.window)) <= self.largest_turn
+        turn + before.min(self.least_summary) <= self.largest_turn
     }
 }
 
-fn least_summary(window: Tokens) -> Tokens {
-    LEAST_SUMMARY.min(window.times(SUMMARY_SHARE))
-}
-
-/// The largest cap under which `sizes` add up to no more than `budget`.
+/// The largest size to which `sizes` can be clipped so that they add up to no more than `budget`.
 pub(crate) fn fair_share(mut sizes: Vec<Tokens>, mut budget: Tokens) -> Tokens {
     sizes.sort_unstable();
     for (index, &size) in sizes.iter().enumerate() {

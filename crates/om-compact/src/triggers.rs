@@ -8,7 +8,7 @@ use crate::Reason;
 pub struct Triggers {
     /// The model's window.
     pub window: Tokens,
-    /// A hard limit on the context, which ignores the growth gate.
+    /// A hard limit on the context, which does not wait for `min_growth`.
     pub ceiling: Option<Tokens>,
     /// Room to leave for the reply.
     pub reserve: Option<Tokens>,
@@ -33,6 +33,8 @@ pub struct Triggers {
 impl Triggers {
     /// Our counts are estimates, so the last twentieth of a window is never planned for.
     const USABLE: f64 = 0.95;
+    /// Pi caps a reply at 4,096 tokens short of the window, so a request must leave this much for any reply.
+    const LEAST_REPLY: Tokens = Tokens(4_600);
 
     /// The context at which a request may no longer fit.
     pub fn usable_window(&self) -> Tokens {
@@ -48,6 +50,11 @@ impl Triggers {
     /// The context at which the reply may no longer fit.
     pub fn reserve_line(&self) -> Option<Tokens> {
         self.reserve.map(|reserve| self.window - reserve)
+    }
+
+    /// The context at which not even a short reply fits.
+    pub fn reply_line(&self) -> Tokens {
+        self.window - Self::LEAST_REPLY
     }
 
     /// The context at which the percentage is reached.

@@ -43,10 +43,13 @@ impl Engine {
     /// The host's check follows the turn's last result with no event between, so this must guess before
     /// the results are stored. The decision itself is taken when the host asks.
     pub(crate) fn forecast_compaction(&mut self, now: Timestamp) {
-        // Thrift can wait a turn. A limit that is already passed is due anyway, or else no compaction helps.
-        let is_large = self.turn.results > self.model.window.times(LARGE_TURN);
-        let will_be_due = self.status(now).next.is_ok_and(|next| {
-            self.turn.results >= next.distance() && (next.distance() > Tokens::ZERO || is_large)
+        // Thrift can wait a turn. A limit that is already passed is due anyway, or else no compaction helps
+        // until the results are large or leave no room for a reply.
+        let status = self.status(now);
+        let is_urgent = self.turn.results > self.model.window.times(LARGE_TURN)
+            || status.context + self.turn.results >= self.triggers().reply_line();
+        let will_be_due = status.next.is_ok_and(|next| {
+            self.turn.results >= next.distance() && (next.distance() > Tokens::ZERO || is_urgent)
         });
         if (will_be_due || self.due_between_turns(now).is_some()) && self.host_finds_a_cut() {
             self.expect_from_check(Expected::BetweenTurns);

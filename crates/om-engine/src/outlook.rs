@@ -65,7 +65,7 @@ impl Engine {
     }
 
     /// Where to cut when the host asks. The host's own cut would keep more than ours. In the middle of a run
-    /// we take the host's, if much of the difference is files that the agent is still using.
+    /// we take the host's, if the window has room for it or much of the difference is files that are still in use.
     fn requested_cut(&self, view: &View, outlook: &Outlook) -> Cut {
         let Derived { branch, progress, .. } = &self.derived;
         let ours = outlook.room.requested_cut(view, outlook.work_in_hand);
@@ -73,7 +73,13 @@ impl Engine {
         let in_use = |cut: Cut| progress.reads_before(branch, cut.first_kept()).in_use;
         let uses_the_difference =
             in_use(ours) - in_use(hosts) > (hosts.kept() - ours.kept()).times(MUCH_IN_USE);
-        if uses_the_difference && progress.work_in_hand().is_some() { hosts } else { ours }
+        if uses_the_difference && progress.work_in_hand().is_some() {
+            hosts
+        } else if self.is_running() {
+            outlook.room.at_least_the_hosts(view, ours)
+        } else {
+            ours
+        }
     }
 
     /// The [`Outlook`] of a [`view`](Self::view). `incoming` is the size of a prompt by our count, and is
@@ -144,11 +150,14 @@ impl Engine {
         let measure = meter.measure(view);
         // What the person sent during the latest turn stays with that turn, so it needs no room as the task.
         let latest_turn = branch.replies().last().copied().unwrap_or_default();
+        let needs_its_work = progress.experience().wait_until.is_some();
+        let at_risk = needs_its_work.then(|| progress.reads_before(branch, branch.len()).at_risk);
         let demands = Demands {
             incoming: measure.calibration.to_provider(incoming),
             task: progress.task_tokens(branch, 0..latest_turn),
             keep: self.host.keep_recent,
-            needs_its_work: progress.experience().wait_until.is_some(),
+            needs_its_work,
+            at_risk: at_risk.unwrap_or_default(),
         };
         Room::new(triggers, &measure, demands)
     }

@@ -101,7 +101,7 @@ pub fn summarize(branch: &Branch, ledger: &Ledger, plan: &SummaryPlan, disk: Opt
     let given = given::collect(past);
     let for_task = plan.task.min(words::task_tokens(&given));
     let words = budget.pay(words::render(past, &given, budget.allowance(WORDS) + for_task), for_task);
-    let state = budget.take(STATE, |most| state::render(past, most));
+    let state = state_of_the_work(past, &mut budget);
     let todo = budget.take(TODO, |most| todo::render(past, most));
     let notes = budget.take(NOTES, |most| memory::notes(past, most));
     let mut timeline = Timeline::default();
@@ -117,22 +117,37 @@ pub fn summarize(branch: &Branch, ledger: &Ledger, plan: &SummaryPlan, disk: Opt
         memory::render(past, plan.pool.min(budget.left().times(MEMORY_SHARE)), plan.thrift);
     let memory = budget.pay(memory, Tokens::ZERO);
 
+    // The agent's words and calls, and then its files, fill the summary up to its usual size.
     let size = if plan.thrift { THRIFTY_SIZE } else { FREE_SIZE };
     let fill = (size - budget.spent()).max(LEAST_FILL).min(budget.left());
-    let (story, spare) = story(past, timeline, &unobserved, fill);
+    let (timeline, spare) = complete_timeline(past, timeline, &unobserved, fill);
     let copies = copies::collect(past, disk);
-    let mut budget = Budget::new(spare, spare);
-    let files = budget.take(WORKING_SET, |most| working_set::render(past, &copies, most));
-    let outlines = budget.take(OUTLINES, |most| outline::render(past, &copies, &files, most));
+    let mut for_files = Budget::new(spare, spare);
+    let files = for_files.take(WORKING_SET, |most| working_set::render(past, &copies, most));
+    let outlines = for_files.take(OUTLINES, |most| outline::render(past, &copies, &files, most));
 
     let mut text =
-        [preface, pins, words, guides, earlier, memory, outlines, files, story, state, todo, notes].concat();
+        [preface, pins, words, guides, earlier, memory, outlines, files, timeline, state, todo, notes]
+            .concat();
     text.truncate(text.trim_end().len());
     Summary { text, folded }
 }
 
-/// Adds the agent's words and calls to `timeline`. Returns its text, and what is left of `fill`.
-fn story(past: &Past, mut timeline: Timeline, unobserved: &[Range<Pos>], fill: Tokens) -> (String, Tokens) {
+/// The section on the state of the work. However small its share, it gets room for one open failure if that
+/// much is left.
+fn state_of_the_work(past: &Past, budget: &mut Budget) -> String {
+    let most = budget.allowance(STATE).max(state::ONE_FAILURE.min(budget.left()));
+    budget.pay(state::render(past, most), Tokens::ZERO)
+}
+
+/// Adds the agent's words and calls to `timeline`, within their shares of the `fill` tokens. Returns its text,
+/// and what is left of `fill`.
+fn complete_timeline(
+    past: &Past,
+    mut timeline: Timeline,
+    unobserved: &[Range<Pos>],
+    fill: Tokens,
+) -> (String, Tokens) {
     let paid = timeline.used();
     replies::add(past, &mut timeline, unobserved, fill.times(REPLIES_SHARE));
     calls::add(
@@ -152,10 +167,10 @@ pub fn anchors(branch: &Branch, ledger: &Ledger, budget: Tokens) -> String {
     let mut budget = Budget::new(budget, budget);
     let pins = budget.take(PINS, |most| words::pins(past, most));
     let words = budget.take(WORDS, |most| words::render(past, &given::collect(past), most));
-    let state = budget.take(STATE, |most| state::render(past, most));
+    let state = state_of_the_work(past, &mut budget);
     let todo = budget.take(TODO, |most| todo::render(past, most));
     let notes = budget.take(NOTES, |most| memory::notes(past, most));
-    let memory = memory::render(past, budget.left(), true).0.into_text();
+    let memory = smallest_memory(past, budget.left());
     format!(
         "Keep these facts in the summary exactly, and the user's words as they are.\n\n\
          {pins}{words}{state}{todo}{notes}{memory}"
@@ -169,13 +184,20 @@ pub fn memory_text(branch: &Branch, ledger: &Ledger, budget: Tokens) -> Option<S
     let mut budget = Budget::new(budget, budget);
     let pins = budget.take(PINS, |most| words::pins(past, most));
     let notes = budget.take(NOTES, |most| memory::notes(past, most));
-    let text = [pins, memory::render(past, budget.left(), true).0.into_text(), notes].concat();
+    let text = [pins, smallest_memory(past, budget.left()), notes].concat();
     (!text.is_empty()).then(|| {
         format!(
             "This is not from the user. It is what was recorded of this session so far, and needs no answer.\n\n{}",
             text.trim_end()
         )
     })
+}
+
+/// The observations and reflections within `budget`, with every drop applied that makes them smaller.
+fn smallest_memory(past: &Past, budget: Tokens) -> String {
+    let thrift = true;
+    let (section, _) = memory::render(past, budget, thrift);
+    section.into_text()
 }
 
 /// What the pins may take of a summary that has this `room`.

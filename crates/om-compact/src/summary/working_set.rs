@@ -12,7 +12,7 @@ use om_tokens::{Tokens, count};
 use super::copies::FileCopy;
 use super::git;
 use super::passage::{GAP, Passage, Standing};
-use super::past::Past;
+use super::past::{BEFORE_ALL, Past};
 use super::section::{CLOSING_TAG, Section};
 
 /// How many of the most lately used files can be in progress.
@@ -32,6 +32,7 @@ const FILE_FRAME: Tokens = Tokens(30);
 /// A gap before a block.
 const BLOCK_FRAME: Tokens = Tokens(3);
 
+/// Some lines of a file: `bytes` of the passage at index `passage` of the copy at index `file`.
 struct Block {
     file: usize,
     passage: usize,
@@ -72,6 +73,7 @@ pub(super) fn render(past: &Past, copies: &[FileCopy], budget: Tokens) -> Sectio
     section
 }
 
+/// The blocks of unfinished files that the cut takes out of view, and that have enough evidence to keep.
 fn blocks(past: &Past, copies: &[FileCopy]) -> Vec<Block> {
     let committed = git::last_commit(past);
     let weight = |pos| past.weight(pos, HALF_LIFE);
@@ -79,8 +81,9 @@ fn blocks(past: &Past, copies: &[FileCopy]) -> Vec<Block> {
     for (file, copy) in
         copies.iter().enumerate().take(FILES).filter(|(_, copy)| Some(copy.last_used) > committed)
     {
-        let known: usize = copy.passages.iter().map(|passage| passage.text.len() + 2 * NEARBY).sum();
-        let anywhere = copy.changes.iter().map(|&pos| weight(pos)).sum::<f64>() / known as f64;
+        // A change is also weak evidence for all that the agent has seen of the file.
+        let known_bytes: usize = copy.passages.iter().map(|passage| passage.text.len() + 2 * NEARBY).sum();
+        let anywhere = copy.changes.iter().map(|&pos| weight(pos)).sum::<f64>() / known_bytes as f64;
         let scale = if copy.changes.is_empty() { UNCHANGED } else { 1.0 };
         for (index, passage) in copy.passages.iter().enumerate() {
             let mut worth_keeping = Vec::new();
@@ -124,7 +127,7 @@ fn showable(past: &Past, text: &str, bytes: Range<usize>, secrets: &[Range<usize
         let start = end;
         end += line.len();
         if secrets.iter().any(|secret| secret.start < end && start < secret.end)
-            || past.retracted.is_in(0, line)
+            || past.retracted.is_in(BEFORE_ALL, line)
         {
             continue;
         }
@@ -143,10 +146,13 @@ fn split(passage: &Passage) -> impl Iterator<Item = Range<usize>> {
     std::iter::from_fn(move || {
         let least = (start + BLOCK_BYTES).min(text.len());
         let end = memchr::memchr(b'\n', &text[least..]).map_or(text.len(), |at| least + at + 1);
-        Some(std::mem::replace(&mut start, end)..end).filter(|bytes| !bytes.is_empty())
+        let block = start..end;
+        start = end;
+        (!block.is_empty()).then_some(block)
     })
 }
 
+/// One file's chosen `blocks` in a fence, with each gap marked, under a line that says if they are current.
 fn show(past: &Past, copy: &FileCopy, blocks: &[Block]) -> String {
     let mut text = String::new();
     let mut before: Option<&Block> = None;
@@ -176,6 +182,6 @@ fn show(past: &Past, copy: &FileCopy, blocks: &[Block]) -> String {
     } else {
         "not checked, so it may be out of date"
     };
-    let path = past.gist(0, copy.path.short(), PATH_BYTES);
+    let path = past.gist(BEFORE_ALL, copy.path.short(), PATH_BYTES);
     format!("{path} ({standing}):\n{}", fenced(text.trim_end_matches('\n')))
 }
