@@ -1,5 +1,6 @@
 //! A host, by default in the manner of Pi. Whatever a test does, it checks each batch against the promises.
 
+mod host;
 mod promises;
 mod provider;
 mod pump;
@@ -13,9 +14,9 @@ use om_engine::{
 use om_session::{Compaction, Edit, Reply};
 use serde_json::{Value, json};
 
+pub use host::{Pending, Route};
 pub use promises::{accounts_for, same_state};
 pub use provider::Provider;
-pub use pump::{Pending, Route};
 pub use stand_in::{Conduct, run, run_with_filler};
 
 pub const PRICES: Prices = Prices { input: 3.0, output: 15.0, cache_read: 0.3, cache_write: 3.75 };

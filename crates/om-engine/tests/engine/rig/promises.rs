@@ -1,9 +1,12 @@
+use om_compact::Progress;
 use om_engine::{Body, Branch, CompactionNote, Engine, Role, Timestamp, Tokens};
 use om_session::{Item, Pos};
 use om_tokens::count;
 
 /// A summary that is no longer than this had room for little but its first line.
 const ROOM_FOR_MORE: Tokens = Tokens(200);
+/// The most of the window that the running task may take in a summary.
+const TASK_SHARE: f64 = 0.6;
 
 /// What must hold of anything that the engine asks a host to append.
 pub fn may_append(engine: &Engine, body: &Body) {
@@ -34,8 +37,12 @@ pub fn may_append(engine: &Engine, body: &Body) {
             }
             has_true_handles(engine, &compaction.summary, cut);
             assert!(CompactionNote::of(compaction).is_some());
+            // The running task stays whole on top of the summary's own budget.
+            let mut progress = Progress::default();
+            progress.advance(branch);
+            let task = progress.task_tokens(branch, 0..cut).min(engine.model.window.times(TASK_SHARE));
             assert!(
-                count(&compaction.summary) < engine.model.window.times(0.5),
+                count(&compaction.summary) - task < engine.model.window.times(0.5),
                 "the summary crowds out the work"
             );
         }
@@ -54,7 +61,11 @@ fn has_true_handles(engine: &Engine, summary: &str, cut: Pos) {
         assert!(branch.position(id).is_some(), "{id} is no entry's id");
     }
     let latest = branch.sources(0..branch.len()).rfind(|item| *item.role == Role::User);
-    let is_owed = |prompt: &Item| prompt.pos < cut && !engine.ledger().is_forgotten(prompt.id.as_str());
+    let is_owed = |prompt: &Item| {
+        prompt.pos < cut
+            && branch.foreign_edit_of(prompt.pos).is_none()
+            && !engine.ledger().is_forgotten(prompt.id.as_str())
+    };
     if let Some(prompt) = latest.filter(is_owed).filter(|_| count(summary) > ROOM_FOR_MORE) {
         assert!(rest.contains(prompt.id.as_str()), "the latest prompt, {}, has no handle", prompt.id);
     }

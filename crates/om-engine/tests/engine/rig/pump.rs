@@ -1,35 +1,10 @@
 //! The host's side of the engine's events and actions, by Pi's route or by oh-my-pi's.
 
-use std::collections::VecDeque;
-
 use om_engine::{
-    Action, Answer, Awaited, Body, Capabilities, CompactionRequest, Delivery, Event, Job, Message, Shaped,
-    Starter,
+    Action, Answer, Awaited, Body, Capabilities, CompactionRequest, Delivery, Event, Message, Starter,
 };
 
-use super::{Rig, same_state};
-
-/// Which host the rig behaves like.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Route {
-    /// Takes edits and compactions at a turn's end.
-    Pi,
-    /// Changes messages as they arrive, and compacts only when its own check asks.
-    Omp,
-}
-
-/// What the engine has asked for that the host does later.
-#[derive(Default)]
-pub struct Pending {
-    /// Jobs that were handed out and have not run.
-    pub jobs: VecDeque<Job>,
-    /// The engine wants to hear of this turn's end.
-    pub turn_end: bool,
-    /// The engine left the summary to the host, with these facts to keep.
-    pub hosts_summary: Option<Option<String>>,
-    replacement: Option<Shaped>,
-    queued: Vec<(Body, Delivery)>,
-}
+use super::{Rig, Route, same_state};
 
 impl Rig {
     /// As that host, which is also handed the workers' jobs and keeps requests for forks.

@@ -1,18 +1,15 @@
 //! What must hold after each step, beyond what the rig checks of each batch.
 
-use om_engine::{Body, CompactionNote, Engine, Message, Role, Tokens};
+use om_engine::{Body, CompactionNote, Message, Role, Tokens};
 use om_session::{Item, Pos};
-use pcn_shaping::{Mark, Strategy};
+use pcn_shaping::Mark;
 
+use super::marks::{FAILING_CHECK, FAILURE, assert_nothing_withheld, is_withheld, mark_of};
 use super::world::World;
 use crate::rig::Route;
 
-/// The line in each output that failed.
-pub const FAILURE: &str = "error: the build failed";
-/// A command that fails each time that it is run.
-pub const FAILING_CHECK: &str = "cargo test";
-/// On a smaller window a large prompt may leave the summary no room for the state of the work.
-const ROOMY_WINDOW: Tokens = Tokens(32_000);
+/// A request this near to the end of the window leaves room for nothing but a short reply.
+const NO_ROOM: Tokens = Tokens(5_600);
 
 impl World {
     pub fn audit(&mut self) {
@@ -21,7 +18,7 @@ impl World {
                 Body::Compaction(compaction) => {
                     let Some(note) = CompactionNote::of(&compaction) else { continue };
                     self.seen.extend(["compaction".into(), format!("compaction: {}", note.reason)]);
-                    self.audit_summary(pos, &compaction.summary);
+                    self.audit_summary(pos, &compaction.summary, note.after);
                 }
                 Body::Edit(edit) => {
                     let Some(mark) = edit.own.and_then(|own| own.read::<Mark>()) else { continue };
@@ -38,7 +35,7 @@ impl World {
         assert!((savings.gross - savings.lost_cache - savings.workers).is_finite());
     }
 
-    fn audit_summary(&mut self, pos: Pos, summary: &str) {
+    fn audit_summary(&mut self, pos: Pos, summary: &str, next_request: Tokens) {
         let branch = self.rig.engine.branch();
         assert_nothing_withheld(&self.rig.engine, summary);
         for item in
@@ -61,7 +58,8 @@ impl World {
                 && !is_withheld(&self.rig.engine, run.pos)
                 && !is_withheld(&self.rig.engine, reply)
         };
-        if latest_run.is_some_and(|(run, _)| is_owed(&run)) && self.rig.engine.model.window >= ROOMY_WINDOW {
+        let had_room = next_request + NO_ROOM < self.rig.engine.model.window;
+        if had_room && latest_run.is_some_and(|(run, _)| is_owed(&run)) {
             self.seen.push("open failure".into());
             let tells = |line: &str| line.contains(FAILING_CHECK) && line.to_lowercase().contains("fail");
             assert!(summary.lines().any(tells), "the check that still fails is left out:\n{summary}");
@@ -75,11 +73,7 @@ impl World {
 
     fn audit_edit(&mut self, target: Pos, shown: &str, mark: &Mark) {
         let original = self.rig.engine.branch().source(target).unwrap().content.text();
-        let squeezed = mark.credits.iter().any(|(strategy, _)| strategy == Strategy::Shrink);
-        assert!(
-            squeezed || shown.contains(FAILURE) == original.contains(FAILURE),
-            "a failure is hidden: {shown}"
-        );
+        assert!(shown.contains(FAILURE) == original.contains(FAILURE), "a failure is hidden: {shown}");
         if let Some(handle) = mark.handle.as_ref().map(ToString::to_string) {
             assert!(shown.contains(&handle));
             self.assert_recalls(&handle, target);
@@ -124,24 +118,4 @@ impl World {
             assert!(rig.request_size() <= rig.engine.model.window, "{} does not fit", rig.request_size());
         }
     }
-}
-
-/// Nothing that was hidden, replaced or forgotten is in `text`.
-pub fn assert_nothing_withheld(engine: &Engine, text: &str) {
-    let withheld = (0..engine.branch().len()).filter(|&pos| is_withheld(engine, pos));
-    for mark in withheld.filter_map(|pos| mark_of(engine, pos)) {
-        assert!(!text.contains(&mark), "{mark} was withheld, but stands in:\n{text}");
-    }
-}
-
-fn is_withheld(engine: &Engine, pos: Pos) -> bool {
-    let branch = engine.branch();
-    branch.source(pos).is_none()
-        || branch.foreign_edit_of(pos).is_some()
-        || engine.ledger().is_forgotten(branch.entry(pos).id.as_str())
-}
-
-fn mark_of(engine: &Engine, pos: Pos) -> Option<String> {
-    let Body::Message(message) = &engine.branch().entry(pos).body else { return None };
-    message.content.text().split_whitespace().take(3).find(|word| word.starts_with("mark")).map(Into::into)
 }

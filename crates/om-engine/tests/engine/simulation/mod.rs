@@ -1,6 +1,7 @@
 //! Random sessions, on a clock that the test owns. `THROUGHLINE_SIM_STEPS` sets how many steps to take.
 
 mod audit;
+mod marks;
 mod reacting;
 mod steps;
 mod world;

@@ -4,7 +4,7 @@ use om_engine::{
 };
 use om_session::Spend;
 
-use super::audit::{FAILING_CHECK, FAILURE, assert_nothing_withheld};
+use super::marks::{FAILING_CHECK, FAILURE, assert_nothing_withheld};
 use super::steps::{Output, Size, Step, Twist, Words};
 use crate::rig::{Call, Conduct, Rig, Route, filler, model, note_in, priced, prose, run, settings};
 
