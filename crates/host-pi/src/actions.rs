@@ -20,7 +20,7 @@ pub(crate) fn carry_out(
     let mut of_app = Vec::new();
     for action in actions {
         match action {
-            om_app::Action::Engine(action) => of_engine.push(action),
+            om_app::Action::Engine(action) => of_engine.extend(driver.carry_out(action, at_boundary, reply)),
             om_app::Action::Ask(model, request) => {
                 of_app.push(Action::Ask { model: model_ref(&model), request: encode(&request) })
             }
@@ -33,7 +33,7 @@ pub(crate) fn carry_out(
         }
     }
     let mut job = None;
-    for action in driver.carry_out(of_engine, at_boundary, reply) {
+    for action in of_engine {
         match action {
             om_engine::Action::Append(entry) => reply.actions.push(Action::Append { entry }),
             om_engine::Action::Spend(spend, model) => {

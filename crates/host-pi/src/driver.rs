@@ -1,5 +1,5 @@
 use om_app::App;
-use om_engine::{Entry, Host, Message};
+use om_engine::{Action, Entry, Host, Message};
 
 use crate::environment::Environment;
 use crate::protocol::{Event, ForkCall, Reply};
@@ -23,13 +23,8 @@ pub(crate) trait Driver: Send {
     /// Notes a message that is about to be stored.
     fn arriving(&mut self, _message: &Message) {}
 
-    /// Carries out the engine's `actions` that need this host's own route, and returns the rest.
-    fn carry_out(
-        &mut self,
-        actions: Vec<om_engine::Action>,
-        at_boundary: bool,
-        reply: &mut Reply,
-    ) -> Vec<om_engine::Action>;
+    /// Carries out `action` if it needs this host's own route, and otherwise hands it back.
+    fn carry_out(&mut self, action: Action, at_boundary: bool, reply: &mut Reply) -> Option<Action>;
 
     /// Adds to `reply` whatever follows from the app's new state.
     fn follow(&mut self, _app: &App, _reply: &mut Reply) {}

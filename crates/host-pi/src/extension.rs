@@ -10,7 +10,6 @@ use om_engine::{
     TurnEnd,
 };
 use om_session::{MAX_LINE_BYTES, well_formed};
-use serde_json::json;
 
 use crate::actions::carry_out;
 use crate::driver::Driver;
@@ -21,7 +20,7 @@ use crate::pi::Pi;
 use crate::protocol::{
     CommandInfo, CompactionAnswer, Completion, Description, Event, ModelRef, Recalled, Reply, Start,
 };
-use crate::transport::decode;
+use crate::transport::{decode, encode_tool};
 use crate::{HostCompaction, HostKind, PendingJob, rivals};
 
 /// Throughline in Pi or oh-my-pi, for one session at a time.
@@ -243,13 +242,12 @@ impl Extension {
     }
 
     fn describe(&self) -> Description {
-        let tool = Engine::recall_tool();
         let dashboard = self.app.places().load_settings().settings.pcn.dashboard;
         let info =
             |command: &om_app::Command| CommandInfo { name: command.name, description: command.description };
         Description {
             commands: om_app::commands().iter().map(info).collect(),
-            tool: json!({"name": tool.name, "description": tool.description, "parameters": tool.parameters}),
+            tool: encode_tool(&Engine::recall_tool()),
             shortcut: dashboard.enabled.then_some(dashboard.shortcut),
         }
     }

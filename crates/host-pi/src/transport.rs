@@ -3,7 +3,7 @@
 use std::sync::mpsc::Sender;
 
 use async_trait::async_trait;
-use om_engine::{Fork, Job, Json, Message, Model, ModelError, Outcome, Request, Response, Role, Turn};
+use om_engine::{Fork, Job, Json, Message, Model, ModelError, Outcome, Request, Response, Role, Tool, Turn};
 use om_session::well_formed;
 use serde_json::{Value, json};
 
@@ -77,15 +77,16 @@ pub(crate) fn encode(request: &Request) -> Value {
             "content": [{"type": "text", "text": text}], "timestamp": 0,
         }),
     });
-    let tools = request.tools.iter().map(
-        |tool| json!({"name": tool.name, "description": tool.description, "parameters": tool.parameters}),
-    );
     json!({
         "systemPrompt": request.system,
         "messages": messages.collect::<Value>(),
-        "tools": tools.collect::<Value>(),
+        "tools": request.tools.iter().map(encode_tool).collect::<Value>(),
         "maxTokens": request.max_tokens,
     })
+}
+
+pub(crate) fn encode_tool(tool: &Tool) -> Value {
+    json!({"name": tool.name, "description": tool.description, "parameters": tool.parameters})
 }
 
 pub(crate) fn decode(json: &str) -> Result<Response, ModelError> {

@@ -7,7 +7,9 @@ mod spend;
 
 use jiff::SignedDuration;
 use om_app::App;
-use om_engine::{Capabilities, Delivery, Edit, Engine, Entry, Host, Json, Message, Tokens};
+use om_engine::{
+    Action as EngineAction, Capabilities, Delivery, Edit, Engine, Entry, Host, Json, Message, Tokens,
+};
 use serde_json::Value;
 
 use self::originals::Originals;
@@ -98,40 +100,32 @@ impl Driver for Omp {
         self.arriving = Target::of(message);
     }
 
-    fn carry_out(
-        &mut self,
-        actions: Vec<om_engine::Action>,
-        _: bool,
-        reply: &mut Reply,
-    ) -> Vec<om_engine::Action> {
-        let mut others = Vec::new();
-        for action in actions {
-            match action {
-                om_engine::Action::Replace(_) if !self.can_change_arrival() => {}
-                om_engine::Action::Rewrite(_) if !self.has(Internal::Rewrite) => {}
-                om_engine::Action::Spend(spent, _) if !self.has(Internal::Usage) => {
-                    others.push(om_engine::Action::Append(spend::record(spent)));
-                }
-                om_engine::Action::Replace(shaped) => {
-                    let own = Some(Json::of(&shaped.mark));
-                    reply.change =
-                        self.arriving.take().map(|target| Change { target, content: shaped.content, own });
-                }
-                om_engine::Action::Rewrite(Edit { target, content: Some(content), own }) => {
-                    let change = Change { target: Target::Entry(target.clone()), content, own };
-                    reply.actions.push(Action::Rewrite { id: target, change });
-                }
-                om_engine::Action::Queue(message, delivery) => {
-                    let deliver_as = match delivery {
-                        Delivery::NextRequest => DeliverAs::Aside,
-                        Delivery::NextPrompt => DeliverAs::NextTurn,
-                    };
-                    reply.actions.push(Action::Queue { message, deliver_as });
-                }
-                other => others.push(other),
+    fn carry_out(&mut self, action: EngineAction, _: bool, reply: &mut Reply) -> Option<EngineAction> {
+        match action {
+            EngineAction::Replace(_) if !self.can_change_arrival() => {}
+            EngineAction::Rewrite(_) if !self.has(Internal::Rewrite) => {}
+            EngineAction::Spend(spent, _) if !self.has(Internal::Usage) => {
+                return Some(EngineAction::Append(spend::record(spent)));
             }
+            EngineAction::Replace(shaped) => {
+                let own = Some(Json::of(&shaped.mark));
+                reply.change =
+                    self.arriving.take().map(|target| Change { target, content: shaped.content, own });
+            }
+            EngineAction::Rewrite(Edit { target, content: Some(content), own }) => {
+                let change = Change { target: Target::Entry(target.clone()), content, own };
+                reply.actions.push(Action::Rewrite { id: target, change });
+            }
+            EngineAction::Queue(message, delivery) => {
+                let deliver_as = match delivery {
+                    Delivery::NextRequest => DeliverAs::Aside,
+                    Delivery::NextPrompt => DeliverAs::NextTurn,
+                };
+                reply.actions.push(Action::Queue { message, deliver_as });
+            }
+            other => return Some(other),
         }
-        others
+        None
     }
 
     fn follow(&mut self, app: &App, reply: &mut Reply) {

@@ -4,7 +4,7 @@ mod fork;
 mod history;
 
 use om_app::App;
-use om_engine::{Body, Capabilities, Entry, Host};
+use om_engine::{Action as EngineAction, Body, Capabilities, Entry, Host};
 
 use self::history::{History, binds_thinking};
 use crate::driver::Driver;
@@ -68,24 +68,23 @@ impl Driver for Pi {
 
     fn carry_out(
         &mut self,
-        actions: Vec<om_engine::Action>,
+        action: EngineAction,
         at_boundary: bool,
         reply: &mut Reply,
-    ) -> Vec<om_engine::Action> {
-        let mut others = Vec::new();
-        for action in actions {
-            match action {
-                om_engine::Action::Append(entry) if at_boundary => reply.drafts.push(entry),
-                om_engine::Action::AwaitTurnEnd => reply.await_turn_end = true,
-                other => others.push(other),
+    ) -> Option<EngineAction> {
+        match action {
+            EngineAction::Append(entry) if at_boundary => {
+                let is_compaction = matches!(entry, Body::Compaction(_));
+                reply.drafts.push(entry);
+                // Pi clears its screen for a compaction among the drafts, but not for one that we store ourselves.
+                if is_compaction && self.has_terminal && self.appends_directly {
+                    reply.actions.extend(reply.drafts.drain(..).map(|entry| Action::Append { entry }));
+                }
             }
+            EngineAction::AwaitTurnEnd => reply.await_turn_end = true,
+            other => return Some(other),
         }
-        // Pi clears its screen for a compaction among the drafts, but not for one that we store ourselves.
-        let compaction = reply.drafts.iter().position(|entry| matches!(entry, Body::Compaction(_)));
-        if let Some(last) = compaction.filter(|_| self.has_terminal && self.appends_directly) {
-            reply.actions.extend(reply.drafts.drain(..=last).map(|entry| Action::Append { entry }));
-        }
-        others
+        None
     }
 
     fn forker(&self, api: &str) -> Option<fn(String) -> ForkCall> {
