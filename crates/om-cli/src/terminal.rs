@@ -62,11 +62,11 @@ pub fn table(alignment: &str, header: &[&str], rows: impl IntoIterator<Item = Ve
         column.set_padding((INDENT.len() as u16, 0));
         column.set_cell_alignment(if side == '>' { CellAlignment::Right } else { CellAlignment::Left });
     }
-    let lines = table.lines().enumerate().map(|(index, line)| match index == 0 && !header.is_empty() {
-        true => style(line.trim_end()).dim().to_string(),
-        false => line.trim_end().to_owned(),
-    });
-    lines.collect::<Vec<_>>().join("\n")
+    let mut lines: Vec<_> = table.lines().map(|line| line.trim_end().to_owned()).collect();
+    if !header.is_empty() {
+        lines[0] = style(&lines[0]).dim().to_string();
+    }
+    lines.join("\n")
 }
 
 /// One row of a [`table`].

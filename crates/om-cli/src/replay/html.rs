@@ -92,7 +92,7 @@ fn sessions(report: &Report) -> Markup {
             @let totals = &session.totals;
             details.session open[rank == 0] {
                 summary.row {
-                    span { (if session.title.is_empty() { session.name() } else { &session.title }) }
+                    span { (session.label()) }
                     span.bars {
                         i.bare style=(bar(totals.bare.total)) {}
                         i.ours style=(bar(totals.throughline.total)) {}

@@ -201,6 +201,11 @@ impl Replay {
     pub fn name(&self) -> &str {
         self.file.as_deref().unwrap_or("the built-in sample")
     }
+
+    /// What it goes by in a list of sessions.
+    pub fn label(&self) -> &str {
+        if self.title.is_empty() { self.name() } else { &self.title }
+    }
 }
 
 impl Totals {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use host_pi::HostCompaction;
 use om_engine::ModelInfo;
 use om_settings::{Loaded, Settings, Source, Sources, load};
@@ -42,35 +42,34 @@ pub fn choose(args: &ReplayArgs, place: &Place) -> Result<Chosen> {
     }
 
     let Loaded { settings, values, .. } = load(&sources);
-    let hosts = [&sources.project_host, &sources.global_host].map(document);
-    let of_host = HOST_KEYS.map(|key| {
-        hosts
-            .iter()
-            .map(|host| key.split('.').fold(host, |level, name| &level[name]))
-            .find(|value| !value.is_null())
-    });
-    let own = values
+    let mut changed: Vec<_> = values
         .iter()
         .filter(|value| value.origin != "default")
-        .map(|value| format!("{}={}", value.key, value.value));
-    let hosts_own =
-        HOST_KEYS.iter().zip(of_host).filter_map(|(key, value)| Some(format!("{key}={}", value?)));
-    let [enabled, reserve, keep_recent] = of_host;
-    let compaction = json!({"enabled": enabled, "reserveTokens": reserve, "keepRecentTokens": keep_recent});
+        .map(|value| format!("{}={}", value.key, value.value))
+        .collect();
+    let files = [&sources.project_host, &sources.global_host].map(document);
+    let mut compaction = json!({});
+    for key in HOST_KEYS {
+        let name = key.trim_start_matches("compaction.");
+        if let Some(value) = files.iter().map(|file| &file["compaction"][name]).find(|it| !it.is_null()) {
+            changed.push(format!("{key}={value}"));
+            compaction[name] = value.clone();
+        }
+    }
     let mut host = om_engine::Host::default();
     HostCompaction(compaction).apply(&ModelInfo::default(), &mut host);
-    Ok(Chosen { settings, changed: own.chain(hosts_own).collect(), host })
+    Ok(Chosen { settings, changed, host })
 }
 
 /// The three kinds of settings file.
 #[derive(Clone, Copy)]
-enum Kind {
+enum FileKind {
     Host,
     Compact,
     Pcn,
 }
 
-impl Kind {
+impl FileKind {
     fn of(key: &str) -> Self {
         match key.split_once('.') {
             Some((MEMORY | "compaction", _)) => Self::Host,
@@ -99,11 +98,11 @@ fn give(sources: &mut Sources, path: &Path) -> Result<()> {
     let source = Source { name: name.display().to_string(), text: om_app::read_settings(path)? };
     let content = source.document().map_err(|cause| anyhow!(cause))?;
     let has = |key: &String| !content[key.split('.').next().unwrap_or_default()].is_null();
-    let Some(kind) = keys().iter().find(|key| has(key)).map(|key| Kind::of(key)) else {
+    let Some(kind) = keys().iter().find(|key| has(key)).map(|key| FileKind::of(key)) else {
         terminal::warn(&format!("{}: it holds no setting that a replay uses", source.name));
         return Ok(());
     };
-    if let Kind::Host = kind {
+    if let FileKind::Host = kind {
         sources.global_host = None;
     }
     *kind.slot(sources) = Some(source);
@@ -128,17 +127,18 @@ fn set(sources: &mut Sources, key: &str, value: &str) -> Result<()> {
     let value = Source { name: "value.yaml".into(), text: value.into() }
         .document()
         .map_err(|cause| anyhow!(cause))?;
-    match HOST_KEYS.iter().position(|known| known == key) {
-        _ if value.is_null() => bail!("expected a value"),
-        Some(0) if !value.is_boolean() => bail!("expected true or false"),
-        Some(1..) if !value.is_u64() => bail!("expected a whole number"),
-        _ => {}
+    ensure!(!value.is_null(), "expected a value");
+    // Loading checks our own keys, but not the host's.
+    if key == "compaction.enabled" {
+        ensure!(value.is_boolean(), "expected true or false");
+    } else if HOST_KEYS.contains(&key.as_str()) {
+        ensure!(value.is_u64(), "expected a whole number");
     }
     // A variable would override the file.
     let variable = load(sources).values.into_iter().find(|value| value.key == *key).map(|value| value.origin);
     sources.env.remove(&variable.unwrap_or_default());
 
-    let slot = Kind::of(key).slot(sources);
+    let slot = FileKind::of(key).slot(sources);
     let mut content = document(slot);
     *key.split('.').fold(&mut content, |level, name| {
         if !level.is_object() {

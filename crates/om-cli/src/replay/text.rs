@@ -83,7 +83,7 @@ fn sessions(costliest: &[&Replay], most: usize) -> String {
     let room = terminal::width().saturating_sub(FIGURES_WIDTH).max(12);
     let rows = costliest.iter().take(most).map(|session| {
         let totals = &session.totals;
-        let name = cell(if session.title.is_empty() { session.name() } else { &session.title }, room);
+        let name = cell(session.label(), room);
         row(&[
             &name,
             &totals.requests,

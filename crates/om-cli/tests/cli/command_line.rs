@@ -54,7 +54,8 @@ fn colour_reaches_a_pipe_only_when_forced() {
 
 #[test]
 fn row_36_session_text_cannot_act_on_the_terminal() {
-    let (sandbox, evil) = (Sandbox::new(), "needle \x1b]0;title\x07\x1b[2J\u{9b}31m\u{202e} end");
+    let sandbox = Sandbox::new();
+    let evil = "needle \x1b]0;title\x07\x1b[2J\u{9b}31m\u{202e} end";
     let session = sandbox
         .session("a")
         .add(Body::user(evil))

@@ -141,7 +141,8 @@ fn what_a_fork_copied_is_counted_once() {
     let fork = Recording { header: sandbox.session("fork").header, ..parent.clone() }.task(1);
     sandbox.write("1.jsonl", parent.text());
     sandbox.write("2.jsonl", fork.text());
-    let (both, alone) = (sandbox.json(&["replay", "."]), sandbox.json(&["replay", "2.jsonl"]));
+    let both = sandbox.json(&["replay", "."]);
+    let alone = sandbox.json(&["replay", "2.jsonl"]);
     assert_eq!((&both["totals"]["requests"], &both["sessions"][1]["inherited"]), (&json!(6), &json!(4)));
     assert_near(number(&both["totals"]["bare"]["total"]), number(&alone["totals"]["bare"]["total"]));
 }

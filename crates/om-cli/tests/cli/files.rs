@@ -72,7 +72,8 @@ fn endless(start: &str, repeated: &str) -> Ran {
     let sandbox = Sandbox::new();
     let mut command = sandbox.command(&["replay", "-"]);
     let mut child = command.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    let (mut input, chunk) = (child.stdin.take().unwrap(), repeated.repeat(1 << 16));
+    let mut input = child.stdin.take().unwrap();
+    let chunk = repeated.repeat(1 << 16);
     input.write_all(start.as_bytes()).unwrap();
     while input.write_all(chunk.as_bytes()).is_ok() {}
     Ran::from(child.wait_with_output().unwrap())

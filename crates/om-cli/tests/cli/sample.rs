@@ -13,7 +13,8 @@ fn with_no_file_the_sample_is_replayed() {
     assert!(ran.out.lines().all(|line| line.chars().count() <= 80));
 
     let report = sandbox.json(&["replay"]);
-    let (totals, summary) = (&report["totals"], report["sessions"][0]["lastSummary"].as_str().unwrap());
+    let totals = &report["totals"];
+    let summary = report["sessions"][0]["lastSummary"].as_str().unwrap();
     assert!(number(&totals["requests"]) > 200.0 && number(&totals["throughline"]["compactions"]) >= 2.0);
     assert!(summary.contains("Never edit anything under migrations/, and never push"));
     assert!(
@@ -28,7 +29,8 @@ fn with_no_file_the_sample_is_replayed() {
 fn each_edit_in_the_sample_matches_its_file_once() {
     let text = Sandbox::new().run(&["sample"]).out;
     let branch: Branch = SessionFile::parse(&text).unwrap().branch.into_iter().collect();
-    let (mut files, mut edits) = (HashMap::new(), 0);
+    let mut files = HashMap::new();
+    let mut edits = 0;
     for result in branch.sources(0..branch.len()) {
         let Some((call, path)) =
             branch.call_of(result.pos).and_then(|call| Some((call, call.argument(&["path"])?)))
