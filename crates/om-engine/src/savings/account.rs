@@ -10,7 +10,7 @@ use om_session::{Body, Branch, Edit, Message, Pos, Reply, Role, Tariff, Usage};
 use om_tokens::Tokens;
 use pcn_shaping::Mark;
 
-use super::arrived::{Arrived, BYTES_PER_TOKEN, only_refetched};
+use super::arrived::{Arrived, only_refetched, tokens_in};
 use super::kind::SavingKind;
 use super::totals::{Saving, Savings};
 use crate::workers::WORKER_SPEND;
@@ -133,8 +133,7 @@ impl Account {
     /// The compaction at `pos` would have happened without us, so from here both sessions are the same.
     fn start_again(&mut self, branch: &Branch, pos: Pos, summary: &str) {
         let first_kept = branch.view_before(pos + 1).1;
-        let tokens = Tokens((summary.len() / BYTES_PER_TOKEN) as u64);
-        let piece = Piece { pos: first_kept, kind: PieceKind::Summary, tokens };
+        let piece = Piece { pos: first_kept, kind: PieceKind::Summary, tokens: tokens_in(summary.len()) };
         let kept = (first_kept..pos).filter_map(|pos| match &branch.entry(pos).body {
             Body::Message(message) => Some(Arrived::new(pos, message)),
             _ => None,

@@ -6,7 +6,7 @@ use om_tokens::Tokens;
 use crate::{Piece, PieceKind};
 
 /// Near enough for prose, code and JSON alike, where only shares or small sizes are wanted.
-pub(super) const BYTES_PER_TOKEN: usize = 4;
+const BYTES_PER_TOKEN: usize = 4;
 /// A turn whose results were at least this much old text would not have happened without our cut.
 const WASTED_TURN_SHARE: f64 = 0.5;
 /// How the kind of each hidden message of ours begins.
@@ -39,12 +39,14 @@ impl Arrived {
     }
 }
 
+pub(super) fn tokens_in(bytes: usize) -> Tokens {
+    Tokens((bytes / BYTES_PER_TOKEN) as u64)
+}
+
 fn estimate(content: &Content) -> Tokens {
     let tokens = |block: &Block| match block {
-        Block::Text { text, .. } | Block::Thinking { text, .. } => {
-            Tokens((text.len() / BYTES_PER_TOKEN) as u64)
-        }
-        Block::Call(call) => Tokens((call.raw_arguments().as_str().len() / BYTES_PER_TOKEN) as u64),
+        Block::Text { text, .. } | Block::Thinking { text, .. } => tokens_in(text.len()),
+        Block::Call(call) => tokens_in(call.raw_arguments().as_str().len()),
         Block::Image => Tokens::IMAGE,
         _ => Tokens::ZERO,
     };

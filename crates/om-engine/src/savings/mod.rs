@@ -13,7 +13,7 @@ use om_tokens::Tokens;
 
 pub(crate) use account::Account;
 use account::Terms;
-use arrived::BYTES_PER_TOKEN;
+use arrived::tokens_in;
 pub use kind::SavingKind;
 pub use totals::{Saving, Savings};
 
@@ -52,7 +52,7 @@ impl Engine {
         });
         let hint = &self.settings.pcn.system_hint;
         let hint_bytes = if hint.enabled { hint.text.len() } else { 0 };
-        Tokens(((*TOOL_BYTES + hint_bytes) / BYTES_PER_TOKEN) as u64)
+        tokens_in(*TOOL_BYTES + hint_bytes)
     }
 
     /// Notes what the host says that a reply cost. Call it just after [`append`](Self::append)ing that reply.
