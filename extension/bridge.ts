@@ -8,6 +8,7 @@ import type { Fork, Host } from "./host.ts";
 import type { Action, Event, HostModel, ModelCall, ModelRef, Reply, Start } from "./protocol.ts";
 
 type Opened = Pick<Start, "trusted" | "subagent" | "neighbours" | "missing">;
+type Ask = Extract<Action, { type: "ask" }>;
 
 /** As long as a worker's request may take. */
 const ASK_TIMEOUT_MS = 300_000;
@@ -171,41 +172,43 @@ export class Bridge {
     }
   }
 
-  #runJob(ctx: ExtensionContext, { model: ref, thinking }: Extract<Action, { type: "runJob" }>): void {
+  #runJob(ctx: ExtensionContext, { model, thinking }: Extract<Action, { type: "runJob" }>): void {
     const abort = new AbortController();
     // The agent goes on meanwhile, and the job is about the request that is kept now.
     const fork = this.#fork;
-    const send = (call: ModelCall): Promise<object> => {
-      if ("fork" in call) return fork!(call.fork, abort.signal);
-      const model = ctx.modelRegistry.find(ref.provider, ref.id) ?? ctx.model;
-      if (!model) throw new Error("there is no model");
-      // No worker's request is sent twice, so writing it to a cache would only cost more.
-      const options = { maxTokens: call.complete.maxTokens, signal: abort.signal, cacheRetention: "none" };
-      const reasoning = (model.reasoning && thinking) || undefined;
-      return this.#host.complete(ctx, model, call.complete, { ...options, reasoning });
-    };
+    const send = (call: ModelCall): Promise<object> =>
+      "fork" in call
+        ? fork!(call.fork, abort.signal)
+        : this.#complete(ctx, model, call.complete, abort.signal, thinking);
     const job = this.#native.runJob(async (json) => JSON.stringify(await send(JSON.parse(json))));
     void this.#then(ctx, job, "jobEnded").then(() => abort.abort());
   }
 
-  #ask(ctx: ExtensionContext, { model: ref, request }: Extract<Action, { type: "ask" }>): void {
+  #ask(ctx: ExtensionContext, { model, request }: Ask): void {
     const abort = new AbortController();
     const signal = AbortSignal.any([abort.signal, AbortSignal.timeout(ASK_TIMEOUT_MS)]);
-    const complete = async (): Promise<object> => {
-      const model = ctx.modelRegistry.find(ref.provider, ref.id) ?? ctx.model!;
-      return this.#host.complete(ctx, model, request, {
-        maxTokens: request.maxTokens,
-        signal,
-        cacheRetention: "none",
-      });
-    };
-    const answered = complete()
+    const answered = this.#complete(ctx, model, request, signal)
       .catch((error) => ({ role: "assistant", stopReason: "error", errorMessage: `${error}` }))
       .then((message) => {
         if (this.#asking?.abort === abort) this.#asking = undefined;
         if (!abort.signal.aborted) this.send(ctx, { answered: message });
       });
     this.#asking = { answered, abort };
+  }
+
+  async #complete(
+    ctx: ExtensionContext,
+    { provider, id }: ModelRef,
+    request: Ask["request"],
+    signal: AbortSignal,
+    thinking?: string | null,
+  ): Promise<object> {
+    const model = ctx.modelRegistry.find(provider, id) ?? ctx.model;
+    if (!model) throw new Error("there is no model");
+    // No such request is sent twice, so writing it to a cache would only cost more.
+    const options = { maxTokens: request.maxTokens, signal, cacheRetention: "none" };
+    const reasoning = (model.reasoning && thinking) || undefined;
+    return this.#host.complete(ctx, model, request, { ...options, reasoning });
   }
 
   /** Sends `event` when `work` settles. An unhandled rejection would kill the host. */
