@@ -86,11 +86,20 @@ export class Originals {
 
 /** What the message `id` on `branch` held before any change. In Pi that is always what it holds. */
 export function originalOf(id: string, branch: Entry[]): Block[] {
-  const entry = branch.find((entry) => entry.id === id);
-  const call = (entry?.message as { toolCallId?: string } | undefined)?.toolCallId;
-  const first = records(branch).find(({ target }) => target.entry === id || (call && target.call === call));
-  if (first) return first.original ?? JSON.parse(first.originalJson!.join(""));
-  return entry ? blocksOf(entry) : [];
+  const at = branch.findIndex((entry) => entry.id === id);
+  if (at < 0) return [];
+  const first = changeOnArrival(branch, at) ?? records(branch).find(({ target }) => target.entry === id);
+  return first ? (first.original ?? JSON.parse(first.originalJson!.join(""))) : blocksOf(branch[at]);
+}
+
+/** The record of the change that was made to the result at `at` before it was stored. */
+function changeOnArrival(branch: Entry[], at: number): Original | undefined {
+  const callOf = ({ message }: Entry): unknown => message && Reflect.get(message, "toolCallId");
+  const call = callOf(branch[at]);
+  if (!call) return;
+  // Some servers use a call id twice, so the record must follow the last result with this one.
+  const start = branch.slice(0, at).findLastIndex((entry) => callOf(entry) === call) + 1;
+  return records(branch.slice(start, at)).findLast(({ target }) => target.call === call);
 }
 
 /** The content of a message, or of an entry that is one or holds one. */

@@ -160,3 +160,14 @@ onHost("omp", "row 74: an image that omp drops is still recalled", async (sandbo
   await recalled(box, { id: prompt.id });
   assert.match(JSON.stringify(box.model.latest.messages), /"type":"image"/);
 });
+
+onHost("omp", "a result's image is recalled though a shaped result had the same call id", async (sandbox) => {
+  const box = await sandbox({ api: "anthropic-messages", settings: NO_WORKERS });
+  const id = "call_0";
+  box.model.script(emit(output("log", 20_000), { id }), emit([IMAGE], { id }), "Done.");
+  await box.print("Go");
+  const [shaped, picture] = box.session().messages("toolResult");
+  assert.ok(handleIn(JSON.stringify(shaped)));
+  await recalled(box, { id: picture.id });
+  assert.match(JSON.stringify(box.model.latest.messages.at(-1)), /"type":"image"/);
+});

@@ -148,8 +148,7 @@ export class ScriptedModel {
 
   #blocks({ thinking, text, calls }: Reply): Block[] | undefined {
     if (thinking === undefined && text === undefined && !calls) return;
-    const uses = (calls ?? []).map(({ name, input, result }): Block => {
-      const id = `call_${++this.#serial}`;
+    const uses = (calls ?? []).map(({ name, input, result, id = `call_${++this.#serial}` }): Block => {
       if (result) {
         const stored = JSON.stringify({ ...result, content: blocksOf(result.content) });
         writeFileSync(join(this.options.results, id), stored);

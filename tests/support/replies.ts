@@ -16,6 +16,8 @@ export interface Reply {
 }
 
 export interface Call {
+  /** By default each call has its own. */
+  id?: string;
   name: string;
   /** A string is sent as it stands, so that it can be broken JSON. */
   input?: Record<string, unknown> | string;
@@ -28,8 +30,8 @@ export const call = (name: string, input: Call["input"]): Reply => ({ calls: [{ 
 
 /** A call of the fixture's tool, which returns `content`. Each has its own arguments, unless `input` is given. */
 export function emit(content: Content, options: Partial<Call> & { isError?: boolean } = {}): Reply {
-  const { name = "emit", input, isError } = options;
-  return { calls: [{ name, input, result: { content, isError } }] };
+  const { id, name = "emit", input, isError } = options;
+  return { calls: [{ id, name, input, result: { content, isError } }] };
 }
 
 /** Several replies' calls, in one reply. */
