@@ -36,7 +36,7 @@ const OUTPUT_SHARE: f64 = 0.25;
 /// A reply with less room than this cannot hold a call.
 const LEAST_OUTPUT: Tokens = Tokens(128);
 /// Headings, and what a chat template puts around the messages and the tool.
-const FRAMING: Tokens = Tokens(100);
+const REQUEST_OVERHEAD: Tokens = Tokens(100);
 
 impl Budget {
     pub(crate) fn new(options: &Options, cap: Size) -> Self {
@@ -52,7 +52,7 @@ impl Budget {
     /// The room for memory and sources beside instructions of this size.
     pub(crate) fn material(&self, instructions: Tokens) -> Tokens {
         let input = self.window - self.window.times(OUTPUT_SHARE).min(self.cap.output);
-        (input.times(PROVIDER_TOKENS.recip()) - instructions - FRAMING)
+        (input.times(PROVIDER_TOKENS.recip()) - instructions - REQUEST_OVERHEAD)
             .min(self.cap.material)
             .max(LEAST_CHUNK)
     }
@@ -64,7 +64,7 @@ impl Budget {
 
     /// The limit on the reply to a request of this size, unless there is no room for one.
     pub(crate) fn output(&self, request: Tokens) -> Option<Tokens> {
-        let left = self.window - (request + FRAMING).times(PROVIDER_TOKENS);
+        let left = self.window - (request + REQUEST_OVERHEAD).times(PROVIDER_TOKENS);
         (left >= LEAST_OUTPUT.min(self.cap.output)).then(|| left.min(self.cap.output))
     }
 }

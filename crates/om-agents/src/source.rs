@@ -23,9 +23,6 @@ pub(crate) struct SourceEntry {
     pub(crate) preface: Option<Box<SourceEntry>>,
 }
 
-/// The kinds of Throughline's own messages start with this.
-const OWN_KINDS: &str = "om.";
-
 impl SourceEntry {
     /// The entries of `range` that are worth observing. With `clip`, a call and its result become one.
     pub(crate) fn copy(branch: &Branch, ledger: &Ledger, range: Range<Pos>, clip: bool) -> Vec<Self> {
@@ -92,7 +89,7 @@ pub(crate) fn subject(call: &ToolCall, activity: &Activity) -> String {
 /// Whether the observer is shown `item`: not if it is our own message, an answer of `recall`, or forgotten.
 fn is_observable(item: Item<'_>, branch: &Branch, ledger: &Ledger) -> bool {
     match item.role {
-        Role::Injected { kind } if kind.starts_with(OWN_KINDS) => false,
+        role if role.is_ours() => false,
         // What was recalled is already on the branch.
         Role::ToolResult(_) if branch.activity(item.pos).is_some_and(|did| did.kind == ToolKind::Recall) => {
             false

@@ -4,9 +4,6 @@ use std::borrow::Cow;
 
 use om_session::{Branch, Item, Pos, Role, Skill};
 
-/// The kinds of Throughline's own hidden messages start with this.
-const OUR_KINDS: &str = "om.";
-
 /// The text that the person typed in `item`, without any skill that the host expanded into it. `None` if that
 /// is blank, or `item` is not the person's.
 pub(crate) fn words<'a>(item: &Item<'a>) -> Option<Cow<'a, str>> {
@@ -32,7 +29,7 @@ pub(crate) fn run_start(branch: &Branch) -> Pos {
 /// The kind of `item`, if it is a message that the host or another extension injected.
 pub(crate) fn foreign_kind<'a>(item: &Item<'a>) -> Option<&'a str> {
     match item.role {
-        Role::Injected { kind } if !kind.starts_with(OUR_KINDS) => Some(kind),
+        Role::Injected { kind } if !item.role.is_ours() => Some(kind),
         _ => None,
     }
 }

@@ -20,9 +20,6 @@ const LEAST_RESERVE_SHARE: f64 = 0.4;
 const OWN_RESERVE_SHARE: f64 = 0.75;
 /// Stands in for an undeclared window, and leaves the decision to the other triggers.
 const UNKNOWN_WINDOW: Tokens = Tokens(1_000_000);
-/// Stands in for the prices of a subscription, whose quota is used up in about these ratios. Only the ratios
-/// count: no dollars are ever shown from them.
-const USUAL_PRICES: Prices = Prices { input: 1.0, output: 5.0, cache_read: 0.1, cache_write: 1.25 };
 
 /// Factors on how much thrift must be able to free, for `frequency: more` and `less`. They move the shortest
 /// conversation that it compacts on a warm cache from 40k tokens to 20k and 100k.
@@ -146,7 +143,7 @@ impl Engine {
             .map(|(ratio, window)| window.times(ratio));
         // A ratio of an unknown window gives no limit, so the default stands in.
         let for_unknown_window = memory.compact_after_ratio.map(|_| COMPACT_AFTER);
-        let prices = if self.model.prices.are_known() { self.prices() } else { USUAL_PRICES };
+        let prices = if self.model.prices.are_known() { self.prices() } else { Prices::USUAL };
         let least_reserve = LEAST_RESERVE.min(window.times(LEAST_RESERVE_SHARE));
         let default_reserve = HOST_RESERVE.min(window.times(RESERVE_SHARE)).max(least_reserve);
         let reserve =

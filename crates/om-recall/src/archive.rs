@@ -1,7 +1,7 @@
 use std::borrow::Cow;
 
 use om_ledger::{Folded, Ledger, MemoryId, Observation, Reflection, Retracted, Standing};
-use om_session::{Block, Body, Branch, Item, Pos, Role};
+use om_session::{Block, Body, Branch, Item, Pos};
 
 use crate::error::RecallError;
 use crate::piece::{Piece, PieceKind, name};
@@ -183,5 +183,5 @@ fn pieces(item: Item<'_>) -> Vec<Piece<'_>> {
 
 /// Whether Throughline put the message there, to show the agent something again.
 fn is_our_message(piece: &Piece<'_>) -> bool {
-    matches!(piece.kind, PieceKind::Text(Item { role: Role::Injected { kind }, .. }) if kind.starts_with("om."))
+    matches!(piece.kind, PieceKind::Text(item) if item.role.is_ours())
 }

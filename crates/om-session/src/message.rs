@@ -37,6 +37,13 @@ pub enum Role {
     BranchSummary,
 }
 
+impl Role {
+    /// Whether this is one of Throughline's own hidden messages, whose kinds all start with `om.`.
+    pub fn is_ours(&self) -> bool {
+        matches!(self, Self::Injected { kind } if kind.starts_with("om."))
+    }
+}
+
 /// What the host records about a reply.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Reply {

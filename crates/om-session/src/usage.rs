@@ -48,6 +48,10 @@ pub struct Prices {
 }
 
 impl Prices {
+    /// The usual ratios between a provider's prices, which also hold for a subscription's quota. They weigh one
+    /// request against another, and are never shown as dollars.
+    pub const USUAL: Self = Self { input: 1.0, output: 5.0, cache_read: 0.1, cache_write: 1.25 };
+
     /// Whether the model declares any price.
     pub fn are_known(&self) -> bool {
         self.input > 0.0

@@ -48,7 +48,8 @@ const ECHO_BYTES: usize = 80;
 impl Report {
     /// Adds a problem, unless that key of that source already has one.
     pub(crate) fn problem(&mut self, source: &str, key: &str, cause: &str) {
-        let (source, key) = (one_line(source, SOURCE_BYTES), echo(key));
+        let source = one_line(source, SOURCE_BYTES);
+        let key = echo(key);
         if !self.problems.iter().any(|named| named.source == source && named.key == key) {
             self.problems.push(Problem { source, key, cause: one_line(&mask_secrets(cause), CAUSE_BYTES) });
         }

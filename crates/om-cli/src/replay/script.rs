@@ -78,7 +78,7 @@ impl Script {
                 }
                 Role::ToolResult(_) if reply_failed => return None,
                 // The engine adds its own hidden messages again if it needs them.
-                Role::Injected { kind } if kind.starts_with("om.") => return None,
+                role if role.is_ours() => return None,
                 _ => {}
             }
             self.recording.shown(pos).map(|_| Step { id, at: clock, sent_at, message, changes })

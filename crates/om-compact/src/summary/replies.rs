@@ -30,7 +30,7 @@ const OPENING_BYTES: usize = 300;
 /// A last sentence up to this long, ending in a colon, only introduces the call after it.
 const LEAD_IN_BYTES: usize = 110;
 /// Prose is never sparser than this, so a longer text need not be counted to know that it will not fit.
-const MOST_BYTES_PER_TOKEN: u64 = 6;
+const MOST_PROSE_BYTES_PER_TOKEN: u64 = 6;
 
 /// The start of an item that the person can name: `3.`, `### 2)`, `**(b)**`, `| 4 |` or `Option B:`.
 static ITEM: LazyLock<Regex> = LazyLock::new(|| {
@@ -168,7 +168,7 @@ impl<'a> Reply<'a> {
     /// added.
     fn offer(&self, past: &Past, timeline: &mut Timeline, text: &str, most: Tokens, limit: Tokens) -> bool {
         let Item { pos, id, .. } = self.item;
-        let at_least = Tokens(text.len() as u64 / MOST_BYTES_PER_TOKEN).min(most);
+        let at_least = Tokens(text.len() as u64 / MOST_PROSE_BYTES_PER_TOKEN).min(most);
         let other_lines = timeline.used() - timeline.tokens_at(pos);
         let is_too_small_to_show = most < FRAME;
         let cannot_fit = other_lines + at_least >= limit;

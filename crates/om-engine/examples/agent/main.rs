@@ -19,7 +19,8 @@ async fn main() -> Fallible<()> {
     om_engine::preload();
     let mut agent = open()?;
     agent.tend(None)?;
-    let (mut prompts, mut has_input) = (BufReader::new(stdin()).lines(), true);
+    let mut prompts = BufReader::new(stdin()).lines();
+    let mut has_input = true;
     loop {
         tokio::select! {
             prompt = prompts.next_line(), if has_input => match prompt? {

@@ -9,8 +9,6 @@ use crate::{Piece, PieceKind};
 const BYTES_PER_TOKEN: usize = 4;
 /// A turn whose results were at least this much old text would not have happened without our cut.
 const WASTED_TURN_SHARE: f64 = 0.5;
-/// How the kind of each hidden message of ours begins.
-const OWN_MESSAGE: &str = "om.";
 
 pub(super) struct Arrived {
     /// With its estimated size before shaping.
@@ -29,7 +27,7 @@ impl Arrived {
             Role::Assistant(reply) => estimate(&message.content).max(reply.usage.output),
             _ => estimate(&message.content),
         };
-        let is_ours = matches!(&message.role, Role::Injected { kind } if kind.starts_with(OWN_MESSAGE));
+        let is_ours = message.role.is_ours();
         Self { piece: Piece { pos, kind, tokens }, shaped: Tokens::ZERO, refetched: 0.0, is_ours }
     }
 

@@ -30,9 +30,6 @@ pub(crate) struct Cap {
     pub(crate) share: Option<f64>,
 }
 
-/// The usual ratios between a provider's prices. Only the ratios matter.
-const USUAL_PRICES: Prices = Prices { input: 1.0, output: 5.0, cache_read: 0.1, cache_write: 1.25 };
-
 /// What a few small requests cost: 5,000 tokens of input, at the usual prices.
 const NEGLIGIBLE: f64 = 0.005;
 
@@ -80,6 +77,6 @@ impl Spending {
 impl Cost {
     fn add(&mut self, usage: &Usage, dollars: f64) {
         self.dollars += dollars;
-        self.at_usual_prices += USUAL_PRICES.of(usage);
+        self.at_usual_prices += Prices::USUAL.of(usage);
     }
 }

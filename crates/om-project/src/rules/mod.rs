@@ -24,9 +24,6 @@ use crate::project::Project;
 /// Prompts that do not sound like rules wait until reading them costs at most this share of what the
 /// agent has spent. Half of the tenth that a short session may cost more than in the bare host.
 const SHARE_OF_AGENT: f64 = 0.05;
-/// The prices at which our requests and the agent's are compared. Only the ratios matter, and they are much
-/// the same at every provider.
-const USUAL_PRICES: Prices = Prices { input: 1.0, output: 5.0, cache_read: 0.1, cache_write: 1.25 };
 /// What a request is taken to cost until one has been answered: the most that it can.
 const FIRST_GUESS: Usage =
     Usage { input: Tokens(1_000), output: REPLY_TOKENS, cache_read: Tokens::ZERO, cache_write: Tokens::ZERO };
@@ -64,7 +61,7 @@ pub struct RuleFinder {
     is_urgent: bool,
     /// The prompts and the items of the request that is under way.
     asked: Option<(Vec<Prompt>, Vec<Item>)>,
-    /// What the agent's requests have cost since `opened`, at [`USUAL_PRICES`].
+    /// What the agent's requests have cost since `opened`, at [`Prices::USUAL`].
     agent_cost: f64,
     /// The same for our requests.
     own_cost: f64,
@@ -103,7 +100,7 @@ impl RuleFinder {
             asked: None,
             agent_cost: 0.0,
             own_cost: 0.0,
-            last_cost: USUAL_PRICES.of(&FIRST_GUESS),
+            last_cost: Prices::USUAL.of(&FIRST_GUESS),
             failures: 0,
         }
     }
@@ -145,7 +142,7 @@ impl RuleFinder {
             if !self.seen.insert(message.id.clone()) {
                 continue;
             }
-            self.agent_cost += message.reply().map_or(0.0, |reply| USUAL_PRICES.of(&reply.usage));
+            self.agent_cost += message.reply().map_or(0.0, |reply| Prices::USUAL.of(&reply.usage));
             let is_prompt = *message.role == Role::User && branch.foreign_edit_of(message.pos).is_none();
             if !is_prompt {
                 continue;
@@ -248,7 +245,7 @@ impl RuleFinder {
             self.is_urgent = true;
             return Ok(Vec::new());
         };
-        self.last_cost = USUAL_PRICES.of(&response.usage);
+        self.last_cost = Prices::USUAL.of(&response.usage);
         self.own_cost += self.last_cost;
         // A prompt may have been forgotten meanwhile.
         prompts.retain(|prompt| self.unread.contains(prompt));
