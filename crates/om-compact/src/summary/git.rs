@@ -87,14 +87,17 @@ fn steps(result: &Item, activity: &Activity) -> Vec<(Step, String)> {
     steps
 }
 
-/// Where the latest commit was made, unless history was rewritten since.
-pub(super) fn last_commit(past: &Past) -> Option<Pos> {
+/// Where commits were made since history was last rewritten, the latest first.
+pub(super) fn commits(past: &Past) -> Vec<Pos> {
     let end = past.branch.len();
-    let latest = past.activities(end.saturating_sub(REACH)..end).rev().find_map(|(result, activity)| {
-        let mut steps = steps(&result, activity).into_iter().map(|(step, _)| step);
-        Some((result.pos, steps.rfind(|step| matches!(step, Step::Commit | Step::Rewrite))?))
-    });
-    latest.filter(|(_, step)| *step == Step::Commit).map(|(pos, _)| pos)
+    let latest_first =
+        past.activities(end.saturating_sub(REACH)..end).rev().flat_map(|(result, activity)| {
+            steps(&result, activity).into_iter().rev().map(move |(step, _)| (result.pos, step))
+        });
+    latest_first
+        .take_while(|(_, step)| *step != Step::Rewrite)
+        .filter_map(|(pos, step)| (step == Step::Commit).then_some(pos))
+        .collect()
 }
 
 /// The latest steps before the cut, oldest first. Of those before a rewrite, even one after the cut, only

@@ -2,10 +2,11 @@
 //!
 //! Each read or edit is evidence that work goes on there: it fades with the turns since, and is spread
 //! over the text that it touched. The blocks with the most evidence per byte are kept. A file that has
-//! not been used since the last commit is finished.
+//! not been used since the last commit is usually finished.
 
 use std::ops::Range;
 
+use om_session::Pos;
 use om_text::{fenced, find_secrets, without_escapes};
 use om_tokens::{Tokens, count};
 
@@ -75,11 +76,10 @@ pub(super) fn render(past: &Past, copies: &[FileCopy], budget: Tokens) -> Sectio
 
 /// The blocks of unfinished files that the cut takes out of view, and that have enough evidence to keep.
 fn blocks(past: &Past, copies: &[FileCopy]) -> Vec<Block> {
-    let committed = git::last_commit(past);
+    let commits = git::commits(past);
     let weight = |pos| past.weight(pos, HALF_LIFE);
     let mut blocks = Vec::new();
-    for (file, copy) in
-        copies.iter().enumerate().take(FILES).filter(|(_, copy)| Some(copy.last_used) > committed)
+    for (file, copy) in copies.iter().enumerate().take(FILES).filter(|(_, copy)| !is_finished(copy, &commits))
     {
         // A change is also weak evidence for all that the agent has seen of the file.
         let known_bytes: usize = copy.passages.iter().map(|passage| passage.text.len() + 2 * NEARBY).sum();
@@ -106,6 +106,15 @@ fn blocks(past: &Past, copies: &[FileCopy]) -> Vec<Block> {
         }
     }
     blocks
+}
+
+/// Whether a commit has ended the work on a file. It says nothing of a file that the agent has changed on both
+/// sides of an earlier commit, such as a plan that it ticks off. `commits` has the latest first.
+fn is_finished(copy: &FileCopy, commits: &[Pos]) -> bool {
+    let is_between_changes = |commit: &Pos| {
+        copy.changes.first().is_some_and(|first| first < commit) && copy.changes.last() > Some(commit)
+    };
+    commits.first() > Some(&copy.last_used) && !commits.iter().any(is_between_changes)
 }
 
 /// Where `text` holds secrets. If escape codes may hide one, that is anywhere.

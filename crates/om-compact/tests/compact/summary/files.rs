@@ -55,6 +55,14 @@ fn a_file_that_was_committed_is_no_longer_in_progress_but_keeps_its_outline() {
 }
 
 #[test]
+fn a_file_that_the_agent_comes_back_to_after_a_commit_stays_in_progress() {
+    let commit = || ran("git commit -am Step", "[main 1a2b3c4] Step", false);
+    let tick = did("edit", json!({"path": "a.ts", "oldText": "= 30", "newText": "= 40"}), "ok", false);
+    let summary = summary([worked_on("a.ts"), commit(), tick, commit()]);
+    assert!(section(&summary, "Files in progress").contains("const wait = 40;"), "{summary}");
+}
+
+#[test]
 fn row_66_only_the_disk_makes_a_copy_current() {
     let session = || [read("src/other.ts", OTHER), worked_on("src/a.ts"), ran("make", "", false)];
     let on = |text: Option<&str>| summary_with(session(), Some(&Files(text.map(String::from))));
