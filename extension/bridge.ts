@@ -10,7 +10,7 @@ import type { Action, Event, HostModel, ModelCall, ModelRef, Reply, Start } from
 type Opened = Pick<Start, "trusted" | "subagent" | "neighbours" | "missing">;
 type Ask = Extract<Action, { type: "ask" }>;
 
-/** As long as a worker's request may take. */
+/** How long an `ask` may take: as long as a worker's request. */
 const ASK_TIMEOUT_MS = 300_000;
 /** How long a closing session waits for an answer. omp allows a handler two seconds. */
 const CLOSING_GRACE_MS = 1_500;
@@ -20,13 +20,15 @@ export class Bridge {
   compacting: Promise<unknown> | undefined;
   #host: Host;
   #native: Native;
-  /** The last entry that the addon has; undefined when it needs the whole branch. */
-  #sent: string | null | undefined;
+  /** The last entry that the addon has; null on an empty branch, undefined when it needs the whole branch. */
+  #lastSentId: string | null | undefined;
   /** Actions wait here for an event that has a context. */
   #pending: Action[] = [];
   #workerModels: ModelRef[] = [];
   #session: Start | undefined;
+  /** Sends the agent's latest request again. */
   #fork: Fork | undefined;
+  /** The `ask` that is in flight. */
   #asking: { answered: Promise<void>; abort: AbortController } | undefined;
 
   constructor(host: Host, native: Native) {
@@ -34,7 +36,11 @@ export class Bridge {
     this.#native = native;
   }
 
-  /** Never throws: a fault goes to the doctor, and no reply passes the event through. */
+  /**
+   * Sends `event` to the addon. With a `ctx` it also sends the new entries, and carries out the actions.
+   * Never throws: an error goes to the doctor and the result is undefined, so that the host goes on
+   * unchanged.
+   */
   send(ctx: ExtensionContext | undefined, event: Event): Reply | undefined {
     let reply: Reply;
     try {
@@ -45,7 +51,8 @@ export class Bridge {
       const [entries, fromRoot] = ctx ? this.#newEntries(ctx) : [[], false];
       reply = JSON.parse(this.#native.dispatch(JSON.stringify(event), entries, fromRoot, Date.now()));
     } catch (error) {
-      this.#sent = undefined;
+      // The addon may have missed entries, so it gets the whole branch next time.
+      this.#lastSentId = undefined;
       const name = typeof event === "string" ? event : Object.keys(event)[0];
       if (name !== "fault") this.fault(name, error);
       return;
@@ -55,11 +62,12 @@ export class Bridge {
     return reply;
   }
 
+  /** Opens a session in the addon, and drops what was kept for the last one. */
   start(ctx: ExtensionContext, opened: Opened): void {
     const { cwd, mode, hasUI: hasUi, sessionManager } = ctx;
     const ids = { sessionId: sessionManager.getSessionId(), sessionFile: sessionManager.getSessionFile() };
     this.#session = { ...opened, ...ids, cwd, mode, hasUi };
-    this.#sent = this.#fork = undefined;
+    this.#lastSentId = this.#fork = undefined;
     this.#asking?.abort.abort();
     this.#workerModels = this.send(ctx, { start: this.#session })?.workerModels ?? [];
     this.refresh(ctx);
@@ -80,7 +88,10 @@ export class Bridge {
     this.#fork = fork;
   }
 
-  /** The answer to `session_before_compact`. If the host is to summarise, it is given the anchors. */
+  /**
+   * The answer to `session_before_compact`. If the host's model is to summarise, the facts that it should
+   * keep (`anchors`) are added to the messages that it reads.
+   */
   beforeCompact(
     ctx: ExtensionContext,
     event: SessionBeforeCompactEvent,
@@ -101,8 +112,10 @@ export class Bridge {
   /** Gives the request of an `ask` a moment to end, and then closes the session. */
   async close(ctx: ExtensionContext): Promise<void> {
     const deadline = sleep(CLOSING_GRACE_MS, "late", { ref: false });
-    // An answer can start the request for a prompt that came meanwhile.
-    while (this.#asking && !(await Promise.race([this.#asking.answered, deadline])));
+    // A loop, since an answer can start another `ask`, for a prompt that came meanwhile.
+    while (this.#asking) {
+      if ((await Promise.race([this.#asking.answered, deadline])) === "late") break;
+    }
     this.#asking?.abort.abort();
     this.send(ctx, "shutdown");
   }
@@ -116,23 +129,31 @@ export class Bridge {
     }
   }
 
+  /**
+   * The JSON of the entries that the addon lacks, oldest first, and whether they are the whole branch. They
+   * count as sent from here on.
+   */
   #newEntries({ sessionManager }: ExtensionContext): [string[], boolean] {
     const entries = new Map<string, string>();
     const leaf = sessionManager.getLeafId();
     let id = leaf;
-    for (let entry; id && id !== this.#sent && (entry = sessionManager.getEntry(id)); id = entry.parentId) {
-      if (entries.has(id)) break;
+    while (id && id !== this.#lastSentId) {
+      const entry = sessionManager.getEntry(id);
+      // In a damaged session a parent may be missing, or the parents may form a cycle.
+      if (!entry || entries.has(id)) break;
       entries.set(id, JSON.stringify(entry));
       this.#host.sending?.(entry);
+      id = entry.parentId;
     }
-    const fromRoot = id !== this.#sent;
-    this.#sent = leaf;
+    const fromRoot = id !== this.#lastSentId;
+    this.#lastSentId = leaf;
     return [[...entries.values()].reverse(), fromRoot];
   }
 
   #performPending(ctx: ExtensionContext): void {
     const actions = this.#pending.splice(0);
     for (const action of actions) this.contain(action.type, () => this.#perform(ctx, action));
+    // These actions have stored entries that the addon has yet to see.
     if (actions.some(({ type }) => type === "append" || type === "spend")) this.send(ctx, "sync");
   }
 
@@ -156,22 +177,23 @@ export class Bridge {
       case "ask":
         return this.#ask(ctx, action);
       case "compact":
-        this.compacting = this.#then(ctx, this.#host.compact(ctx), "compactionEnded");
+        this.compacting = this.#sendAfter(ctx, this.#host.compact(ctx), "compactionEnded");
         return void this.compacting.then(() => (this.compacting = undefined));
       case "dashboard":
-        return void this.#then(
+        return void this.#sendAfter(
           ctx,
           openDashboard(ctx, (event) => this.send(ctx, event)),
           "sync",
         );
       case "resync":
-        this.#sent = undefined;
+        this.#lastSentId = undefined;
         return;
       default:
         return this.#host.perform(action, ctx);
     }
   }
 
+  /** Starts the addon's pending job, and makes its model calls through the host. */
   #runJob(ctx: ExtensionContext, { model, thinking }: Extract<Action, { type: "runJob" }>): void {
     const abort = new AbortController();
     // The agent goes on meanwhile, and the job is about the request that is kept now.
@@ -181,9 +203,12 @@ export class Bridge {
         ? fork!(call.fork, abort.signal)
         : this.#complete(ctx, model, call.complete, abort.signal, thinking);
     const job = this.#native.runJob(async (json) => JSON.stringify(await send(JSON.parse(json))));
-    void this.#then(ctx, job, "jobEnded").then(() => abort.abort());
+    void this.#sendAfter(ctx, job, "jobEnded").then(() => abort.abort());
   }
 
+  /**
+   * Makes one request beside the agent's work, and sends the model's message, or a failed one, as `answered`.
+   */
   #ask(ctx: ExtensionContext, { model, request }: Ask): void {
     const abort = new AbortController();
     const signal = AbortSignal.any([abort.signal, AbortSignal.timeout(ASK_TIMEOUT_MS)]);
@@ -211,14 +236,17 @@ export class Bridge {
     return this.#host.complete(ctx, model, request, { ...options, reasoning });
   }
 
-  /** Sends `event` when `work` settles. An unhandled rejection would kill the host. */
-  async #then(ctx: ExtensionContext, work: Promise<unknown>, event: Event & string): Promise<void> {
+  /**
+   * Sends `event` when `work` settles. A rejection goes to the doctor, since an unhandled one would kill the
+   * host.
+   */
+  async #sendAfter(ctx: ExtensionContext, work: Promise<unknown>, event: Event & string): Promise<void> {
     await work.catch((error) => this.fault(`before ${event}`, error));
     this.send(ctx, event);
   }
 }
 
-/** A model's record may hold headers with keys. */
+/** Only the fields of `model` that the addon needs, since the rest may hold headers with API keys. */
 export function withoutKeys(model: Model<Api>): HostModel {
   const { provider, id, api, baseUrl, contextWindow, maxTokens, cost, promptCache } = model;
   const sendsDropBlock = (model as Model<"anthropic-messages">).compat?.supportsMidConvoEffort;

@@ -6,7 +6,7 @@ import type { Action, Change, Environment, ForkCall } from "./protocol.ts";
 export interface Host {
   /** The host's own settings, as far as the addon follows them. */
   settings(): Omit<Environment, "model" | "workerModels">;
-  /** Carries out an action that has no common route. */
+  /** Carries out an action that the two hosts carry out differently. */
   perform(action: Action, ctx: ExtensionContext): void;
   compact(ctx: ExtensionContext): Promise<unknown>;
   complete(ctx: ExtensionContext, model: Model<Api>, request: Context, options: object): Promise<object>;
@@ -18,7 +18,7 @@ export interface Host {
 /** Sends one of the agent's requests again, with one more message. */
 export type Fork = (call: ForkCall, signal: AbortSignal) => Promise<object>;
 
-/** The content that `blocks` describe, with the blocks that they keep of `original`. */
+/** `blocks`, with each `kept` placeholder replaced by the block of `original` that it names. */
 export function withKept<Block>(blocks: Change["content"], original: ArrayLike<Block>): Block[] {
   return blocks.map((block) => (block.type === "kept" ? original[block.index!] : (block as Block)));
 }

@@ -2,6 +2,7 @@
 import type { ImageContent, TextContent } from "@earendil-works/pi-ai";
 
 type Block = TextContent | ImageContent;
+/** Where an image is stored: its entry's id, and its index in that entry's content. */
 type Place = { type: "native"; native: { imageOf: string; index: number } };
 type Stored = { content: Block[]; message?: { content: Block[] } };
 

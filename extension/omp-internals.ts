@@ -12,8 +12,9 @@ export interface Internals {
   subagent: boolean;
 }
 
+/** Looks for each internal that we use, and lists those that this version of omp lacks. */
 export async function findInternals(omp: ExtensionAPI, ctx: ExtensionContext): Promise<Internals> {
-  const listed = listing(omp, ctx);
+  const listed = registryEntry(omp, ctx);
   const session = listed?.session ?? undefined;
   const agent = session?.agent;
   const settings = await settingsOf(omp, session?.settings);
@@ -33,6 +34,7 @@ export async function findInternals(omp: ExtensionAPI, ctx: ExtensionContext): P
     usage: has(session?.sessionManager, "appendModelUsage"),
     hiddenMessage: has(session?.sessionManager, "appendCustomMessageEntry"),
     extensionPaths: has(session?.extensionRunner, "getExtensionPaths"),
+    // With secrets switched off there is nothing to mask, so the obfuscator is not missed.
     masking:
       (!!session && "obfuscator" in session) || (!!settings.chosen && !settings.chosen("secrets.enabled")),
   } satisfies Partial<Record<Internal, boolean>>;
@@ -41,12 +43,13 @@ export async function findInternals(omp: ExtensionAPI, ctx: ExtensionContext): P
     missing,
     with: (part) => (missing.includes(part) ? undefined : session),
     settings,
-    // Only a subagent ends its run by a tool.
+    // Without the registry: only a subagent has the `yield` tool, with which it ends its run.
     subagent: listed ? listed.kind === "sub" : omp.getActiveTools().includes("yield"),
   };
 }
 
-function listing(omp: ExtensionAPI, { sessionManager }: ExtensionContext) {
+/** This session's entry in omp's registry of agents; undefined if it has none, or there is no registry. */
+function registryEntry(omp: ExtensionAPI, { sessionManager }: ExtensionContext) {
   try {
     const agents = omp.pi.AgentRegistry.global().list();
     return agents.find(

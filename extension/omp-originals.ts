@@ -7,6 +7,7 @@ type Block = { type: string; text?: string };
 export type Stored = { content: string | Block[]; providerPayload?: unknown };
 type Entry = { id: string; type: string; message?: object; customType?: string; data?: unknown };
 type Session = ExtensionContext["sessionManager"];
+/** The data of an `om.original` record. A long original is stored as `originalJson`, in pieces. */
 type Original = Partial<Change> & {
   target: { entry?: string; call?: string };
   original?: Block[];
@@ -14,10 +15,14 @@ type Original = Partial<Change> & {
 };
 
 const KIND = "om.original";
+/** The `own` of a record for a change that omp made, not we. */
 const BY_HOST = { by: "host" };
 /** omp cuts a longer string when it saves. */
 const LONGEST_STRING = 500_000;
-/** Whole characters, so that no piece ends in half of one. */
+/**
+ * Splits JSON into pieces that omp does not cut. It matches whole characters, so no piece ends in half of
+ * one.
+ */
 const PIECE = /[^]{1,200000}/gu;
 
 export class Originals {
@@ -29,7 +34,10 @@ export class Originals {
     this.#omp = omp;
   }
 
-  /** Notes what a stored entry holds, before omp can change it. */
+  /**
+   * Notes what a stored entry holds, before omp can change it. A text that omp will cut as it saves is stored
+   * now.
+   */
   note(entry: Entry): void {
     if (this.#known.has(entry)) return;
     const blocks = this.#remember(entry);
@@ -38,7 +46,10 @@ export class Originals {
     }
   }
 
-  /** Makes our `change` in `message`, once its original is in the session. */
+  /**
+   * Stores the original of `message`, then makes our `change` in it. `entry` is given if the message is
+   * already stored.
+   */
   change(message: Stored, change: Change, entry?: Entry): void {
     const original = blocksOf(message);
     this.#store(change, original);
@@ -51,14 +62,18 @@ export class Originals {
     for (const entry of session.getBranch()) {
       const known = this.#known.get(entry);
       const now = blocksOf(entry);
-      if (!known || (known.length === now.length && known.every(({ text }, i) => text === now[i].text)))
-        continue;
+      if (!known) continue;
+      const isUnchanged = known.length === now.length && known.every(({ text }, i) => text === now[i].text);
+      if (isUnchanged) continue;
       const content = this.#remember(entry);
       this.#store({ target: { entry: entry.id }, content, own: BY_HOST }, known);
     }
   }
 
-  /** A message stays changed on every branch, so a branch that lacks its record gets a copy from `entries`. */
+  /**
+   * Copies to the current branch the records among `entries` that it lacks for its messages. A rewritten
+   * message stays changed on every branch, but its record is on only one.
+   */
   carryOver(entries: Entry[], session: Session): void {
     const branch: Entry[] = session.getBranch();
     const ids = new Set(branch.map(({ id }) => id));
@@ -71,6 +86,7 @@ export class Originals {
     }
   }
 
+  /** Notes and returns a copy of the blocks that `entry` holds now. */
   #remember(entry: Entry): Block[] {
     const blocks = blocksOf(entry).map((block) => ({ ...block }));
     this.#known.set(entry, blocks);
@@ -108,9 +124,11 @@ function blocksOf(holder: Entry | Stored): Block[] {
   return typeof content === "string" ? [{ type: "text", text: content }] : (content ?? []);
 }
 
+/** The `om.original` records among `entries`. */
 const records = (entries: Entry[]): Original[] =>
   entries.flatMap(({ customType, data }) =>
     customType === KIND && (data as Original)?.target ? (data as Original) : [],
   );
 
+/** Those of the records that are for a message which was changed after it was stored. */
 const rewrites = (entries: Entry[]): Original[] => records(entries).filter(({ target }) => target.entry);

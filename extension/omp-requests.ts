@@ -11,6 +11,7 @@ export type Mask = <T>(value: T) => T;
 /** Copilot would otherwise bill the request as one that the person typed. */
 const NOT_TYPED = { initiatorOverride: "agent" } as const;
 
+/** Sends a worker's request, under a session id apart from the agent's, and returns the model's message. */
 export async function complete(
   stream: StreamFn,
   { modelRegistry, sessionManager }: ExtensionContext,
@@ -32,7 +33,7 @@ export async function complete(
   return (await stream(model, context, all as SimpleStreamOptions)).result();
 }
 
-/** The means to send this request of the agent's again. */
+/** A function that sends this request of the agent's again, with one more message. */
 export function forkOf(
   stream: StreamFn,
   mask: Mask,

@@ -24,19 +24,27 @@ interface Handles {
   cfgCompaction: Handle;
 }
 
-/** On a handle, which all sessions share: what each session's reads pass through. */
+/**
+ * The key, on a handle, of the functions that adjust its value for each session. All sessions share the
+ * handle.
+ */
 const ADJUSTMENTS = Symbol.for("throughline.adjustments");
 
-/** `own` are the session's settings. A subagent's have every default filled in, so the root's say what was chosen. */
+/**
+ * Access to omp's settings, by whichever means this version has. `own` are the session's settings. A
+ * subagent's have every default filled in, so only the root's show what the person has set.
+ */
 export async function settingsOf(omp: ExtensionAPI, own: Store | undefined): Promise<Settings> {
   const root: Store | undefined = omp.pi.settings;
   if (root && own && has(own, "get", "getGroup") && has(root, "isConfigured")) return byPath(root, own);
-  // Only where the settings have 18.3's form, since Bun looks in the registry for a module that it cannot find.
+  // Import 18.3's modules only if the settings have its form, since Bun looks in the npm registry for a
+  // module that it cannot find.
   const handles = root && own && "valueCache" in own && (await loadHandles(omp));
   if (handles) return byHandle(root, own, handles);
   return root && has(root, "getGlobalSettings", "getProjectSettings") ? fromFiles(root) : {};
 }
 
+/** For omp 18.2. */
 function byPath(root: Store, own: Store): Settings {
   return {
     chosen: (path) => (root.isConfigured(path as never) ? own.get(path as never) : undefined),
@@ -47,6 +55,7 @@ function byPath(root: Store, own: Store): Settings {
   };
 }
 
+/** For omp 18.3. */
 function byHandle(root: object, own: object, { lookup, cfgCompaction }: Handles): Settings {
   const chosen = (path: string): unknown =>
     lookup(path)?.isConfigured(root) ? lookup(path)!.get(own) : undefined;
@@ -60,6 +69,9 @@ function byHandle(root: object, own: object, { lookup, cfgCompaction }: Handles)
   };
 }
 
+/**
+ * Passes what `handle` reads from `store` through `adjust`. Reads from other sessions' stores are unchanged.
+ */
 function adjustReads(handle: Handle, store: object, adjust: (value: unknown) => unknown): void {
   const shared = handle as Handle & { [ADJUSTMENTS]?: WeakMap<object, typeof adjust> };
   if (!shared[ADJUSTMENTS]) {
@@ -87,7 +99,9 @@ async function loadHandles(omp: ExtensionAPI): Promise<Handles | undefined> {
   }
 }
 
-/** What omp offers to extensions that were written for Pi. */
+/**
+ * The fallback, which can read but not adjust: the accessors that omp offers to extensions written for Pi.
+ */
 function fromFiles(root: Store): Settings {
   const at = (layer: unknown, path: string): unknown =>
     path.split(".").reduce((inner, key) => (inner as Record<string, unknown> | undefined)?.[key], layer);

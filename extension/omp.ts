@@ -26,14 +26,19 @@ const COMPACTION_KEYS = [
   "dropUseless",
 ];
 
+/** Subscribes to omp's events, and returns the bridge that forwards them. */
 export function connect(omp: ExtensionAPI, addon: Addon): Bridge {
   const originals = new Originals(omp);
   let internals: Internals;
   /** omp's context never goes stale, and has all that the bridge uses of Pi's. */
   let ctx: ExtensionContext & OmpContext;
   let overlay: Overlay = {};
-  /** The agent's own, which applies the person's settings and limits for each provider. */
+  /**
+   * The agent's own stream function once it is found, which applies the person's settings and limits for each
+   * provider.
+   */
   let stream: core.StreamFn = streamSimple;
+  /** The model that the addon was last told of. */
   let knownModel: unknown;
 
   const mask: Mask = (value) => {
@@ -52,7 +57,7 @@ export function connect(omp: ExtensionAPI, addon: Addon): Bridge {
       };
     },
     perform,
-    // The context's own method would clear the screen for it.
+    // The session's method if there is one, since the context's clears the screen.
     compact: async (ctx) => (internals.with("screen") ?? ctx).compact(),
     complete: (_ctx, model, request, options) =>
       complete(stream, ctx, model as never, { ...request, messages: mask(request.messages) }, options),
@@ -62,6 +67,7 @@ export function connect(omp: ExtensionAPI, addon: Addon): Bridge {
   const bridge = new Bridge(host, new addon.Extension("omp", omp.pi.getAgentDir()));
 
   omp.on("session_start", async (_event, own) => {
+    // One instance outlives its sessions, so the hooks are installed only once.
     if (!ctx) {
       internals = await findInternals(omp, own);
       ctx = own as typeof ctx;
@@ -84,6 +90,7 @@ export function connect(omp: ExtensionAPI, addon: Addon): Bridge {
   });
   return bridge;
 
+  /** Reports prompts and requests, puts our hint in the system prompt, and keeps each request for a fork. */
   function followRequests(): void {
     const working = (): string | undefined => {
       bridge.contain("environment", () => bridge.refresh(ctx));
@@ -96,11 +103,13 @@ export function connect(omp: ExtensionAPI, addon: Addon): Bridge {
       const prompt = hooked.state.systemPrompt;
       const last = hint;
       hint = working();
-      if (hint === last && (!hint || prompt.includes(hint))) return;
+      const isInPlace = hint === last && (!hint || prompt.includes(hint));
+      if (isInPlace) return;
       hooked.setSystemPrompt(prompt.filter((part) => part !== last).concat(hint ?? []));
     });
     if (!hooked) omp.on("context", () => void working());
     omp.on("before_agent_start", ({ prompt, images, systemPrompt }) => {
+      // Only a prompt that finds the agent idle is reported.
       if (internals.with("session")?.agent?.state.isStreaming) return;
       bridge.refresh(ctx);
       const hint = bridge.send(ctx, { prompt: { text: prompt, images: images?.length ?? 0 } })?.hint;
@@ -116,7 +125,10 @@ export function connect(omp: ExtensionAPI, addon: Addon): Bridge {
     };
   }
 
-  /** A message that is changed later, in `context`, would hold omp's cache markers back for good. */
+  /**
+   * Lets the addon change each reply and result before omp stores it. A change made later, in `context`,
+   * would keep omp's cache markers from ever moving past that message.
+   */
   function followMessages(): void {
     const arrives = (message: Stored): void => {
       followModel();
@@ -131,13 +143,13 @@ export function connect(omp: ExtensionAPI, addon: Addon): Bridge {
         arrives(message as Stored);
       };
     } else {
-      omp.on(
-        "message_end",
-        ({ message }) => void (message.role === "assistant" && arrives(message as Stored)),
-      );
+      omp.on("message_end", ({ message }) => {
+        if (message.role === "assistant") arrives(message as Stored);
+      });
     }
 
     const resultArrives = async <Result extends Stored>(result: Result): Promise<Result> => {
+      // Wait until earlier messages are stored, so that the addon sees them before this result.
       await internals.with("persistence")?.settleInFlightMessagePersistence();
       const message = { role: "toolResult", ...result };
       arrives(message);
@@ -164,19 +176,26 @@ export function connect(omp: ExtensionAPI, addon: Addon): Bridge {
     };
   }
 
-  /** omp has no event for a change of model, which may come in the middle of a run. */
+  /**
+   * Tells the addon if the model has changed. omp has no event for that, and it may happen in the middle of a
+   * run.
+   */
   function followModel(): void {
     if (ctx.model !== knownModel) bridge.contain("environment", () => bridge.refresh(ctx));
   }
 
+  /** Saves the original of each message that omp rewrites, and keeps those records on every branch. */
   function followRewrites(): void {
     const { sessionManager }: OmpContext = ctx;
     const keep = (): void => bridge.contain("original", () => originals.keepRewritten(sessionManager));
     const store = internals.with("rewrite")?.sessionManager;
     if (store) {
-      // So that the file never lacks a text, not even for a moment.
+      // Save the originals before omp writes the file, so that it never lacks a text, even for a moment.
       const rewriteEntries = store.rewriteEntries.bind(store);
-      store.rewriteEntries = () => (keep(), rewriteEntries());
+      store.rewriteEntries = () => {
+        keep();
+        return rewriteEntries();
+      };
     } else {
       omp.on("before_agent_start", keep);
       omp.on("agent_end", keep);
@@ -188,13 +207,15 @@ export function connect(omp: ExtensionAPI, addon: Addon): Bridge {
     }
 
     // A branch goes on in a new file, without the entries of the others.
-    let left: ReturnType<typeof sessionManager.getEntries> = [];
-    omp.on("session_before_branch", () => void (left = sessionManager.getEntries()));
-    omp.on("session_branch", () => originals.carryOver(left.splice(0), sessionManager));
+    let beforeBranch: ReturnType<typeof sessionManager.getEntries> = [];
+    omp.on("session_before_branch", () => void (beforeBranch = sessionManager.getEntries()));
+    omp.on("session_branch", () => originals.carryOver(beforeBranch.splice(0), sessionManager));
     omp.on("session_tree", () => originals.carryOver(sessionManager.getEntries(), sessionManager));
   }
 
+  /** Reports moves to another session or branch, overflows, the ends of runs, compactions and shutdown. */
   function followSession(): void {
+    // A move ends any compaction that we asked for. The event also brings the addon the new branch.
     const moved = (): void => void bridge.send(ctx, "compactionEnded");
     omp.on("session_switch", moved);
     omp.on("session_branch", moved);
@@ -203,7 +224,9 @@ export function connect(omp: ExtensionAPI, addon: Addon): Bridge {
     omp.on("message_end", ({ message }) => {
       if (message.role === "assistant" && isContextOverflow(message as never)) bridge.send(ctx, "overflow");
     });
-    omp.on("agent_end", ({ willContinue }) => void (willContinue || bridge.send(ctx, "runEnd")));
+    omp.on("agent_end", ({ willContinue }) => {
+      if (!willContinue) bridge.send(ctx, "runEnd");
+    });
 
     let reason: string | undefined;
     omp.on("auto_compaction_start", (event) => {
@@ -215,7 +238,7 @@ export function connect(omp: ExtensionAPI, addon: Addon): Bridge {
     omp.on("session_before_compact", (event) =>
       bridge.beforeCompact(ctx, event as never, { overflow: reason === "overflow", automatic: !!reason }),
     );
-    // omp may draw its transcript again after this event, without the notices.
+    // omp may redraw its transcript after this event, which would erase our notices, so they wait a tick.
     omp.on("session_compact", ({ fromExtension }, { setTimeout }) => {
       setTimeout(() => bridge.send(ctx, { compacted: { fromExtension } }));
     });
@@ -230,7 +253,7 @@ export function connect(omp: ExtensionAPI, addon: Addon): Bridge {
           const content = withImages(action.entry.content, sessionManager);
           internals
             .with("hiddenMessage")
-            ?.sessionManager.appendCustomMessageEntry(action.entry.customType, content, false);
+            ?.sessionManager.appendCustomMessageEntry(action.entry.customType, content, /* display */ false);
         }
         return;
       case "spend": {
@@ -253,7 +276,7 @@ export function connect(omp: ExtensionAPI, addon: Addon): Bridge {
         const session = internals.with("rewrite")!;
         const entry = sessionManager.getEntry(action.id)!;
         const { message } = entry as { message: core.AgentMessage };
-        // In place, as omp's own pruning does it: it would take a copy for a new message, and store both.
+        // In place, as omp's own pruning does: omp would treat a copy as a new message, and store both.
         originals.change(message as Stored, action.change, entry);
         core.invalidateMessageCache?.(message);
         session.agent.replaceMessages(session.buildDisplaySessionContext().messages);

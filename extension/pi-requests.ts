@@ -20,15 +20,20 @@ import type { Addition } from "./protocol.ts";
 /** A request's body, in the provider's own form. */
 type Payload = Record<string, unknown>;
 
-/** Pi's own requests take an idle timeout of zero for this, the longest that a timer can wait. */
+/**
+ * The longest that a timer can wait. Pi uses it for its own requests when the idle timeout is set to zero.
+ */
 const NO_TIMEOUT_MS = 2 ** 31 - 1;
 
 export class Requests {
   #pi: ExtensionAPI;
-  /** Gateways route by it, and OpenCode's refuses a request without one. */
+  /**
+   * The session id of all workers' requests. Gateways route by it, and OpenCode's refuses a request without
+   * one.
+   */
   #workersSession = crypto.randomUUID();
   /** The headers of the agent's last answered request, as other extensions left them, and whose they are. */
-  #agents: { headers: ProviderHeaders; provider: string; id: string } | undefined;
+  #lastAgentRequest: { headers: ProviderHeaders; provider: string; id: string } | undefined;
 
   constructor(pi: ExtensionAPI) {
     this.#pi = pi;
@@ -37,7 +42,7 @@ export class Requests {
     pi.on("before_provider_headers", ({ headers }) => void (sent = headers));
     pi.on("message_end", ({ message }) => {
       if (message.role !== "assistant") return;
-      if (sent) this.#agents = { headers: sent, provider: message.provider, id: message.model };
+      if (sent) this.#lastAgentRequest = { headers: sent, provider: message.provider, id: message.model };
       sent = undefined;
     });
   }
@@ -52,10 +57,14 @@ export class Requests {
     return modelRegistry.streamSimple(model, request, all).result();
   }
 
-  /** The means to send `payload` again. Its body holds the tools, the thinking settings and the betas. */
+  /**
+   * A function that sends `payload` again with one more message. The payload already holds the tools, the
+   * thinking settings and the betas.
+   */
   forkOf({ model, modelRegistry, sessionManager }: ExtensionContext, payload: Payload): Fork {
     const sessionId = sessionManager.getSessionId();
     return ({ prompt, addition }, signal) => {
+      // Only a placeholder: `onPayload` replaces the body that Pi builds from it.
       const request = { messages: [{ role: "user" as const, content: prompt, timestamp: Date.now() }] };
       return modelRegistry
         .streamSimple(model!, request, {
@@ -65,12 +74,13 @@ export class Requests {
           // The provider's thread and socket hold the agent's own place in the conversation.
           disableContinuation: true,
           transport: "sse",
-          onPayload: () => extended(payload, addition!, signal),
+          onPayload: () => withAddition(payload, addition!, signal),
         })
         .result();
     };
   }
 
+  /** The transport, timeouts, retries and headers that Pi would give a request of the agent's to `model`. */
   #optionsFor(model: Model<Api>, payload?: Payload): ModelsSimpleStreamOptions {
     const settings = SettingsManager.inMemory(this.#pi.getSettings());
     const { timeoutMs, maxRetries, maxRetryDelayMs } = settings.getProviderRetrySettings();
@@ -89,25 +99,32 @@ export class Requests {
     };
   }
 
-  /** They may hold a key, so they go to no other provider, nor to a virtual model, which may choose one. */
+  /**
+   * `own` merged with the headers of the agent's last request, which win only for the same model. Those may
+   * hold a key, so they go to no other provider, nor to a virtual model, which may choose another.
+   */
   #withAgentsHeaders({ provider, id, api }: Model<Api>, own: ProviderHeaders): ProviderHeaders {
-    const agents = this.#agents;
-    if (agents?.provider !== provider || api === "pi-virtual") return own;
-    return agents.id === id ? { ...own, ...agents.headers } : { ...agents.headers, ...own };
+    const last = this.#lastAgentRequest;
+    if (last?.provider !== provider || api === "pi-virtual") return own;
+    return last.id === id ? { ...own, ...last.headers } : { ...last.headers, ...own };
   }
 }
 
-/** Pi derives these from the messages. Copilot bills a request that ends in a user's message as typed. */
+/**
+ * Copilot's headers, which Pi would derive from the messages. Without `X-Initiator: agent`, a request that
+ * ends in a user's message is billed as one that the person typed.
+ */
 function copilotHeaders({ provider }: Model<Api>, payload: Payload = {}): ProviderHeaders {
   if (provider !== "github-copilot") return {};
   const hasImage = /"type":"(image|image_url|input_image)"/.test(JSON.stringify(payload));
   return { "X-Initiator": "agent", ...(hasImage && { "Copilot-Vision-Request": "true" }) };
 }
 
-function extended(payload: Payload, { list, message, lastRole }: Addition, signal: AbortSignal): Payload {
+/** A copy of `payload` with the fork's message added, ahead of any final messages of `lastRole`. */
+function withAddition(payload: Payload, { list, message, lastRole }: Addition, signal: AbortSignal): Payload {
   const messages = payload[list] as { role?: string }[];
   const end = messages.findLastIndex(({ role }) => role !== lastRole) + 1;
-  // Google's body carries the signal of the agent's run.
+  // Google's body carries the abort signal of the agent's run, which the fork's must replace.
   const config = !!payload.config && { config: { ...payload.config, abortSignal: signal } };
   return { ...payload, ...config, [list]: messages.toSpliced(end, 0, message) };
 }

@@ -15,6 +15,7 @@ import { withImages } from "./images.ts";
 import { Requests } from "./pi-requests.ts";
 import type { Action, Event, Internal } from "./protocol.ts";
 
+/** Subscribes to Pi's events, and returns the bridge that forwards them. */
 export function connect(pi: ExtensionAPI, addon: Addon): Bridge {
   const requests = new Requests(pi);
   const bridge = new Bridge(
@@ -48,6 +49,7 @@ function followSession(pi: ExtensionAPI, bridge: Bridge): void {
     bridge.start(ctx, { trusted: ctx.isProjectTrusted(), subagent: false, neighbours, missing });
   });
   pi.on("session_shutdown", (_event, ctx) => bridge.close(ctx));
+  // A move in the tree ends any compaction that we asked for. The event also brings the addon the new branch.
   pi.on("session_tree", (_event, ctx) => void bridge.send(ctx, "compactionEnded"));
   pi.on("model_select", ({ model }, ctx) => bridge.refresh(ctx, model));
 
@@ -66,6 +68,7 @@ function followSession(pi: ExtensionAPI, bridge: Bridge): void {
 function followTurns(pi: ExtensionAPI, bridge: Bridge): void {
   pi.on("input", ({ text, images, streamingBehavior }, ctx) => {
     if (bridge.send(ctx, { unrecognised: text })?.handled) return { action: "handled" };
+    // The agent is at work, and only a prompt that finds it idle is reported.
     if (streamingBehavior) return;
     bridge.refresh(ctx);
     bridge.send(ctx, { prompt: { text, images: images?.length ?? 0 } });
@@ -81,7 +84,7 @@ function followTurns(pi: ExtensionAPI, bridge: Bridge): void {
   let stopAtTurnEnd: (() => void) | undefined;
   let stopAtSettle: (() => void) | undefined;
   const draftsFor = (ctx: ExtensionContext, event: Event): SessionBoundaryDraft[] =>
-    bridge.send(ctx, event)?.drafts.map((draft) => completed(draft, ctx)) ?? [];
+    bridge.send(ctx, event)?.drafts.map((draft) => withStoredBlocks(draft, ctx)) ?? [];
   pi.on("message_end", ({ message }, ctx) => {
     if (message.role !== "assistant" && message.role !== "toolResult") return;
     if (bridge.send(ctx, { message })?.awaitTurnEnd) {
@@ -104,7 +107,7 @@ function followTurns(pi: ExtensionAPI, bridge: Bridge): void {
 }
 
 function followRequests(pi: ExtensionAPI, bridge: Bridge, requests: Requests): void {
-  // The messages are a copy for this one request.
+  // Leaves out thinking that the model would refuse. The messages are a copy, so the session keeps it.
   pi.on("context", ({ messages }, ctx) => {
     const stale = bridge.send(ctx, "context")?.staleThinking ?? {};
     if (!Object.keys(stale).length) return;
@@ -115,7 +118,8 @@ function followRequests(pi: ExtensionAPI, bridge: Bridge, requests: Requests): v
     }
   });
 
-  // Pi's cache warming passes through the same hook, with a request that may answer only one token.
+  // Only a turn's first request is the agent's. Pi's cache warming passes through the same hook, with a
+  // request that allows one token of output and so is no use for a fork.
   let isAgentsRequest = false;
   pi.on("turn_start", () => void (isAgentsRequest = true));
   pi.on("before_provider_request", ({ payload }, ctx) => {
@@ -132,7 +136,7 @@ function perform(pi: ExtensionAPI, action: Action, ctx: ExtensionContext): void 
     return pi.appendUsage({ ...action.entry, provider: action.model.provider, model: action.model.id });
   }
   if (action.type !== "append") return;
-  const entry = completed(action.entry, ctx);
+  const entry = withStoredBlocks(action.entry, ctx);
   const session = ctx.sessionManager as SessionManager;
   if (entry.type === "custom") pi.appendEntry(entry.customType, entry.data);
   if (entry.type === "context_edit") session.appendContextEdit(entry.targetId, entry.replacement);
@@ -145,8 +149,10 @@ function perform(pi: ExtensionAPI, action: Action, ctx: ExtensionContext): void 
   }
 }
 
-/** `draft`, with the blocks that it takes from stored messages. */
-function completed<Draft extends SessionBoundaryDraft>(draft: Draft, ctx: ExtensionContext): Draft {
+/**
+ * Fills in the blocks that `draft` only refers to (images, and blocks that an edit keeps), and returns it.
+ */
+function withStoredBlocks<Draft extends SessionBoundaryDraft>(draft: Draft, ctx: ExtensionContext): Draft {
   if (draft.type === "custom_message") draft.content = withImages(draft.content, ctx.sessionManager);
   if (draft.type !== "context_edit" || !draft.replacement) return draft;
   const { content } = (ctx.sessionManager.getEntry(draft.targetId) as SessionMessageEntry).message as Message;

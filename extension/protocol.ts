@@ -27,7 +27,7 @@ export type Action =
 
 export type Addition = {
   /**
-   * The key of the request's messages.
+   * The key under which the body holds its messages.
    */
   list: string;
   message: object;
@@ -43,6 +43,9 @@ export type Change = {
    * A `kept` block stands for the message's own block at that index.
    */
   content: { type: string; index?: number }[];
+  /**
+   * Our note of what the change did, stored with it.
+   */
   own: unknown;
 };
 
@@ -50,7 +53,13 @@ export type CommandInfo = { name: string; description: string };
 
 export type CompactionAnswer =
   | { type: "ours"; compaction: CompactionResult }
-  | { type: "theirs"; anchors: string | null }
+  | {
+      type: "theirs";
+      /**
+       * Facts for the summary to keep, added to the messages that are summarised.
+       */
+      anchors: string | null;
+    }
   | { type: "cancel" };
 
 export type CompactionResult = {
@@ -231,11 +240,12 @@ export type Reply = {
    */
   hint: string | null;
   /**
-   * For `context`: by `provider/id`, the time up to which its replies go without their thinking.
+   * For `context`: by `provider/id`, the time up to which that model's replies are sent without their
+   * thinking.
    */
   staleThinking: Record<string, number>;
   /**
-   * For `warming`: no later request could read that cache.
+   * For `warming`: stop, because the history has changed and no later request could read that cache.
    */
   stopWarming: boolean;
   /**

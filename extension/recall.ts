@@ -8,6 +8,7 @@ import type { Description, Recalled } from "./protocol.ts";
 export function recallTool(bridge: Bridge, described: Description["tool"]): ToolDefinition {
   let isFirst = true;
   const execute: ToolDefinition["execute"] = async (_id, query, _signal, _onUpdate, ctx) => {
+    // The addon must learn which models are local, to keep their sessions from a hosted model.
     if (isFirst) {
       const unpriced = ctx.modelRegistry.getAll().filter((model) => !model.cost?.input);
       bridge.send(ctx, { unpriced: unpriced.map(withoutKeys) });
@@ -18,9 +19,11 @@ export function recallTool(bridge: Bridge, described: Description["tool"]): Tool
     const images = found.images.flatMap((image) => storedImage(ctx, image) ?? []);
     return { content: [{ type: "text", text: found.text }, ...images], details: {} };
   };
+  // `essential` keeps the tool in omp's top-level list; by default the agent would have to discover it.
   return { ...described, label: described.name, loadMode: "essential", execute } as ToolDefinition;
 }
 
+/** The image that the addon names by entry and index, taken from the message's original content. */
 function storedImage(
   ctx: ExtensionContext,
   { entry, block }: Recalled["images"][number],

@@ -7,9 +7,9 @@ import { recallTool } from "./recall.ts";
 export default async function throughline(pi: ExtensionAPI): Promise<void> {
   const loaded = loadAddon();
   if (!("addon" in loaded)) return explain(pi, loaded.problem, loaded.building);
-  // Only omp hands over its own exports.
+  // Only omp's API has a `pi` property, which holds its exports.
   const isOmp = "pi" in pi;
-  // Each file imports what the other host lacks.
+  // Imported on demand, since each file imports modules that the other host lacks.
   const { connect } = await (isOmp ? import("./omp.ts") : import("./pi.ts"));
   const bridge = connect(pi as never, loaded.addon);
   const described = bridge.send(undefined, "describe")?.description;
@@ -39,7 +39,8 @@ export default async function throughline(pi: ExtensionAPI): Promise<void> {
   }
 
   const registerTool = (): void => pi.registerTool(recallTool(bridge, described.tool));
-  // Pi refuses to start if two extensions declare one tool while they load.
+  // Pi refuses to start if two extensions declare the same tool while they load, so there ours is registered
+  // later.
   if (isOmp) registerTool();
   else pi.on("session_start", registerTool);
 }
@@ -58,5 +59,10 @@ function explain(pi: ExtensionAPI, problem: string, building?: Promise<string>):
       handler: async (_args, ctx) => say(ctx),
     });
   }
-  building?.then((outcome) => ((problem = outcome), latest && say(latest))).catch(() => {});
+  building
+    ?.then((outcome) => {
+      problem = outcome;
+      if (latest) say(latest);
+    })
+    .catch(() => {});
 }

@@ -6,10 +6,11 @@ use crate::driver::Driver;
 use crate::protocol::{Action, CompactionAnswer, CompactionResult, ModelRef, Reply};
 use crate::transport::encode;
 
-/// An id that no entry has: the hosts then keep nothing.
+/// The first kept entry of a compaction that keeps no message. The hosts keep nothing if no entry has the id.
 const KEEP_NOTHING: &str = "none";
 
-/// Puts `actions` into `reply`. Returns the job that the reply tells the shim to run, if any.
+/// Translates `actions` into `reply`, the engine's before the app's. The driver has the first chance at each
+/// of the engine's. Returns the job that the reply tells the shim to run, if any.
 pub(crate) fn carry_out(
     actions: Vec<om_app::Action>,
     driver: &mut dyn Driver,
@@ -24,8 +25,8 @@ pub(crate) fn carry_out(
             om_app::Action::Ask(model, request) => {
                 of_app.push(Action::Ask { model: model_ref(&model), request: encode(&request) })
             }
-            om_app::Action::Notify(notice) => of_app.push(notify(notice, false)),
-            om_app::Action::Show(notice) => of_app.push(notify(notice, true)),
+            om_app::Action::Notify(notice) => of_app.push(notify(notice, /* is_answer */ false)),
+            om_app::Action::Show(notice) => of_app.push(notify(notice, /* is_answer */ true)),
             om_app::Action::Status(text) => of_app.push(Action::Status { text }),
             om_app::Action::Copy(text) => of_app.push(Action::Copy { text }),
             om_app::Action::OpenDashboard => of_app.push(Action::Dashboard),
@@ -49,7 +50,7 @@ pub(crate) fn carry_out(
                     .push(Action::RunJob { model: model_ref(model), thinking: model.thinking.clone() });
                 job = Some(*due);
             }
-            // The engine asks for the others only of a host whose driver has taken them.
+            // The remaining actions are specific to one host, whose driver has carried them out above.
             _ => {}
         }
     }

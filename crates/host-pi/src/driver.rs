@@ -12,7 +12,8 @@ pub(crate) trait Driver: Send {
     /// Takes in the models and settings as they are now, after the app has.
     fn set_environment(&mut self, _environment: &Environment, _app: &mut App) {}
 
-    /// Stored entries as the engine should read them. `from_root` says that they are the whole branch.
+    /// Returns stored entries in the form that the engine should read. `from_root` says that they are the
+    /// whole branch.
     fn read(&mut self, entries: Vec<Entry>, _from_root: bool) -> Vec<Entry> {
         entries
     }
@@ -23,12 +24,15 @@ pub(crate) trait Driver: Send {
     /// Notes a message that is about to be stored.
     fn arriving(&mut self, _message: &Message) {}
 
-    /// Carries out `action` if it needs this host's own route, and otherwise hands it back.
+    /// Carries out `action` if it needs this host's own route, and otherwise returns what is left to do.
+    /// `at_boundary` says that the event is a turn's end or an overflow, where Pi takes entries from the
+    /// reply.
     fn carry_out(&mut self, action: Action, at_boundary: bool, reply: &mut Reply) -> Option<Action>;
 
-    /// Adds to `reply` whatever follows from the app's new state.
+    /// Called after every event, to add to `reply` whatever follows from the app's new state.
     fn follow(&mut self, _app: &App, _reply: &mut Reply) {}
 
-    /// How to add a message to a request in the protocol `api`, if that is sound in this host.
+    /// The function that turns the observer's prompt into a fork of a request in the protocol `api`. `None`
+    /// if this host cannot fork such requests.
     fn forker(&self, api: &str) -> Option<fn(String) -> ForkCall>;
 }

@@ -62,6 +62,7 @@ struct Cost {
 }
 
 impl HostModel {
+    /// The prices for large requests, in either host's form. A tier that cannot be read is left out.
     pub(crate) fn price_tiers(&self) -> Vec<PriceTier> {
         let listed = self
             .cost
@@ -90,7 +91,7 @@ impl HostModel {
     }
 }
 
-/// Both hosts read this variable for how long to cache.
+/// `PI_CACHE_RETENTION`, which tells both hosts how long a provider should keep its prompt cache.
 pub(crate) fn retention_variable() -> Option<String> {
     std::env::var("PI_CACHE_RETENTION").ok()
 }

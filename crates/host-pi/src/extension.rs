@@ -32,8 +32,9 @@ pub struct Extension {
     api: String,
     /// The job that the last reply told the shim to run.
     job: Option<om_engine::Job>,
-    /// Brings back what each job came to, or its panic.
+    /// Receives each job's outcome, or the message of its panic.
     outcomes: Receiver<Result<Outcome, String>>,
+    /// The sending end of `outcomes`. Each job gets a clone.
     done: Sender<Result<Outcome, String>>,
 }
 
@@ -42,12 +43,14 @@ impl Extension {
     pub fn new(host: HostKind, agent_dir: PathBuf) -> Self {
         let (done, outcomes) = mpsc::channel();
         let app = App::new(host.files(), agent_dir);
-        Self { host, app, driver: driver(host, false, &[]), api: String::new(), job: None, outcomes, done }
+        let driver = driver(host, /* has_terminal */ false, &[]);
+        Self { host, app, driver, api: String::new(), job: None, outcomes, done }
     }
 
     /// Handles one event, after the `entries` that were stored since the last; `from_root` says that
     /// they are the whole branch. It never fails: on any fault the reply passes the event through.
     pub fn dispatch(&mut self, event: &str, entries: &[String], from_root: bool, now: Timestamp) -> String {
+        // An event is `"name"` or `{"name": …}`, so its name is known even if parsing it fails.
         let name = event.split('"').nth(1).unwrap_or_default();
         let is_our_compaction = name == "beforeCompact" && self.app.engine.awaited_compaction().is_some();
         let handled = om_app::contain(name, || self.handle(event, entries, from_root, now));
@@ -56,7 +59,7 @@ impl Extension {
             let compaction = is_our_compaction.then_some(CompactionAnswer::Cancel);
             let mut reply = Reply { compaction, ..Reply::default() };
             let actions = self.app.recover(name, &message);
-            self.job = carry_out(actions, &mut *self.driver, false, &mut reply);
+            self.job = carry_out(actions, &mut *self.driver, /* at_boundary */ false, &mut reply);
             reply
         });
         self.driver.follow(&self.app, &mut reply);
@@ -72,6 +75,7 @@ impl Extension {
         })
     }
 
+    /// The part of `dispatch` that may panic.
     fn handle(&mut self, event: &str, entries: &[String], from_root: bool, now: Timestamp) -> Reply {
         let mut reply = Reply::default();
         let event = parse(event).unwrap_or_else(Event::Fault);
@@ -90,6 +94,7 @@ impl Extension {
         reply
     }
 
+    /// Opens the session in the app, with a new driver.
     fn start(&mut self, start: &Start, now: Timestamp) {
         // A job of the last session is cancelled with its engine, and its outcome goes nowhere.
         (self.done, self.outcomes) = mpsc::channel();
@@ -117,6 +122,7 @@ impl Extension {
         self.driver.declare(&mut self.app.engine.host);
     }
 
+    /// Parses stored entries and appends them to the app's branch, with what the host says each reply cost.
     fn read(&mut self, lines: &[String], from_root: bool) {
         if from_root {
             self.app.leave_branch();
@@ -140,6 +146,7 @@ impl Extension {
         }
     }
 
+    /// Handles `event` in an open session.
     fn answer(&mut self, event: Event, reply: &mut Reply, now: Timestamp) {
         let app = &mut self.app;
         match event {
@@ -191,7 +198,7 @@ impl Extension {
             Event::CompactionEnded => app.handle(om_engine::Event::CompactionEnded, now),
             Event::JobEnded => {
                 for outcome in self.outcomes.try_iter() {
-                    // A job's panic is contained here, like any other.
+                    // A job's panic is raised again here, so that `dispatch` recovers as from any other.
                     let outcome =
                         outcome.unwrap_or_else(|message| std::panic::resume_unwind(Box::new(message)));
                     app.handle(om_engine::Event::JobEnded(Box::new(outcome)), now);
@@ -215,7 +222,7 @@ impl Extension {
         }
     }
 
-    /// What works before a session, and after we have given up on one.
+    /// Handles the events that also work before a session opens, and after we have given up on one.
     fn answer_without_a_session(&mut self, event: Event, reply: &mut Reply, now: Timestamp) {
         match event {
             Event::Describe => reply.description = Some(self.describe()),

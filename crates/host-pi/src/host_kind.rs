@@ -13,7 +13,7 @@ pub enum HostKind {
 }
 
 impl HostKind {
-    /// What it calls itself and its files.
+    /// The host's name, its folder in a project, and the name of its settings file.
     pub fn files(self) -> HostFiles {
         match self {
             Self::Pi => HostFiles { name: "Pi", folder: ".pi", settings_file: "settings.json" },

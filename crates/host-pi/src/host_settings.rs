@@ -3,12 +3,14 @@
 use om_engine::{HOST_RESERVE, Host, ModelInfo, Tokens};
 use serde_json::Value;
 
-/// What the person has set of them. Each value is read alone, so a bad one costs only itself.
+/// The keys of the host's `compaction` settings that the person has set. Each value is read by itself, so an
+/// invalid one does not affect the others.
 #[derive(Clone, Debug, Default)]
 pub struct HostCompaction(pub Value);
 
 impl HostCompaction {
-    /// Tells the engine of those that it follows, as they apply to `model`.
+    /// Sets whether `host` compacts, its reserve and how much it keeps. An override for `model` wins over the
+    /// general value.
     pub fn apply(&self, model: &ModelInfo, host: &mut Host) {
         let for_model = &self.0["modelOverrides"][format!("{}/{}", model.provider, model.id)];
         let tokens = |key: &str| for_model[key].as_u64().or(self.0[key].as_u64()).map(Tokens);
@@ -25,14 +27,14 @@ impl HostCompaction {
     pub(crate) fn omp_threshold(&self, window: Tokens) -> Tokens {
         /// It keeps at least this share of the window free.
         const LEAST_RESERVE: f64 = 0.15;
-        let set = |key: &str| self.0[key].as_f64().filter(|value| *value > 0.0);
-        let reserve = set("reserveTokens").map_or(HOST_RESERVE, |tokens| Tokens(tokens as u64));
-        let by_tokens = set("thresholdTokens").map(|tokens| Tokens(tokens as u64));
-        let by_percent = set("thresholdPercent").map(|percent| window.times(percent / 100.0));
+        let positive = |key: &str| self.0[key].as_f64().filter(|value| *value > 0.0);
+        let reserve = positive("reserveTokens").map_or(HOST_RESERVE, |tokens| Tokens(tokens as u64));
+        let by_tokens = positive("thresholdTokens").map(|tokens| Tokens(tokens as u64));
+        let by_percent = positive("thresholdPercent").map(|percent| window.times(percent / 100.0));
         by_tokens.or(by_percent).unwrap_or(window - reserve.max(window.times(LEAST_RESERVE))).min(window)
     }
 
-    /// oh-my-pi takes zero or less for no threshold.
+    /// Whether the person has set a threshold. oh-my-pi takes zero or less to mean none.
     pub(crate) fn has_threshold(&self) -> bool {
         ["thresholdTokens", "thresholdPercent"].iter().any(|key| self.0[key].as_f64() > Some(0.0))
     }

@@ -7,9 +7,9 @@ use ts_rs::TS;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub(crate) enum Internal {
-    /// Both hosts'.
+    /// In both hosts.
     HiddenMessage,
-    /// Pi's; all that follow are oh-my-pi's.
+    /// In Pi only. All the variants below are in oh-my-pi only.
     DirectAppend,
     Session,
     Settings,

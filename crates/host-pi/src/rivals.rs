@@ -7,9 +7,9 @@ use om_app::read_settings;
 use serde::Deserialize;
 use ts_rs::TS;
 
-/// The original whose ledger we share.
+/// The extension whose ledger format we share.
 pub(crate) const MEMORY: &str = "pi-observational-memory";
-/// It registers no command and no tool, so on Pi only the settings show it.
+/// The rival that registers no command and no tool, so that on Pi only the settings show it.
 const TRACELESS: &str = "pi-preemptive-compact";
 
 /// Each rival's package, and a command that it shares with us.
@@ -22,7 +22,8 @@ const KNOWN: [(&str, Option<&str>); 6] = [
     ("pi-vcc", None),
 ];
 
-/// What the host tells of its extensions. Pi has no list of them, so there this is their traces.
+/// What the host tells of its loaded extensions. Pi has no list of them, so there they are inferred from
+/// commands, tools and settings.
 #[derive(Debug, Default, Deserialize, TS)]
 #[serde(default)]
 pub(crate) struct Neighbours {
@@ -45,24 +46,23 @@ enum Listed {
 }
 
 impl Neighbours {
+    /// The package names of the known rivals that are loaded.
     pub(crate) fn rivals(&self) -> Vec<String> {
         let files: BTreeSet<_> = self.sources.iter().collect();
-        let loaded: Vec<_> = files.into_iter().filter_map(|file| name_of(file)).flatten().collect();
+        let loaded: Vec<_> = files.into_iter().filter_map(|file| names_of(file)).flatten().collect();
         let registered_twice = |command: &str| {
             let same = |name: &&String| {
                 name.trim_end_matches(|c: char| c.is_ascii_digit()).trim_end_matches(':') == command
             };
             self.commands.iter().filter(same).count() > 1
         };
+        let is_listed = |rival: &str| {
+            self.listed.iter().filter_map(Listed::enabled).any(|source| is_source_of(rival, source))
+        };
         let found = KNOWN.iter().filter(|&&(rival, command)| {
             loaded.iter().any(|name| is_source_of(rival, name))
                 || command.is_some_and(registered_twice)
-                || rival == TRACELESS
-                    && self
-                        .listed
-                        .iter()
-                        .filter_map(Listed::enabled)
-                        .any(|source| is_source_of(rival, source))
+                || (rival == TRACELESS && is_listed(rival))
         });
         found.map(|(rival, _)| (*rival).to_owned()).collect()
     }
@@ -83,14 +83,17 @@ impl Listed {
     }
 }
 
-/// What the extension in `file` goes by: the file's own name, and its package's or else its folder's.
-/// The folders above say nothing, since anything may be kept in them.
-fn name_of(file: &Path) -> Option<[String; 2]> {
+/// The two names that the extension in `file` may go by: its package's (for an `index` file with no package,
+/// its folder's), and the file's own. Folders further up are ignored, since anything may be kept in them.
+fn names_of(file: &Path) -> Option<[String; 2]> {
     #[derive(Deserialize)]
     struct Manifest {
         name: String,
     }
-    let stem = file.is_file().then(|| file.file_stem())??.to_string_lossy();
+    if !file.is_file() {
+        return None;
+    }
+    let stem = file.file_stem()?.to_string_lossy();
     let manifest =
         file.ancestors().skip(1).find_map(|folder| read_settings(&folder.join("package.json")).ok());
     let package = manifest.and_then(|text| serde_json::from_str::<Manifest>(&text).ok());
@@ -98,7 +101,7 @@ fn name_of(file: &Path) -> Option<[String; 2]> {
     Some([package.map(|package| package.name).or_else(folder).unwrap_or_default(), stem.into()])
 }
 
-/// Whether a name, `npm:name@1.0`, a git URL or a path ends in the package `rival`.
+/// Whether `source` (a name, `npm:name@1.0`, a git URL or a path) ends in the package name `rival`.
 fn is_source_of(rival: &str, source: &str) -> bool {
     let source = source.replace('\\', "/");
     let versionless = source.rsplit_once('@').filter(|(_, version)| !version.contains('/'));

@@ -25,7 +25,7 @@ pub struct PendingJob {
 }
 
 impl PendingJob {
-    /// Runs it to its end, on tokio.
+    /// Runs the job to its end on tokio, and sends back its outcome or the message of its panic.
     pub async fn run(self, transport: impl Transport) {
         let Self { job, forker, done } = self;
         let task = tokio::spawn(async move {
@@ -66,6 +66,7 @@ impl<T: Transport> Model for Registry<T> {
     }
 }
 
+/// `request` as the `Context` of pi-ai, the hosts' model library, with `maxTokens` added.
 pub(crate) fn encode(request: &Request) -> Value {
     let messages = request.messages.iter().map(|turn| match turn {
         Turn::User(text) => {
@@ -89,6 +90,7 @@ pub(crate) fn encode_tool(tool: &Tool) -> Value {
     json!({"name": tool.name, "description": tool.description, "parameters": tool.parameters})
 }
 
+/// Reads pi-ai's assistant message. One that reports a failure becomes an error.
 pub(crate) fn decode(json: &str) -> Result<Response, ModelError> {
     let native = serde_json::from_str::<Json>(json).ok();
     let Some(Message { role: Role::Assistant(reply), content }) = native.as_ref().and_then(Json::read) else {

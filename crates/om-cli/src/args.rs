@@ -137,7 +137,9 @@ pub struct ReplayArgs {
 
 const SETTINGS: &str = "Settings";
 const MODEL: &str = "The model";
+/// The sizes that `--window` accepts, in tokens.
 const WINDOWS: std::ops::RangeInclusive<f64> = 8e3..=1e8;
+/// The highest price accepted, in dollars per million tokens.
 const HIGHEST_PRICE: f64 = 1e6;
 
 /// A mistake on the command line that only shows once files have been read.
@@ -171,6 +173,7 @@ fn prices(text: &str) -> Result<Prices, &'static str> {
 }
 
 fn window(text: &str) -> Result<Tokens, &'static str> {
+    // The suffix becomes an exponent, so `1.5M` is parsed as `1.5e6`.
     let number = text.to_ascii_lowercase().replace('_', "").replace('k', "e3").replace('m', "e6");
     let size = number.parse().ok().filter(|size| WINDOWS.contains(size));
     size.map(|size| Tokens(size as u64)).ok_or("expected a size from 8k to 100M, such as 200000 or 200k")

@@ -19,10 +19,12 @@ pub fn run(session: Option<&Path>, all: bool, place: &Place, json: bool) -> Resu
     let Located { places, sessions, latest, .. } = &located;
     let loaded = places.load_settings();
     let mut engine = Engine::new(loaded.settings.clone(), ModelInfo::default());
+    // A session that cannot be found is kept as a path, so that it is listed as a problem and the rest is
+    // still checked.
     let given =
         session.map(|session| locate::session(Some(session), place).unwrap_or_else(|_| session.into()));
     let path = given.as_deref().or(latest.as_deref());
-    let unread = path.map(|path| load(path, &mut engine)).unwrap_or_default();
+    let session_problems = path.map(|path| load(path, &mut engine)).unwrap_or_default();
 
     let mut checkup = Checkup::of(places, &loaded, &engine, None);
     let (history, memory) = located.project(path);
@@ -30,7 +32,7 @@ pub fn run(session: Option<&Path>, all: bool, place: &Place, json: bool) -> Resu
     let Checkup { mut facts, problems } = checkup;
     let none = || format!("none in {}", sessions.display());
     facts.push(("Session", path.map_or_else(none, |path| path.display().to_string())));
-    let problems: Vec<_> = problems.into_iter().map(|(_, problem)| problem).chain(unread).collect();
+    let problems: Vec<_> = problems.into_iter().map(|(_, problem)| problem).chain(session_problems).collect();
 
     let output = if json {
         let facts: Map<_, _> =
@@ -50,7 +52,7 @@ pub fn run(session: Option<&Path>, all: bool, place: &Place, json: bool) -> Resu
     Ok(Output { exit: if problems.is_empty() { Exit::Success } else { Exit::Failure }, ..output })
 }
 
-/// Loads a session into `engine`, and says what could not be read.
+/// Loads a session into `engine`. Returns a message for each part that could not be read.
 fn load(path: &Path, engine: &mut Engine) -> Vec<String> {
     let name = path.display().to_string();
     match read::text(path).and_then(|text| read::parse(&text)) {

@@ -16,7 +16,7 @@ use walkdir::WalkDir;
 use crate::args::{Host, Place};
 use crate::read;
 
-/// What makes Pi ask whether a project is trusted.
+/// Pi asks whether a project is trusted only if its `.pi` folder holds one of these.
 const NEEDS_TRUST: [&str; 8] = [
     "settings.json",
     "mcp.json",
@@ -28,7 +28,7 @@ const NEEDS_TRUST: [&str; 8] = [
     "APPEND_SYSTEM.md",
 ];
 
-/// One host's view of one project.
+/// Where one host keeps one project's settings and sessions.
 pub struct Located {
     host: HostKind,
     pub places: Places,
@@ -41,7 +41,7 @@ pub struct Located {
 impl Located {
     /// The host that `place` names, or else the one that is most likely meant.
     pub fn find(place: &Place) -> Result<Self> {
-        // Of two that are as likely, the last is taken, and that should be Pi.
+        // `max_by_key` takes the last of equals, so reversing makes Pi win a tie.
         Self::each_host(place)?.into_iter().rev().max_by_key(Self::likelihood).context("no host")
     }
 
@@ -78,7 +78,7 @@ impl Located {
     /// A part that is switched off is absent.
     pub fn project(&self, session: Option<&Path>) -> (Option<History>, Option<Memory>) {
         let Some(home) = env::home_dir() else { return (None, None) };
-        // A pipe can be read only once.
+        // A pipe can be read only once, and the caller still has to read it.
         let session = session.filter(|path| path.is_file());
         let Header { id, cwd } = session.and_then(read::header).unwrap_or_default();
         let project = Project::at(if cwd.is_empty() { &self.places.project } else { cwd.as_ref() }, &home);
@@ -88,11 +88,14 @@ impl Located {
         (settings.search_earlier_sessions.then(|| History::new(project, store, &id, LIMITS)), memory)
     }
 
-    /// How likely this host is meant. One variable moves both hosts' folders, so they can tie on time.
+    /// A key that is greater for the host that is more likely meant: when it last wrote a session of this
+    /// project, whether its settings file exists, and whether the project has its folder. The times can tie,
+    /// since `PI_CODING_AGENT_DIR` gives both hosts the same folder.
     fn likelihood(&self) -> (Option<SystemTime>, bool, bool) {
         let Places { host, agent_dir, project, .. } = &self.places;
-        let has_settings = agent_dir.join(host.settings_file);
-        (self.latest.as_deref().and_then(modified), has_settings.exists(), project.join(host.folder).exists())
+        let has_settings = agent_dir.join(host.settings_file).exists();
+        let has_project_folder = project.join(host.folder).exists();
+        (self.latest.as_deref().and_then(modified), has_settings, has_project_folder)
     }
 }
 
@@ -122,6 +125,7 @@ pub fn session(given: Option<&Path>, place: &Place) -> Result<PathBuf> {
     }
 }
 
+/// The file of the session with this `id`, or else of the only one whose id starts with it.
 fn session_with_id(id: &str, place: &Place) -> Result<PathBuf> {
     let files = Located::each_host(place)?.into_iter().flat_map(|host| newest_first(&host.sessions));
     let headers = files.filter_map(|path| Some((read::header(&path)?.id, path)));
@@ -136,6 +140,8 @@ fn session_with_id(id: &str, place: &Place) -> Result<PathBuf> {
         .with_context(|| format!("{id}: no such file or folder, and no session has this id"))
 }
 
+/// Whether Pi would read this project's settings: by the person's decision for it or a folder above, or else
+/// because Pi would not ask, or is set to trust always.
 fn pi_trusts(agent_dir: &Path, project: &Path) -> bool {
     let decisions = host_file(&agent_dir.join("trust.json"));
     let decided = project.ancestors().find_map(|folder| decisions[folder.to_str()?].as_bool());
@@ -143,7 +149,8 @@ fn pi_trusts(agent_dir: &Path, project: &Path) -> bool {
     decided.unwrap_or(!asks || host_file(&agent_dir.join("settings.json"))["defaultProjectTrust"] == "always")
 }
 
-/// Reads headers, newest first, since the hosts' names for a project's folder differ and can collide.
+/// The newest session that ran in `project`. It goes by each file's header, since the hosts' names for a
+/// project's folder differ and can collide.
 fn latest_session(sessions: &Path, project: &Path) -> Option<PathBuf> {
     newest_first(sessions).into_iter().find(|path| {
         read::header(path)
@@ -151,17 +158,18 @@ fn latest_session(sessions: &Path, project: &Path) -> Option<PathBuf> {
     })
 }
 
+/// The session files in `sessions` and its immediate subfolders, the last modified first.
 fn newest_first(sessions: &Path) -> Vec<PathBuf> {
     // Deeper files are subagents'.
     let entries = WalkDir::new(sessions).max_depth(2).into_iter().flatten();
     let mut files: Vec<_> =
-        entries.map(walkdir::DirEntry::into_path).filter(|path| is_session_name(path)).collect();
+        entries.map(walkdir::DirEntry::into_path).filter(|path| is_session_file(path)).collect();
     files.sort_by_cached_key(|path| Reverse((modified(path), path.clone())));
     files
 }
 
 /// Whether this is a regular file with the name of a session.
-pub fn is_session_name(path: &Path) -> bool {
+pub fn is_session_file(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("jsonl")) && path.is_file()
 }
 

@@ -27,7 +27,7 @@ fn main() -> ExitCode {
     let outcome = run(&Args::parse()).and_then(|output| {
         let mut stdout = io::stdout().lock();
         match writeln!(stdout, "{}", output.text.trim_end()).and_then(|()| stdout.flush()) {
-            // The reader has all that it wants.
+            // A reader such as `head` has closed the pipe, which is no failure.
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(output.exit),
             written => written.map(|()| output.exit).context("cannot write the output"),
         }

@@ -15,10 +15,11 @@ use crate::locate::{self, Located};
 use crate::output::Output;
 use crate::read;
 
+/// `throughline memory`: a session's memory, then the project's.
 pub fn show(session: Option<&Path>, full: bool, place: &Place, json: bool) -> Result<Output> {
     let path = locate::session(session, place);
     let (_, project) = Located::find(place)?.project(path.as_deref().ok());
-    // A new worktree has no session yet, and has the project's memory.
+    // A new worktree has the project's memory before it has a session, so a missing session is then no error.
     let has_items = project.as_ref().is_some_and(|memory| memory.path().exists());
     let path = if session.is_none() && has_items { path.ok() } else { Some(path?) };
     let engine = open(path.as_deref())?;
@@ -46,6 +47,7 @@ pub fn show(session: Option<&Path>, full: bool, place: &Place, json: bool) -> Re
     Ok(Output::text(printable(&text).into()))
 }
 
+/// `throughline recall`: looks `wanted` up in a session, and in the project's earlier ones if that is on.
 pub fn recall(
     wanted: &str,
     within: Option<&str>,
@@ -57,7 +59,8 @@ pub fn recall(
     om_tokens::preload();
     let path = locate::session(session, place);
     let (history, _) = Located::find(place)?.project(path.as_deref().ok());
-    // A new worktree has no session yet, and has the project's earlier ones.
+    // A new worktree has the project's earlier sessions before it has its own, so a missing one is then no
+    // error.
     let has_earlier = || history.as_ref().is_some_and(|history| history.status().sessions > 0);
     let path = if path.is_err() && session.is_none() && has_earlier() { None } else { Some(path?) };
     let engine = open(path.as_deref())?;
@@ -89,6 +92,7 @@ pub fn recall(
     Output::json(&answer)
 }
 
+/// An engine with `session` loaded, or an empty one.
 fn open(session: Option<&Path>) -> Result<Engine> {
     let mut engine = Engine::new(Settings::default(), ModelInfo::default());
     if let Some(path) = session {

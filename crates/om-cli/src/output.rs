@@ -13,7 +13,7 @@ pub struct Output {
 pub enum Exit {
     Success = 0,
     Failure = 1,
-    /// As clap ends.
+    /// A mistake on the command line; clap uses the same code.
     Usage = 2,
     /// There is a result, but it leaves out some files.
     Partial = 3,
@@ -25,6 +25,6 @@ impl Output {
     }
 
     pub fn json(value: &impl Serialize) -> Result<Self> {
-        Ok(Self::text(terminal::inert_json(&serde_json::to_string(value)?)))
+        Ok(Self::text(terminal::terminal_safe_json(&serde_json::to_string(value)?)))
     }
 }

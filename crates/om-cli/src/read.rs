@@ -11,13 +11,15 @@ use crate::terminal;
 
 const MAX_FILE_BYTES: u64 = 1 << 30;
 const MAX_LINES: usize = 2_000_000;
-/// A file with no header or entry in this many lines is something else.
-const LINES_TO_TELL: usize = 1_000;
-/// A header, after oh-my-pi's title, stands within this.
+/// A file with no header or entry in this many lines is not a session, and is read no further.
+const LINES_TO_RECOGNISE: usize = 1_000;
+/// A session's header is within this many bytes of the start, even after oh-my-pi's title line.
 const HEAD_BYTES: u64 = 16 << 10;
 const BUFFER_BYTES: usize = 256 << 10;
 /// Of one file's skipped lines, those that are named on the terminal.
 const LINES_NAMED: usize = 5;
+/// The most bytes of the message about one skipped line.
+const MESSAGE_BYTES: usize = 300;
 
 /// The session at `path`, with a warning for what was skipped.
 pub fn session(path: &Path) -> Result<SessionFile> {
@@ -30,11 +32,11 @@ pub fn session(path: &Path) -> Result<SessionFile> {
 /// The text of a session file, or of standard input for `-`.
 pub fn text(path: &Path) -> Result<String> {
     if path == Path::new("-") {
-        return within_limits(io::stdin().lock());
+        return read_within_limits(io::stdin().lock());
     }
     let file = File::open(path)?;
     check_size(file.metadata()?.len())?;
-    within_limits(BufReader::with_capacity(BUFFER_BYTES, file))
+    read_within_limits(BufReader::with_capacity(BUFFER_BYTES, file))
 }
 
 /// A session of either host.
@@ -53,12 +55,14 @@ pub fn header(path: &Path) -> Option<Header> {
 /// A message for each of the first lines that were skipped, and one for the rest.
 pub fn skipped(name: &str, lines: &[Skipped]) -> impl Iterator<Item = String> {
     let rest = lines.len().checked_sub(LINES_NAMED).filter(|rest| *rest > 0);
-    let named = lines.iter().take(LINES_NAMED).map(|line| om_text::one_line(&line.to_string(), 300));
+    let named =
+        lines.iter().take(LINES_NAMED).map(|line| om_text::one_line(&line.to_string(), MESSAGE_BYTES));
     named.chain(rest.map(|rest| format!("and {rest} more"))).map(move |message| format!("{name}: {message}"))
 }
 
-/// Checks each limit as it reads, since a pipe or a device has no size and may have no end.
-fn within_limits(mut input: impl BufRead) -> Result<String> {
+/// Reads all of `input`, and checks each limit on the way, since a pipe or a device has no size and may have
+/// no end.
+fn read_within_limits(mut input: impl BufRead) -> Result<String> {
     let mut bytes = Vec::new();
     let mut lines = 0;
     let mut line_start = 0;
@@ -67,7 +71,7 @@ fn within_limits(mut input: impl BufRead) -> Result<String> {
         let size = chunk.len();
         let lines_before = lines;
         if size == 0 {
-            // A character that was half written costs only its own line.
+            // Invalid UTF-8 is replaced, so a half-written character spoils only its own line.
             return Ok(
                 String::from_utf8(bytes).unwrap_or_else(|bad| String::from_utf8_lossy(bad.as_bytes()).into())
             );
@@ -83,7 +87,7 @@ fn within_limits(mut input: impl BufRead) -> Result<String> {
         }
         bytes.extend_from_slice(chunk);
         input.consume(size);
-        if lines_before < LINES_TO_TELL && lines >= LINES_TO_TELL {
+        if lines_before < LINES_TO_RECOGNISE && lines >= LINES_TO_RECOGNISE {
             refuse_other_files(&bytes[..line_start])?;
         }
     }
@@ -94,9 +98,11 @@ fn check_size(bytes: u64) -> Result<()> {
     Ok(())
 }
 
+/// Fails if `start`, the first lines of a file, shows that it is not a session.
 fn refuse_other_files(start: &[u8]) -> Result<(), FileError> {
     let parse = |bytes: &[u8]| SessionFile::parse(&String::from_utf8_lossy(bytes)).map(drop);
     let head = &start[..start.len().min(HEAD_BYTES as usize)];
+    // The short head is tried first, to spare parsing it all.
     match parse(head).or_else(|_| parse(start)) {
         // Only blank lines so far.
         Err(FileError::NotASession(None)) => Ok(()),

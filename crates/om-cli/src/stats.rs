@@ -15,9 +15,11 @@ use crate::output::Output;
 use crate::terminal::{cell, row, section, table};
 use crate::{read, terminal};
 
+/// How many events are listed under "Recent".
 const RECENT: usize = 8;
 const LABEL_WIDTH: usize = 30;
-/// Most events are requests, which keep nothing out.
+const TOOL_WIDTH: usize = 24;
+/// How many of the latest events are searched for those to list. Most are requests, which keep nothing out.
 const EVENTS_SEARCHED: u32 = 1_000;
 
 struct Stats {
@@ -46,7 +48,7 @@ pub fn run(place: &Place, json: bool) -> Result<Output> {
     if json { Output::json(&stats.json()) } else { Ok(Output::text(stats.text())) }
 }
 
-/// What a stored kind is called today.
+/// The label for a kind's key in the store. A key that this version does not know is shown as it is.
 fn label(key: &str) -> String {
     SavingKind::from_key(key).map_or_else(|| cell(key, LABEL_WIDTH), |kind| kind.to_string())
 }
@@ -110,7 +112,7 @@ impl Stats {
         if !self.recent.is_empty() {
             let rows = self.recent.iter().map(|event| {
                 let when = TimeZone::system().to_datetime(event.at).strftime("%Y-%m-%d %H:%M");
-                let tool = cell(event.tool.as_deref().unwrap_or_default(), 24);
+                let tool = cell(event.tool.as_deref().unwrap_or_default(), TOOL_WIDTH);
                 row(&[&when, &label(&event.kind), &tool, &event.kept_out])
             });
             sections.push(section("Recent", &table("<<<>", &["When", "By", "Tool", "Tokens"], rows)));

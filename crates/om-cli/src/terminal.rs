@@ -1,4 +1,4 @@
-//! Text for a person. Colour appears only on a terminal, and nothing from outside can act on one.
+//! Text for a person. Colour appears only on a terminal, and control codes in text from outside are removed.
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -7,14 +7,17 @@ use comfy_table::{CellAlignment, Table, presets};
 use console::{Term, style};
 use om_text::{one_line, printable};
 
-const WIDTHS: (usize, usize) = (40, 100);
+/// Output is laid out for at least this many columns, so that a table has room for its fixed ones.
+const MIN_WIDTH: usize = 40;
+/// On a wider terminal, lines stay this short to be easy to read.
+const MAX_WIDTH: usize = 100;
 const WIDTH_IN_A_PIPE: usize = 80;
 pub const INDENT: &str = "  ";
 
 /// The columns that output may take.
 pub fn width() -> usize {
     let columns = Term::stdout().size_checked().map(|(_, columns)| usize::from(columns));
-    columns.map_or(WIDTH_IN_A_PIPE, |columns| columns.clamp(WIDTHS.0, WIDTHS.1))
+    columns.map_or(WIDTH_IN_A_PIPE, |columns| columns.clamp(MIN_WIDTH, MAX_WIDTH))
 }
 
 pub fn error(message: &str) {
@@ -45,10 +48,12 @@ pub fn paragraph(text: &str) -> String {
 
 /// Text from outside on one line of at most `columns`.
 pub fn cell(text: &str, columns: usize) -> String {
-    console::truncate_str(&printable(&one_line(text, columns * 4)), columns, "…").into_owned()
+    let max_bytes = columns * char::MAX.len_utf8();
+    console::truncate_str(&printable(&one_line(text, max_bytes)), columns, "…").into_owned()
 }
 
-/// Indented columns with no borders. Each `>` in `alignment` puts that column to the right.
+/// Indented columns with no borders. `alignment` has a character for each column: `<` for left, `>` for
+/// right.
 pub fn table(alignment: &str, header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let mut table = Table::new();
     table.load_style(presets::NOTHING);
@@ -74,15 +79,16 @@ pub fn row(cells: &[&dyn Display]) -> Vec<String> {
     cells.iter().map(ToString::to_string).collect()
 }
 
-/// The same JSON value, with the codes that JSON allows bare and a terminal acts on as escapes.
-pub fn inert_json(json: &str) -> String {
-    let mut inert = String::with_capacity(json.len());
+/// The same JSON value, safe to print. JSON allows some characters unescaped that a terminal acts on, such as
+/// C1 controls and bidi overrides; these become `\u` escapes.
+pub fn terminal_safe_json(json: &str) -> String {
+    let mut safe = String::with_capacity(json.len());
     for character in json.chars() {
         if character > '~' && printable(character.encode_utf8(&mut [0; 4])).is_empty() {
-            inert.push_str(&format!("\\u{:04x}", u32::from(character)));
+            safe.push_str(&format!("\\u{:04x}", u32::from(character)));
         } else {
-            inert.push(character);
+            safe.push(character);
         }
     }
-    inert
+    safe
 }

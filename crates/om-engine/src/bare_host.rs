@@ -18,7 +18,7 @@ const RESULT_READ_FOR_SUMMARY: Tokens = Tokens(550);
 pub struct HostRule {
     /// It compacts before a request larger than this. `None` if it never does.
     pub limit: Option<Tokens>,
-    /// It keeps at least this much word for word.
+    /// About how many of the newest tokens it keeps word for word.
     pub keeps: Tokens,
 }
 
@@ -54,7 +54,7 @@ pub struct HostCut {
 }
 
 impl PieceKind {
-    /// That of a message from this sender.
+    /// The kind of a message with this role.
     pub fn of(role: &Role) -> Self {
         if matches!(role, Role::ToolResult(_)) { Self::ToolResult } else { Self::Message }
     }
@@ -70,15 +70,23 @@ impl HostRule {
 
     /// The compaction before a request of `size` that holds `pieces`, if one is due and has anything to cut.
     pub fn cut(&self, pieces: &[Piece], size: Tokens) -> Option<HostCut> {
-        self.limit.filter(|limit| size > *limit)?;
+        if self.limit.is_none_or(|limit| size <= limit) {
+            return None;
+        }
+        // Counting back from the newest, the piece at which the tail reaches `keeps`.
         let mut kept = Tokens::ZERO;
         let reached = pieces.iter().rposition(|piece| {
             kept += piece.tokens;
             kept >= self.keeps
         })?;
-        let can_start = |index: &usize| pieces[*index].kind == PieceKind::Message;
-        let first_kept = (reached..pieces.len()).find(can_start).or_else(|| (0..reached).rfind(can_start))?;
-        (0..first_kept).find(can_start)?;
+        // The tail cannot start at a result, so it starts at the next message, or else the one before.
+        let is_message = |index: &usize| pieces[*index].kind == PieceKind::Message;
+        let first_kept =
+            (reached..pieces.len()).find(is_message).or_else(|| (0..reached).rfind(is_message))?;
+        let cuts_a_message = (0..first_kept).any(|index| is_message(&index));
+        if !cuts_a_message {
+            return None;
+        }
         let read = pieces[..first_kept].iter().map(|piece| match piece.kind {
             PieceKind::ToolResult => piece.tokens.min(RESULT_READ_FOR_SUMMARY),
             _ => piece.tokens,
@@ -125,7 +133,8 @@ impl BareHost {
         self.pieces.push(piece);
     }
 
-    /// Takes out tokens that went for a reason other than Throughline, such as another extension's edit.
+    /// Removes `tokens` that left the context for a reason other than Throughline, such as another
+    /// extension's edit. They come off the newest pieces first, and last off the system prompt.
     pub(crate) fn shrink(&mut self, mut tokens: Tokens) {
         for piece in self.pieces.iter_mut().rev() {
             let taken = piece.tokens.min(tokens);
@@ -148,10 +157,12 @@ impl BareHost {
             self.conversation -= self.pieces.drain(..cut.first_kept).map(|piece| piece.tokens).sum();
             self.conversation += HOST_SUMMARY;
             self.pieces.insert(0, Piece { pos, kind: PieceKind::Summary, tokens: HOST_SUMMARY });
+            // Of the last request, only the system prompt and tools still match.
             self.sent = self.sent.min(self.system);
         }
         let size = self.size();
-        let unchanged = std::mem::replace(&mut self.sent, size).min(size);
+        let unchanged = self.sent.min(size);
+        self.sent = size;
         BareRequest { size, unchanged, summary: cut.map(|cut| cut.usage) }
     }
 

@@ -39,12 +39,18 @@ impl Session {
 
     /// The entries that are new since the last call, as lines of JSON.
     pub fn take_lines(&mut self) -> String {
-        let mut lines = String::from(if std::mem::take(&mut self.is_torn) { "\n" } else { "" });
+        let mut lines = String::new();
+        // End the broken line, or it would take the first new entry with it.
+        if self.is_torn {
+            lines.push('\n');
+            self.is_torn = false;
+        }
         let branch = self.engine.branch();
-        for pos in std::mem::replace(&mut self.unsaved, branch.len())..branch.len() {
+        for pos in self.unsaved..branch.len() {
             lines += &serde_json::to_string(branch.entry(pos)).expect("an entry's keys are strings");
             lines.push('\n');
         }
+        self.unsaved = branch.len();
         lines
     }
 
@@ -66,6 +72,7 @@ impl Session {
                 let is_final = content.calls().next().is_none();
                 self.send(if is_final { Event::RunEnd } else { Event::Working }, now);
             }
+            // A reset empties the branch, so positions start again.
             Body::Reset => self.unsaved = 0,
             _ => {}
         }
@@ -92,14 +99,15 @@ impl Session {
         Err(error)
     }
 
-    /// As [`recover`](Self::recover), for an agent that can tell an overflow itself. Says whether to try again.
+    /// Like [`recover`](Self::recover), for an agent that recognises an overflow itself. Returns whether room
+    /// was made, so that the request can be sent again.
     pub fn overflowed(&mut self, now: Timestamp) -> bool {
         let before = self.engine.branch().len();
         self.send(Event::Overflow, now);
         self.engine.branch().len() > before
     }
 
-    /// Stores what a job from [`Engine::next_job`] came to.
+    /// Stores the outcome of a job from [`Engine::next_job`].
     pub fn finish_job(&mut self, outcome: Outcome, now: Timestamp) {
         self.send(Event::JobEnded(Box::new(outcome)), now);
     }
@@ -116,17 +124,19 @@ impl Session {
         summary.into_iter().chain(view).collect()
     }
 
-    /// A failed result for each call of the latest reply that has none. Providers refuse a request without.
+    /// A failed result for each call of the latest reply that has none, since providers refuse a request with
+    /// an unanswered call.
     fn interrupted_calls(&self) -> Vec<Body> {
         let branch = self.engine.branch();
         let latest = branch.replies().last().filter(|&&pos| pos >= branch.view_start());
         let Some(reply) = latest.and_then(|&pos| branch.shown(pos)) else { return Vec::new() };
         let results = || branch.sources(reply.pos..branch.len()).filter_map(|item| item.outcome());
         let open = reply.content.calls().filter(|call| results().all(|result| result.call_id != call.id));
-        open.map(|call| Body::result(&call.id, &call.name, INTERRUPTED, true)).collect()
+        open.map(|call| Body::result(&call.id, &call.name, INTERRUPTED, /* is_error */ true)).collect()
     }
 
-    /// With the default capabilities, storing entries is all that the engine asks of a host.
+    /// Has the engine handle `event`, and stores the entries that it returns. With the default capabilities
+    /// it asks nothing else of a host.
     fn send(&mut self, event: Event, now: Timestamp) {
         for action in self.engine.handle(event, now) {
             match action {

@@ -37,9 +37,10 @@ const PLAIN_APIS: [&str; 10] = [
 #[derive(Default)]
 pub(crate) struct Omp {
     missing: Vec<Internal>,
-    /// The session has been looked at once since it was opened.
-    is_resumed: bool,
+    /// Whether `follow` has looked for a lost recovery notice, which it does once a session.
+    has_checked_for_repair: bool,
     originals: Originals,
+    /// The compaction settings that the person has set.
     chosen: HostCompaction,
     /// The message that is about to be stored.
     arriving: Option<Target>,
@@ -102,6 +103,7 @@ impl Driver for Omp {
 
     fn carry_out(&mut self, action: EngineAction, _: bool, reply: &mut Reply) -> Option<EngineAction> {
         match action {
+            // These two are dropped if this version of oh-my-pi lacks the means.
             EngineAction::Replace(_) if !self.can_change_arrival() => {}
             EngineAction::Rewrite(_) if !self.has(Internal::Rewrite) => {}
             EngineAction::Spend(spent, _) if !self.has(Internal::Usage) => {
@@ -129,8 +131,11 @@ impl Driver for Omp {
     }
 
     fn follow(&mut self, app: &App, reply: &mut Reply) {
-        // The notice waits in oh-my-pi's memory for the next prompt, so a restart loses it.
-        if !std::mem::replace(&mut self.is_resumed, true) && ends_in_a_repair(&app.engine) {
+        // The notice that follows a repaired reply waits in oh-my-pi's memory for the next prompt. A restart
+        // loses it, so it is queued again when the session opens.
+        let is_first_event = !self.has_checked_for_repair;
+        self.has_checked_for_repair = true;
+        if is_first_event && ends_in_a_repair(&app.engine) {
             reply
                 .actions
                 .push(Action::Queue { message: Engine::recovery_notice(), deliver_as: DeliverAs::NextTurn });
@@ -138,7 +143,7 @@ impl Driver for Omp {
         let settings = overlay::settings(app, &self.chosen);
         if self.overlay.as_ref() != Some(&settings) {
             self.overlay = Some(settings.clone());
-            // Before any action that makes oh-my-pi read them.
+            // First, because a later action may make oh-my-pi read these settings.
             reply.actions.insert(0, Action::Overlay { settings });
         }
     }
@@ -148,6 +153,7 @@ impl Driver for Omp {
     }
 }
 
+/// Whether the last message in view is a looping reply that the degeneration guard has repaired.
 fn ends_in_a_repair(engine: &Engine) -> bool {
     let branch = engine.branch();
     let last = branch.view().next_back().and_then(|item| branch.source(item.pos));
@@ -158,7 +164,8 @@ fn ends_in_a_repair(engine: &Engine) -> bool {
     })
 }
 
-/// oh-my-pi's models declare no lifetime, but on Anthropic's API its requests choose one.
+/// How long the prompt cache lasts, on Anthropic's API only. oh-my-pi's models declare no lifetime, so this
+/// follows the retention that its requests ask for.
 fn cache_lifetime(environment: &Environment) -> Option<SignedDuration> {
     let model = environment.model.as_ref().filter(|model| model.api == "anthropic-messages")?;
     let chosen = environment.cache_retention.clone().filter(|retention| retention != "auto");
@@ -168,7 +175,7 @@ fn cache_lifetime(environment: &Environment) -> Option<SignedDuration> {
     };
     Some(SignedDuration::from_mins(match model.provider.as_str() {
         _ if is_long => 60,
-        // There it also refreshes an idle cache three times, and stores no trace of that.
+        // Five minutes, and three refreshes of an idle cache that oh-my-pi sends without storing an entry.
         "anthropic" => 20,
         _ => 5,
     }))

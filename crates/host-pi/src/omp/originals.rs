@@ -30,6 +30,7 @@ struct Stored {
     own: Option<Json>,
 }
 
+/// A [`Stored`] record with its original in one piece.
 struct Record {
     target: Target,
     original: Content,
@@ -38,27 +39,31 @@ struct Record {
     own: Option<Json>,
 }
 
-/// The records whose messages have not come yet.
+/// The records of changes made on arrival, which are stored ahead of their messages. Each waits here for its
+/// message.
 #[derive(Default)]
 pub(crate) struct Originals(HashMap<Target, Record>);
 
 impl Originals {
-    /// The next entries of a branch, as [`with_originals`] gives them.
+    /// Converts the next entries of a branch as [`with_originals`] does.
     pub(crate) fn restore(&mut self, entries: Vec<Entry>) -> Vec<Entry> {
         let records: Vec<_> = entries.iter().map(record_in).collect();
-        // In reverse, so that a message which was rewritten twice gets its earliest content.
+        // The original of each message that was rewritten after it was stored. In reverse, so that a message
+        // which was rewritten twice gets its earliest content.
         let mut rewritten: HashMap<_, _> = (records.iter().rev().flatten())
             .filter_map(|record| match &record.target {
                 Target::Entry(id) => Some((id.clone(), record.original.clone())),
                 _ => None,
             })
             .collect();
-        // What the file holds of each such message.
+        // What the file holds of each such message, once its original has taken that place.
         let mut saved = HashMap::new();
         let mut restored = Vec::with_capacity(entries.len());
         for (mut entry, record) in entries.into_iter().zip(records) {
             let mut edit = None;
             match (record, &mut entry.body) {
+                // The record of a rewrite becomes the edit. With no `content` it only guards a long text, and
+                // is an edit only if oh-my-pi did cut that text.
                 (Some(Record { target: Target::Entry(target), original, content, own }), body) => {
                     let content =
                         content.or_else(|| saved.remove(&target).filter(|saved| *saved != original));
@@ -66,10 +71,12 @@ impl Originals {
                         Body::Edit(Edit { target, content: Some(content), own })
                     });
                 }
+                // The record of a change on arrival waits for its message.
                 (Some(record), body) => {
                     self.0.insert(record.target.clone(), record);
                     *body = Body::Other;
                 }
+                // A message gets its original back. If it was changed on arrival, an edit follows it.
                 (None, Body::Message(message)) => {
                     if let Some(earlier) = rewritten.remove(&entry.id) {
                         saved.insert(entry.id.clone(), std::mem::replace(&mut message.content, earlier));
@@ -77,7 +84,7 @@ impl Originals {
                             outcome.pruned = false;
                         }
                     }
-                    edit = self.swap(message, &entry.id).map(|edit| Entry {
+                    edit = self.restore_arrival(message, &entry.id).map(|edit| Entry {
                         id: format!("{}.edit", entry.id).as_str().into(),
                         parent: Some(entry.id.clone()),
                         at: entry.at,
@@ -92,13 +99,16 @@ impl Originals {
         restored
     }
 
-    /// Puts the original into `message`, and returns the edit that gives what was stored.
-    fn swap(&mut self, message: &mut Message, id: &EntryId) -> Option<Edit> {
+    /// If `message` was changed on arrival, puts its original back, and returns the edit that makes the
+    /// change.
+    fn restore_arrival(&mut self, message: &mut Message, id: &EntryId) -> Option<Edit> {
         let Record { original, content, own, .. } = self.0.remove(&Target::of(message)?)?;
         if let Role::ToolResult(outcome) = &mut message.role {
-            // A crash can leave a record without its result, and some servers use a call id twice.
-            let is_ours = message.content.text().contains(&*content?.text());
-            if !std::mem::take(&mut outcome.pruned) && !is_ours {
+            // The record may be for another result: a crash can leave one behind, and some servers use a call
+            // id twice. So the text must match, unless oh-my-pi has pruned it since.
+            let matches_record = message.content.text().contains(&*content?.text());
+            let was_pruned = std::mem::take(&mut outcome.pruned);
+            if !was_pruned && !matches_record {
                 return None;
             }
         }
@@ -107,10 +117,13 @@ impl Originals {
     }
 }
 
+/// The `om.original` record that `entry` holds, if it is one and can be read.
 fn record_in(entry: &Entry) -> Option<Record> {
     let Body::Record(record) = &entry.body else { return None };
-    let Stored { target, original, original_json, content, own } =
-        (record.kind == ORIGINAL).then(|| record.data.read())??;
+    if record.kind != ORIGINAL {
+        return None;
+    }
+    let Stored { target, original, original_json, content, own } = record.data.read()?;
     let original = original.or_else(|| serde_json::from_str(&well_formed(&original_json.concat())).ok())?;
     Some(Record { target, original, content, own })
 }

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use crate::HostCompaction;
 
-/// Values by group and key, as in oh-my-pi's settings. What the person has `chosen` stays in force.
+/// The values to lay over oh-my-pi's settings, by group and key. What the person has `chosen` stays in force,
+/// except while the engine awaits a compaction.
 pub(super) fn settings(app: &App, chosen: &HostCompaction) -> Value {
     let mut groups = json!({"compaction": {}});
     if !app.is_active() {
@@ -16,25 +17,27 @@ pub(super) fn settings(app: &App, chosen: &HostCompaction) -> Value {
     let engine = &app.engine;
     let compaction = &mut groups["compaction"];
     if engine.triggers_paused().is_none() {
-        // Its pruning rewrites old results, in the request and in the file.
+        // oh-my-pi's pruning rewrites old results, in the request and in the file, which breaks the cache.
         for key in ["supersedeReads", "dropUseless"] {
             if !chosen.is_set(key) {
                 compaction[key] = false.into();
             }
         }
-        // Its default threshold would race ours, act after a final reply, and call a model.
+        // oh-my-pi's default threshold would race ours, act after a final reply, and call a model.
         if !chosen.has_threshold() && engine.model.window > Tokens::ZERO {
             compaction["thresholdTokens"] = json!(engine.model.window);
         }
     }
     let Some(awaited) = engine.awaited_compaction() else { return groups };
+    // The engine awaits a compaction, so oh-my-pi must be able to start one and find something to cut.
     compaction["enabled"] = true.into();
     compaction["midTurnEnabled"] = true.into();
     compaction["keepRecentTokens"] = 1.into();
-    // Not every method asks extensions first.
+    // `soft` asks extensions for the summary first; not every method does.
     compaction["methodOrder"] = json!(["soft"]);
     compaction["experimentalContextManagement"] = false.into();
     if awaited == Awaited::AtNextCheck {
+        // Any context is over this threshold, and the answer must not be to switch to a larger model.
         compaction["thresholdTokens"] = 1.into();
         groups["contextPromotion"] = json!({"enabled": false});
     }

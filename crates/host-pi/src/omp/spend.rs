@@ -4,13 +4,13 @@ use om_session::{Body, Entry, Spend};
 
 const KIND: &str = "om.spend";
 
-/// The record, whose data is the entry that Pi would have stored.
+/// An `om.spend` record of `spend`. Its data is the entry that Pi would have stored.
 pub(super) fn record(spend: Spend) -> Body {
     let entry = Entry { id: KIND.into(), parent: None, at: Default::default(), body: Body::Spend(spend) };
     Body::record(KIND, &entry)
 }
 
-/// Turns such a record back into what was spent.
+/// If `entry` is an `om.spend` record, turns it back into a [`Body::Spend`].
 pub(super) fn restore(entry: &mut Entry) {
     if let Body::Record(record) = &entry.body
         && record.kind == KIND

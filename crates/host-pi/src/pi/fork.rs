@@ -10,7 +10,8 @@ pub(super) fn forker(api: &str) -> Option<fn(String) -> ForkCall> {
     Some(match api {
         "anthropic-messages" => |prompt| {
             let message = json!({"role": "user", "content": [{"type": "text", "text": prompt}]});
-            // There a system message, which also sets the effort, may be followed only by a reply.
+            // In this protocol only a reply may follow a system message (which also sets the effort), so ours
+            // goes before a final one.
             fork(prompt, "messages", &message, Some("system"))
         },
         "openai-completions" => |prompt| {
@@ -33,6 +34,8 @@ pub(super) fn forker(api: &str) -> Option<fn(String) -> ForkCall> {
     })
 }
 
+/// A fork that adds `message` to the request's array named `list`, ahead of any final messages of
+/// `last_role`.
 fn fork(prompt: String, list: &'static str, message: &Value, last_role: Option<&'static str>) -> ForkCall {
     ForkCall { prompt, addition: Some(Addition { list, message: Json::of(message), last_role }) }
 }

@@ -12,10 +12,10 @@ use om_session::Reply;
 /// What Anthropic's refusal of such thinking says.
 const REFUSAL_PHRASES: [&str; 2] = ["bound to a different conversation", "prefix_mismatch_behavior"];
 
-/// By `provider/id`, when a model's request was sent, in milliseconds.
+/// For each model, by `provider/id`: when one of its requests was sent, in Unix milliseconds.
 type Times = BTreeMap<String, i64>;
 
-/// Follows a branch, one entry at a time.
+/// Tracks which replies hold thinking from before a change of the history, as a branch's entries are pushed.
 #[derive(Default)]
 pub(super) struct History {
     /// Each model's latest reply.
@@ -36,6 +36,7 @@ impl History {
         match &entry.body {
             Body::Message(Message { role: Role::Assistant(reply), .. }) => self.push_reply(&entry.id, reply),
             Body::Message(_) => self.unsent.push(entry.id.clone()),
+            // No model has seen this message yet, so editing it changes no history.
             Body::Edit(edit) if self.unsent.contains(&edit.target) => {}
             Body::Edit(_) | Body::Compaction(_) => self.note_change(),
             _ => {}
@@ -47,8 +48,8 @@ impl History {
         self.changed_since_reply
     }
 
-    /// The replies up to these times must be sent without their thinking. `expected` names a model that
-    /// would refuse it, though it may not have yet.
+    /// For each model that refuses stale thinking, the time up to which its replies must be sent without
+    /// theirs. `expected` names a model that would refuse, though it may not have yet.
     pub(super) fn stale_thinking(&self, expected: Option<&str>) -> Times {
         let refuses = |model: &str| self.refusing.contains(model) || Some(model) == expected;
         let stale = self.outdated.iter().filter(|(model, _)| refuses(model));
@@ -77,6 +78,7 @@ impl History {
         self.changed_since_reply = false;
     }
 
+    /// Marks the thinking of every reply so far as stale.
     fn note_change(&mut self) {
         self.outdated.clone_from(&self.replied);
         self.changed_since_reply = true;
@@ -95,10 +97,11 @@ pub(super) fn binds_thinking(id: &str) -> bool {
         Some("opus" | "sonnet" | "haiku") => [5, 5],
         _ => return false,
     };
-    let version = [words.next(), words.next()];
+    let major = words.next();
+    let minor = words.next();
     // A date in place of the minor version is too large for a byte, and counts as zero.
     let number = |word: Option<&str>| word.and_then(|word| word.parse::<u8>().ok()).unwrap_or_default();
-    version[0] == Some("latest") || version.map(number) >= first_version
+    major == Some("latest") || [number(major), number(minor)] >= first_version
 }
 
 #[cfg(test)]

@@ -18,7 +18,8 @@ pub(crate) struct Pi {
     /// The shim can store edits and compactions itself, at any time.
     appends_directly: bool,
     history: History,
-    /// The agent's model as `provider/id`, if it is sure to refuse thinking from before a change.
+    /// The agent's model as `provider/id`, if it is known to refuse thinking from before a compaction or an
+    /// edit, and Pi does not have the provider drop that thinking.
     refuses_stale_thinking: Option<String>,
 }
 
@@ -38,12 +39,12 @@ impl Driver for Pi {
     }
 
     fn set_environment(&mut self, environment: &Environment, _: &mut App) {
-        let exposed = environment.model.as_ref().filter(|model| {
+        let refusing = environment.model.as_ref().filter(|model| {
             model.api == "anthropic-messages"
                 && model.sends_drop_block != Some(true)
                 && binds_thinking(&model.id)
         });
-        self.refuses_stale_thinking = exposed.map(|model| format!("{}/{}", model.provider, model.id));
+        self.refuses_stale_thinking = refusing.map(|model| format!("{}/{}", model.provider, model.id));
     }
 
     fn read(&mut self, entries: Vec<Entry>, from_root: bool) -> Vec<Entry> {
@@ -60,7 +61,8 @@ impl Driver for Pi {
                 reply.stale_thinking = self.history.stale_thinking(self.refuses_stale_thinking.as_deref());
             }
             Event::Failed => reply.drafts.extend(self.history.retry()),
-            // Pi does not notice a change that we store ourselves.
+            // Pi does not notice an edit or a compaction that we store ourselves, and would keep warming a
+            // cache that no request will read.
             Event::Warming => reply.stop_warming = self.history.changed_since_reply(),
             _ => {}
         }

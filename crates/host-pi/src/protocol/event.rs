@@ -11,7 +11,7 @@ use crate::environment::{Environment, HostModel};
 use crate::internals::Internal;
 use crate::rivals::Neighbours;
 
-/// A hook, or another reason to call.
+/// What the shim reports: one of the host's hooks, or a request of its own.
 #[derive(Debug, Deserialize, TS)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub(crate) enum Event {
@@ -42,7 +42,7 @@ pub(crate) enum Event {
     TurnEnd(Vec<Draft>),
     /// The provider refused a request as too large.
     Overflow,
-    /// On Pi, a run is about to end in any other error.
+    /// On Pi, a run is about to end in an error other than an overflow.
     Failed,
     RunEnd,
     BeforeCompact {
@@ -61,9 +61,10 @@ pub(crate) enum Event {
     JobEnded,
     /// The model's message for an `ask`. A request that threw is reported as a message that failed.
     Answered(#[ts(type = "object")] Json),
-    /// The models in the host's registry that declare no price. Sent before the first `recall`.
+    /// The models in the host's registry that declare no price, and so may be local. Sent before the first
+    /// `recall`.
     Unpriced(Vec<HostModel>),
-    /// Only the new entries.
+    /// Nothing happened, except that the entries sent with this event were stored.
     Sync,
     Command {
         name: String,

@@ -22,8 +22,9 @@ pub fn typescript() -> String {
     declarations.visit::<Event>();
     declarations.visit::<Reply>();
     declarations.visit::<ModelCall>();
-    declarations.0.sort();
-    declarations.0.iter().fold(HEADER.into(), |text, declaration| format!("{text}\nexport {declaration}\n"))
+    let Declarations(mut sorted) = declarations;
+    sorted.sort();
+    sorted.iter().fold(HEADER.into(), |text, declaration| format!("{text}\nexport {declaration}\n"))
 }
 
 /// The declarations of some types, and of all that they mention.

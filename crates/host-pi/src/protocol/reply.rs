@@ -21,10 +21,11 @@ pub(crate) struct Reply {
     pub(crate) handled: bool,
     /// For `prompt` and `working`: what the system prompt should hold.
     pub(crate) hint: Option<String>,
-    /// For `context`: by `provider/id`, the time up to which its replies go without their thinking.
+    /// For `context`: by `provider/id`, the time up to which that model's replies are sent without their
+    /// thinking.
     #[ts(type = "Record<string, number>")]
     pub(crate) stale_thinking: BTreeMap<String, i64>,
-    /// For `warming`: no later request could read that cache.
+    /// For `warming`: stop, because the history has changed and no later request could read that cache.
     pub(crate) stop_warming: bool,
     /// For `message`, on Pi: send `turnEnd` when this turn is over.
     pub(crate) await_turn_end: bool,
@@ -159,8 +160,9 @@ pub(crate) enum CompactionAnswer {
     Ours {
         compaction: CompactionResult,
     },
-    /// Its own summariser runs, and is handed these facts to keep.
+    /// The host's own model writes the summary.
     Theirs {
+        /// Facts for the summary to keep, added to the messages that are summarised.
         anchors: Option<String>,
     },
     Cancel,
@@ -187,6 +189,7 @@ pub(crate) struct Change {
     /// A `kept` block stands for the message's own block at that index.
     #[ts(type = "{ type: string; index?: number }[]")]
     pub(crate) content: Content,
+    /// Our note of what the change did, stored with it.
     #[ts(type = "unknown")]
     pub(crate) own: Option<Json>,
 }
@@ -197,13 +200,14 @@ pub(crate) struct Change {
 pub(crate) enum Target {
     /// The coming result of this call.
     Call(String),
-    /// The coming reply to the request that was sent then.
+    /// The coming reply to the request that was sent at this time.
     Reply(Timestamp),
     /// A stored message, which is rewritten in the file.
     Entry(EntryId),
 }
 
 impl Target {
+    /// The target for a message that is not stored yet. Only results and replies can have one.
     pub(crate) fn of(message: &Message) -> Option<Self> {
         match &message.role {
             Role::ToolResult(outcome) => Some(Self::Call(outcome.call_id.clone())),
@@ -229,10 +233,11 @@ pub(crate) struct ForkCall {
     pub(crate) addition: Option<Addition>,
 }
 
+/// A message to add to a request's body, and where it goes.
 #[derive(Debug, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Addition {
-    /// The key of the request's messages.
+    /// The key under which the body holds its messages.
     pub(crate) list: &'static str,
     #[ts(type = "object")]
     pub(crate) message: Json,

@@ -6,7 +6,7 @@ use om_engine::{BareHost, Content, Piece, PieceKind, Timestamp, Tokens};
 use om_tokens::{Calibration, count};
 
 use super::provider::Provider;
-use super::rereads::{Shown, in_sight};
+use super::rereads::{Shown, texts_in};
 use super::script::{Script, Step};
 use super::terms::Terms;
 
@@ -38,10 +38,11 @@ impl<'a> Bare<'a> {
         self.contents.push(content);
     }
 
-    /// Sends the request that the recorded reply `step` answers.
+    /// Sends the request that the recorded reply `step` answers. If that reply edits lines which are no
+    /// longer in view, they are read again, at the cost of a second request.
     pub fn request(&mut self, step: &Step<'a>, shown: &Shown<'a>) {
         self.send(step.sent_at);
-        let view = self.contents[self.host.view_start()..].iter().rev().flat_map(|content| in_sight(content));
+        let view = self.contents[self.host.view_start()..].iter().rev().flat_map(|content| texts_in(content));
         if let Some(reread) = shown.to_reread(step, view) {
             self.provider.charge.rereads += 1;
             self.push(PieceKind::ToolResult, count(&reread.text), Cow::Owned(reread.text.into()));
@@ -49,6 +50,7 @@ impl<'a> Bare<'a> {
         }
     }
 
+    /// Charges for the host's next request, and for its summary if it compacts first.
     fn send(&mut self, now: Timestamp) {
         let request = self.host.request();
         if let Some(summary) = &request.summary {

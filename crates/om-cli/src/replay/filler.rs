@@ -1,4 +1,4 @@
-//! The stand-in's filler, as a report shows it.
+//! A replay calls no model: [`StandIn`] answers with filler text, which a report should not quote.
 
 use om_display::counted;
 use om_engine::StandIn;

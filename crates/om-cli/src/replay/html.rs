@@ -19,7 +19,8 @@ const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
 /// On a page of more sessions, the cheaper ones go without their summaries and lists of compactions.
 const SESSIONS_IN_FULL: usize = 20;
 
-/// Refuses to write over anything but an earlier page, so that a slip on the command line costs no session.
+/// Fails unless `path` is a new file, an empty one or a web page, so that a slip on the command line
+/// overwrites no session.
 pub fn check_target(path: &Path) -> Result<()> {
     let named_as_session = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("jsonl"));
     ensure!(!named_as_session, "--html takes the page to write, and this is the name of a session");
@@ -79,12 +80,13 @@ fn sessions(report: &Report) -> Markup {
     let mut all: Vec<_> = report.sessions.iter().flat_map(|it| &it.requests[it.inherited..]).collect();
     all.sort_by_key(|request| request.at);
     let costliest = report.costliest();
+    // The cost of a full bar. It starts just above zero, since it is a divisor.
     let most =
         costliest.iter().map(|it| it.totals.bare.total.max(it.totals.throughline.total)).fold(1e-9, f64::max);
     let bar = |cost: f64| format!("width:{:.1}%", cost / most * 100.0);
     html! {
         h2 { "All requests, in the order of time" }
-        (legend(false))
+        (legend(/* with_marks */ false))
         (running_total(&all).draw(FINE))
         h2 { "Sessions, costliest first" }
         div.row.muted { span { "First prompt" } span.bars {} span { (BARE) } span { (OURS) } }
@@ -134,6 +136,7 @@ fn plots(session: &Replay, most_points: usize) -> Markup {
     }
 }
 
+/// A plot of `value` for each request on both sides, labelled in dollars.
 fn plot<'a>(title: &'a str, requests: &[&Request], value: fn(&Request, Charge) -> f64) -> Plot<'a> {
     let (bare, ours) = requests.iter().map(|it| (value(it, it.bare), value(it, it.throughline))).unzip();
     Plot {
@@ -148,7 +151,9 @@ fn plot<'a>(title: &'a str, requests: &[&Request], value: fn(&Request, Charge) -
 fn running_total(requests: &[&Request]) -> Plot<'static> {
     let mut plot = plot("Cost so far", requests, cost);
     for values in [&mut plot.bare, &mut plot.ours] {
-        (1..values.len()).for_each(|index| values[index] += values[index - 1]);
+        for index in 1..values.len() {
+            values[index] += values[index - 1];
+        }
     }
     plot
 }

@@ -25,7 +25,7 @@ use rayon::iter::{IntoParallelRefIterator, ParallelIterator};
 use walkdir::WalkDir;
 
 use crate::args::{Place, ReplayArgs};
-use crate::locate::is_session_name;
+use crate::locate::is_session_file;
 use crate::output::{Exit, Output};
 use crate::{read, sample, terminal};
 use report::{Replay, Report, SkippedFile};
@@ -59,13 +59,15 @@ pub fn run(args: &ReplayArgs, place: &Place, json: bool) -> Result<Output> {
     Ok(Output { exit: if report.skipped_files.is_empty() { Exit::Success } else { Exit::Partial }, ..output })
 }
 
+/// Replays the session files under `paths` in parallel, with a progress bar. A file that fails or panics is
+/// skipped.
 fn replay_all(paths: &[PathBuf], terms: &Terms) -> (Vec<Replay>, Vec<SkippedFile>) {
     let (files, mut skipped) = find_files(paths);
     let size = |path: &Path| path.metadata().map_or(0, |file| file.len());
     let look = ProgressStyle::with_template("Replaying {wide_bar:.cyan/dim} {percent:>3}% ");
     let bar = ProgressBar::new(files.iter().map(|path| size(path)).sum())
         .with_style(look.unwrap_or_else(|_| ProgressStyle::default_bar()).progress_chars("━╸─"));
-    let one = |path: &PathBuf| {
+    let replay_file = |path: &PathBuf| {
         let name = path.display().to_string();
         let bytes = size(path) as f64;
         let progress = |share: f64| bar.inc((bytes * share) as u64);
@@ -74,16 +76,24 @@ fn replay_all(paths: &[PathBuf], terms: &Terms) -> (Vec<Replay>, Vec<SkippedFile
             panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(anyhow!("internal error")));
         outcome.map_err(|error| SkippedFile { file: name, cause: format!("{error:#}") })
     };
-    // Each thread reserves memory of its own, which one file has no use for.
-    let outcomes: Vec<_> =
-        if let [only] = &*files { vec![one(only)] } else { files.par_iter().map(one).collect() };
+    // A single file is replayed without the thread pool, each of whose threads reserves memory.
+    let outcomes: Vec<_> = if let [only] = &*files {
+        vec![replay_file(only)]
+    } else {
+        files.par_iter().map(replay_file).collect()
+    };
     bar.finish_and_clear();
-    let replays =
-        outcomes.into_iter().filter_map(|outcome| outcome.map_err(|file| skipped.push(file)).ok()).collect();
+    let mut replays = Vec::new();
+    for outcome in outcomes {
+        match outcome {
+            Ok(replay) => replays.push(replay),
+            Err(file) => skipped.push(file),
+        }
+    }
     (replays, skipped)
 }
 
-/// `progress` is told of each further share of the work that is done.
+/// Replays the session in `text`. `progress` is called with each further fraction of the work that is done.
 fn replay(file: Option<String>, text: String, terms: &Terms, progress: &dyn Fn(f64)) -> Result<Replay> {
     let session = read::parse(&text)?;
     let recorded = recorded::charges(&text);
@@ -100,7 +110,8 @@ fn replay(file: Option<String>, text: String, terms: &Terms, progress: &dyn Fn(f
     })
 }
 
-/// Each file once, however many of the paths lead to it.
+/// The files that `paths` name and the session files in the folders that they name, each once; and what could
+/// not be listed.
 fn find_files(paths: &[PathBuf]) -> (Vec<PathBuf>, Vec<SkippedFile>) {
     let mut files = Vec::new();
     let mut skipped = Vec::new();
@@ -111,8 +122,8 @@ fn find_files(paths: &[PathBuf]) -> (Vec<PathBuf>, Vec<SkippedFile>) {
         }
         for entry in WalkDir::new(path).follow_links(true).sort_by_file_name() {
             match entry {
-                Ok(entry) => files.extend(Some(entry.into_path()).filter(|path| is_session_name(path))),
-                // A link to a folder above holds nothing new.
+                Ok(entry) => files.extend(Some(entry.into_path()).filter(|path| is_session_file(path))),
+                // The only error with no I/O cause is a link back to a folder above, which holds nothing new.
                 Err(error) => skipped.extend(error.io_error().map(|cause| SkippedFile {
                     file: error.path().unwrap_or(path).display().to_string(),
                     cause: cause.to_string(),

@@ -12,10 +12,11 @@ use tokio::runtime::Runtime;
 
 use super::provider::Provider;
 use super::report::Compacted;
-use super::rereads::{Shown, in_sight};
+use super::rereads::{Shown, texts_in};
 use super::script::{Script, Step};
 use super::terms::Terms;
 
+/// For sizing the filler that stands for the host's summary.
 const BYTES_PER_TOKEN: usize = 4;
 
 pub struct Ours {
@@ -31,8 +32,9 @@ pub struct Ours {
     sent: Vec<Piece>,
     /// Set while the engine has yet to hear that the latest turn is over.
     turn_ended_at: Option<Timestamp>,
+    /// How many recorded replies have been played.
     requests: usize,
-    /// The first entry that `read_back` has not seen.
+    /// The first entry that `note_new_entries` has not seen.
     unread: Pos,
 }
 
@@ -59,7 +61,7 @@ impl Ours {
         self.session.engine.branch()
     }
 
-    /// Adds anything but a reply, and returns where it stands.
+    /// Adds a message other than a reply, and returns its position on the branch.
     pub fn receive(&mut self, step: &Step) -> Pos {
         if let Role::ToolResult(_) = step.message.role {
             self.turn_ended_at = Some(step.at);
@@ -73,19 +75,21 @@ impl Ours {
         self.branch().len() - 1
     }
 
-    /// Sends the request that a recorded reply answers, adds the reply, and returns where it stands.
+    /// Sends the request that a recorded reply answers, adds the reply, and returns its position on the
+    /// branch. If the reply edits lines which are no longer in view, a turn that reads them again comes
+    /// first.
     pub fn request<'a>(&mut self, step: &Step<'a>, stop: Stop, shown: &Shown<'a>) -> Pos {
         let now = step.sent_at;
         self.prepare(now);
         let branch = self.branch();
         let summary = branch.compactions().next_back().map(|(_, compaction)| &*compaction.summary);
-        let view = branch.view().rev().flat_map(|item| in_sight(item.content)).chain(summary);
+        let view = branch.view().rev().flat_map(|item| texts_in(item.content)).chain(summary);
         if let Some(reread) = shown.to_reread(step, view) {
             let id = format!("again{}", branch.len());
             if let Body::Message(call) = Body::call(&id, "read", json!({"path": reread.path.short()})) {
                 self.reply(call.content, Stop::ToolUse, now, now);
             }
-            self.session.push(Body::result(&id, "read", reread.text, false), now);
+            self.session.push(Body::result(&id, "read", reread.text, /* is_error */ false), now);
             self.provider.charge.rereads += 1;
             self.prepare(now);
         }
@@ -96,9 +100,10 @@ impl Ours {
     /// Ends the last turn, after which workers may run too.
     pub fn finish(&mut self) {
         self.end_turn();
-        self.read_back();
+        self.note_new_entries();
     }
 
+    /// Charges for a request of the view as it stands, adds a reply with `content`, and returns its position.
     fn reply(&mut self, content: Content, stop: Stop, sent_at: Timestamp, at: Timestamp) -> Pos {
         let pieces = self.pieces();
         let unchanged = self.sent.iter().zip(&pieces).take_while(|(old, new)| old == new).count();
@@ -115,11 +120,12 @@ impl Ours {
     /// All that happens ahead of a request.
     fn prepare(&mut self, now: Timestamp) {
         self.end_turn();
-        self.read_back();
+        self.note_new_entries();
         self.compact_as_the_host(now);
     }
 
-    /// With our triggers off or set high, the host gets there first, and asks us for the summary.
+    /// Compacts if the host's own limit is passed, as happens when our triggers are off or set high. Like Pi,
+    /// it asks the engine for the summary first.
     fn compact_as_the_host(&mut self, now: Timestamp) {
         let pieces = self.pieces();
         let Some(cut) = self.host.cut(&pieces, self.size(&pieces)) else { return };
@@ -131,6 +137,7 @@ impl Ours {
                 Action::Answer(Answer::Ours(compaction)) => Body::Compaction(compaction),
                 Action::Answer(Answer::Theirs(_)) => {
                     self.provider.summarise(&cut.usage);
+                    // Counted from the end, since `pieces` may start with a summary, which the view lacks.
                     let kept = self.branch().view().rev().nth(pieces.len() - 1 - cut.first_kept);
                     Body::Compaction(Compaction {
                         summary: StandIn::filler(
@@ -146,7 +153,7 @@ impl Ours {
             };
             self.session.push(entry, now);
         }
-        self.read_back();
+        self.note_new_entries();
     }
 
     /// Ends the open turn, and lets the workers finish at once.
@@ -158,11 +165,12 @@ impl Ours {
         while let Some(job) = self.session.engine.next_job(now) {
             self.session.finish_job(self.runtime.block_on(job.run(&model)), now);
         }
+        // A replay shows no notices, so they are discarded.
         self.session.engine.take_notices();
     }
 
     /// Notes the compactions and the workers' requests among the entries that are new.
-    fn read_back(&mut self) {
+    fn note_new_entries(&mut self) {
         let branch = self.session.engine.branch();
         for entry in (self.unread..branch.len()).map(|pos| branch.entry(pos)) {
             match &entry.body {
@@ -187,7 +195,7 @@ impl Ours {
         self.unread = branch.len();
     }
 
-    /// The next request.
+    /// The pieces of the next request: the latest summary, then the messages in view.
     fn pieces(&self) -> Vec<Piece> {
         let branch = self.branch();
         let summary = branch.compactions().next_back().map(|(pos, _)| (pos, PieceKind::Summary));

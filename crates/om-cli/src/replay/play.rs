@@ -14,7 +14,8 @@ use super::rereads::Shown;
 use super::script::Script;
 use super::terms::Terms;
 
-/// `progress` is told of each further share of the script that is played.
+/// Returns each request's cost on both sides, and our compactions. `progress` is called with each further
+/// fraction of the script that is played.
 pub fn play(script: &Script, terms: &Terms, progress: &dyn Fn(f64)) -> Result<Replay> {
     let mut ours = Ours::new(script, terms)?;
     let mut bare = Bare::new(script, terms);
@@ -47,10 +48,12 @@ pub fn play(script: &Script, terms: &Terms, progress: &dyn Fn(f64)) -> Result<Re
     }
 
     ours.finish();
+    // What workers spent after the last request is charged to it.
     if let Some(last) = requests.last_mut() {
         last.throughline.helpers += ours.provider.charge.helpers;
         last.throughline.helper_requests += ours.provider.charge.helper_requests;
     }
+    // A compaction that no request followed had no effect.
     ours.compactions.retain(|compaction| compaction.request <= requests.len());
     let summary = ours.branch().compactions().next_back().filter(|_| !ours.compactions.is_empty());
     let last_summary =

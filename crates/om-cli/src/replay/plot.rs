@@ -2,11 +2,15 @@
 
 use maud::{Markup, html};
 
-/// Beyond this many requests a point stands for the largest of several, so no peak is lost.
+/// The most points in a plot. With more requests a point stands for the largest of several, so no peak is lost.
 pub const FINE: usize = 900;
-/// For a page of many sessions.
+/// The same for each session on a page of many.
 pub const COARSE: usize = 200;
+/// The width and the height of the picture, in SVG units.
 const SCALE: f64 = 1_000.0;
+/// How far an outline runs outside the picture, to the sides and below, where its stroke cannot be seen.
+const SIDE_MARGIN: f64 = 9.0;
+const BOTTOM_MARGIN: f64 = 99.0;
 /// The most labels up the side, and along the foot.
 const GRID_LINES: f64 = 5.0;
 
@@ -14,9 +18,9 @@ pub struct Plot<'a> {
     pub title: &'a str,
     pub bare: Vec<f64>,
     pub ours: Vec<f64>,
-    /// Words for a value.
+    /// Formats a value for the vertical axis.
     pub label: fn(f64) -> String,
-    /// Requests to mark, from one, each with what it says when pointed at.
+    /// The requests to mark, counting from 1, each with its tooltip.
     pub marks: Vec<(usize, String)>,
 }
 
@@ -55,20 +59,24 @@ impl Plot<'_> {
     }
 }
 
-/// A step for each request. It starts and ends outside the picture, so that its fill needs no second path.
+/// The SVG path of a step chart of `values`, with `top` at the upper edge. It starts and ends outside the
+/// picture, so that one path serves for both the line and the fill.
 fn outline(values: &[f64], top: f64, most_points: usize) -> String {
-    let mut path = format!("M-9 {}", SCALE + 99.0);
+    let bottom = SCALE + BOTTOM_MARGIN;
+    let mut path = format!("M-{SIDE_MARGIN} {bottom}");
     let mut done = 0;
     for group in values.chunks(values.len().div_ceil(most_points).max(1)) {
         done += group.len();
         let y = SCALE * (1.0 - group.iter().copied().fold(0.0, f64::max) / top);
-        path += &format!("V{y:.0}H{}", (SCALE * 10.0 * done as f64 / values.len() as f64).round() / 10.0);
+        let x_in_tenths = (SCALE * 10.0 * done as f64 / values.len() as f64).round();
+        path += &format!("V{y:.0}H{}", x_in_tenths / 10.0);
     }
-    path + &format!("h9V{}", SCALE + 99.0)
+    path + &format!("h{SIDE_MARGIN}V{bottom}")
 }
 
 /// The least of 1, 2 and 5 times a power of ten that is at least `rough`.
 fn round_step(rough: f64) -> f64 {
+    // Zero has no logarithm.
     let rough = rough.max(0.001);
     let unit = 10_f64.powf(rough.log10().floor());
     [1.0, 2.0, 5.0].into_iter().map(|factor| factor * unit).find(|step| *step >= rough).unwrap_or(10.0 * unit)

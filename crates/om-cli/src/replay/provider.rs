@@ -13,7 +13,7 @@ pub struct Provider {
     prices: Prices,
     lifetime: SignedDuration,
     last_used: Option<Timestamp>,
-    /// What has run up since the last recorded reply.
+    /// The charges since the last recorded reply.
     pub charge: Charge,
 }
 
@@ -29,7 +29,8 @@ impl Provider {
 
     /// Charges for the input of one of the agent's requests, of which `unchanged` repeats the last.
     pub fn request(&mut self, size: Tokens, unchanged: Tokens, now: Timestamp) -> Usage {
-        let is_warm = self.last_used.replace(now).is_some_and(|at| now.duration_since(at) <= self.lifetime);
+        let is_warm = self.last_used.is_some_and(|at| now.duration_since(at) <= self.lifetime);
+        self.last_used = Some(now);
         let cache_read = if is_warm && unchanged >= SMALLEST_CACHED { unchanged } else { Tokens::ZERO };
         let usage = if self.prices.cache_read > 0.0 && size >= SMALLEST_CACHED {
             Usage { cache_read, cache_write: size - cache_read, ..Usage::default() }

@@ -10,7 +10,7 @@ struct Line {
     timestamp: Timestamp,
 }
 
-/// When each request was stored, and its dollars.
+/// The time and the dollars of each line in the text of a `session` that records a cost.
 pub fn charges(session: &str) -> Vec<(Timestamp, f64)> {
     let charge = |line: &str| {
         let receipt = Receipt::find(line).filter(|receipt| receipt.dollars > 0.0)?;

@@ -13,11 +13,15 @@ use super::terms::Terms;
 
 pub const OURS: &str = "Throughline";
 pub const BARE: &str = "Bare host";
+/// The most bytes shown of why a file was skipped.
+const CAUSE_BYTES: usize = 400;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Report {
+    /// The replay's terms, for the JSON.
     assumed: Value,
+    /// The terms in words, each with its subject, for the text and the page.
     #[serde(skip)]
     pub assumptions: Vec<(&'static str, String)>,
     pub totals: Totals,
@@ -40,9 +44,10 @@ pub struct Replay {
     pub inherited: usize,
     pub compactions: Vec<Compacted>,
     pub last_summary: Option<String>,
-    #[serde(serialize_with = "lines")]
+    #[serde(serialize_with = "serialize_skipped")]
     pub skipped_lines: Vec<Skipped>,
     pub requests: Vec<Request>,
+    /// When each request of the real session was stored, and the dollars that the host recorded for it.
     #[serde(skip)]
     pub recorded: Vec<(Timestamp, f64)>,
 }
@@ -75,7 +80,7 @@ pub struct Charge {
 /// A compaction with Throughline loaded.
 #[derive(Serialize)]
 pub struct Compacted {
-    /// The request that it came before, from one.
+    /// The number of the request that followed it, counting from 1.
     pub request: usize,
     pub at: Timestamp,
     pub reason: Reason,
@@ -93,7 +98,7 @@ pub struct SkippedFile {
 #[serde(rename_all = "camelCase")]
 pub struct Totals {
     pub requests: u64,
-    /// `None` if no price was recorded.
+    /// The dollars that the host recorded; `None` if it recorded no price.
     pub recorded: Option<f64>,
     pub output: f64,
     pub bare: Side,
@@ -102,6 +107,7 @@ pub struct Totals {
     pub bill_ratio: Option<f64>,
 }
 
+/// The totals of one side of the comparison: the bare host, or the host with Throughline.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Side {
@@ -121,7 +127,8 @@ impl Report {
     /// `None` if no session has a request.
     pub fn new(mut sessions: Vec<Replay>, skipped_files: Vec<SkippedFile>, terms: &Terms) -> Option<Self> {
         sessions.retain(|session| !session.requests.is_empty());
-        // A fork starts when its parent does, and the hosts name files by when they were made.
+        // A forked session's first request ties with its parent's. The sort is stable and the hosts name
+        // files by when they were made, so the parent stays first.
         sessions.sort_by_key(|session| session.requests[0].at);
         count_forks_once(&mut sessions);
         for index in 0..sessions.len() {
@@ -184,16 +191,18 @@ impl Report {
     }
 }
 
-/// A fork's file starts with a copy of its parent's entries, which were paid for only once.
+/// Sets each session's `inherited`. A forked session's file starts with a copy of its parent's entries, which
+/// were paid for only once.
 fn count_forks_once(sessions: &mut [Replay]) {
-    let mut first_in: HashMap<(EntryId, Timestamp), String> = HashMap::default();
+    // For each request, the id of the first session that has it.
+    let mut owners: HashMap<(EntryId, Timestamp), String> = HashMap::default();
+    let key = |request: &Request| (request.id.clone(), request.at);
     for session in sessions {
-        let mut is_copy = |request: &Request| {
-            *first_in.entry((request.id.clone(), request.at)).or_insert_with(|| session.id.clone())
-                != session.id
-        };
-        let copies: Vec<_> = session.requests.iter().map(&mut is_copy).collect();
-        session.inherited = copies.iter().take_while(|copied| **copied).count();
+        for request in &session.requests {
+            owners.entry(key(request)).or_insert_with(|| session.id.clone());
+        }
+        let is_copy = |request: &&Request| owners[&key(request)] != session.id;
+        session.inherited = session.requests.iter().take_while(is_copy).count();
     }
 }
 
@@ -251,7 +260,7 @@ impl Totals {
         self.throughline.total > self.bare.total
     }
 
-    /// Such as `52% less`.
+    /// Our total against the bare host's, in words such as `52% less`.
     pub fn change(&self) -> String {
         match percent((self.throughline.total / self.bare.total - 1.0).abs()) {
             share if share == percent(0.0) || self.bare.total == 0.0 => "the same".into(),
@@ -291,10 +300,10 @@ impl Side {
 
 impl fmt::Display for SkippedFile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.file, om_text::one_line(&self.cause, 400))
+        write!(f, "{}: {}", self.file, om_text::one_line(&self.cause, CAUSE_BYTES))
     }
 }
 
-fn lines<S: Serializer>(lines: &[Skipped], serializer: S) -> Result<S::Ok, S::Error> {
+fn serialize_skipped<S: Serializer>(lines: &[Skipped], serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_seq(lines.iter().map(|Skipped { line, cause }| json!({"line": line, "cause": cause})))
 }

@@ -37,12 +37,14 @@ impl Script {
     pub fn new(entries: Vec<Entry>, cwd: &str) -> Self {
         let mut recording = without_retracted(entries.into_iter().collect());
         recording.cwd = cwd.into();
+        // The first reply with a usage, and the size of its request.
         let first = recording.replies().iter().find_map(|&pos| {
             let prompt = recording.shown(pos)?.reply()?.usage.prompt();
             (prompt > Tokens::ZERO).then_some((pos, prompt))
         });
         let mut meter = Meter::default();
-        // It counts all that is in view, which is waste when there is no usage to compare that with.
+        // Advancing the meter tokenises all that is in view, which is wasted if there is no usage to
+        // calibrate against.
         if first.is_some() {
             meter.advance(&recording);
         }
@@ -55,7 +57,8 @@ impl Script {
         Self { recording, calibration, system }
     }
 
-    /// Compactions, edits and records are left out, whoever made them. So is what never reached the model.
+    /// The messages to play, in order. Compactions, edits and records are left out, whoever made them. So is
+    /// what never reached the model.
     pub fn steps(&self) -> impl Iterator<Item = Step<'_>> {
         let mut clock = Timestamp::MIN;
         let mut reply_failed = false;
@@ -97,8 +100,8 @@ impl Script {
     }
 }
 
-/// `recording` without the text that the person retracted in it. A replay leaves their records out, and
-/// its report quotes what it plays.
+/// `recording` without the text that the person retracted in it. A replay does not play the records of
+/// retractions, so its report would otherwise quote that text.
 fn without_retracted(recording: Branch) -> Branch {
     let mut ledger = Ledger::default();
     ledger.advance(&recording);

@@ -12,12 +12,15 @@ use crate::args::{BadUsage, Place, ReplayArgs};
 use crate::locate::Located;
 use crate::terminal;
 
+/// The key in the host's settings file under which memory's settings stand.
 const MEMORY: &str = "observational-memory";
 /// The host's own keys that a replay follows.
 const HOST_KEYS: [&str; 3] =
     ["compaction.enabled", "compaction.reserveTokens", "compaction.keepRecentTokens"];
+/// How many similar keys are offered for one that does not exist.
+const MAX_SUGGESTIONS: usize = 4;
 
-/// What applies.
+/// The settings that a replay runs with.
 pub struct Chosen {
     pub settings: Settings,
     /// Each setting that is not at its default, as `key=value`.
@@ -29,14 +32,16 @@ pub fn choose(args: &ReplayArgs, place: &Place) -> Result<Chosen> {
     let (mut sources, unread) =
         if args.defaults { Default::default() } else { Located::find(place)?.places.sources() };
     for path in &args.settings {
-        give(&mut sources, path).with_context(|| path.display().to_string())?;
+        substitute_file(&mut sources, path).with_context(|| path.display().to_string())?;
     }
-    let known = load(&sources).problems;
-    unread.iter().chain(&known).for_each(|problem| terminal::warn(&problem.to_string()));
+    let file_problems = load(&sources).problems;
+    unread.iter().chain(&file_problems).for_each(|problem| terminal::warn(&problem.to_string()));
     for (key, value) in &args.set {
         let mistake = |cause| BadUsage(format!("--set {key}={value}: {cause}"));
         set(&mut sources, key, value).map_err(|error| mistake(error.to_string()))?;
-        if let Some(problem) = load(&sources).problems.iter().find(|problem| !known.contains(problem)) {
+        if let Some(problem) = load(&sources).problems.iter().find(|problem| !file_problems.contains(problem))
+        {
+            // After its `;` a cause says what happens next, such as "ignored", but here the command stops.
             bail!(mistake(problem.cause.split(';').next().unwrap_or_default().into()));
         }
     }
@@ -70,6 +75,7 @@ enum FileKind {
 }
 
 impl FileKind {
+    /// The kind of file that holds the setting `key`.
     fn of(key: &str) -> Self {
         match key.split_once('.') {
             Some((MEMORY | "compaction", _)) => Self::Host,
@@ -78,7 +84,7 @@ impl FileKind {
         }
     }
 
-    /// The file of this kind that has the last word.
+    /// The place in `sources` of the file of this kind that takes precedence.
     fn slot(self, sources: &mut Sources) -> &mut Option<Source> {
         match self {
             Self::Host => &mut sources.project_host,
@@ -91,9 +97,9 @@ impl FileKind {
     }
 }
 
-/// Puts a file in place of the person's own of the same kind, which its keys tell.
-fn give(sources: &mut Sources, path: &Path) -> Result<()> {
-    // The name tells YAML from JSON.
+/// Puts the file at `path` in place of the person's own of the same kind. Its keys show which kind that is.
+fn substitute_file(sources: &mut Sources, path: &Path) -> Result<()> {
+    // The extension decides between YAML and JSON, and is matched in lower case.
     let name = path.with_extension(path.extension().unwrap_or_default().to_ascii_lowercase());
     let source = Source { name: name.display().to_string(), text: om_app::read_settings(path)? };
     let content = source.document().map_err(|cause| anyhow!(cause))?;
@@ -109,6 +115,8 @@ fn give(sources: &mut Sources, path: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Applies one `--set` by writing `value` into the text of the file in `sources` that takes precedence for
+/// `key`. Memory's keys may be given without their prefix.
 fn set(sources: &mut Sources, key: &str, value: &str) -> Result<()> {
     let keys = keys();
     let Some(key) = keys
@@ -117,8 +125,12 @@ fn set(sources: &mut Sources, key: &str, value: &str) -> Result<()> {
         .or_else(|| keys.iter().find(|known| **known == format!("{MEMORY}.{key}")))
     else {
         let last = key.rsplit('.').next().unwrap_or(key).to_lowercase();
-        let alike: Vec<_> =
-            keys.iter().filter(|known| known.to_lowercase().contains(&last)).take(4).cloned().collect();
+        let alike: Vec<_> = keys
+            .iter()
+            .filter(|known| known.to_lowercase().contains(&last))
+            .take(MAX_SUGGESTIONS)
+            .cloned()
+            .collect();
         if alike.is_empty() {
             bail!("no such setting; `throughline doctor --all` lists them");
         }
@@ -134,29 +146,33 @@ fn set(sources: &mut Sources, key: &str, value: &str) -> Result<()> {
     } else if HOST_KEYS.contains(&key.as_str()) {
         ensure!(value.is_u64(), "expected a whole number");
     }
-    // A variable would override the file.
+    // If the value now comes from an environment variable, that would override the file, so it is removed.
     let variable = load(sources).values.into_iter().find(|value| value.key == *key).map(|value| value.origin);
     sources.env.remove(&variable.unwrap_or_default());
 
     let slot = FileKind::of(key).slot(sources);
     let mut content = document(slot);
-    *key.split('.').fold(&mut content, |level, name| {
+    let mut level = &mut content;
+    for name in key.split('.') {
         if !level.is_object() {
             *level = json!({});
         }
-        &mut level[name]
-    }) = value;
+        level = &mut level[name];
+    }
+    *level = value;
     // JSON is YAML too, so the file keeps its name.
     slot.get_or_insert_with(|| Source { name: "--set".into(), ..Source::default() }).text =
         content.to_string();
     Ok(())
 }
 
+/// Every key that a replay accepts: ours, and the host's that it follows.
 fn keys() -> Vec<String> {
     let ours = load(&Sources::default()).values.into_iter().map(|value| value.key);
     ours.chain(HOST_KEYS.map(String::from)).collect()
 }
 
+/// The parsed content of a settings file; null if there is none or it cannot be parsed.
 fn document(source: &Option<Source>) -> Value {
     source.as_ref().and_then(|source| source.document().ok()).unwrap_or_default()
 }

@@ -1,4 +1,4 @@
-//! What every session of one replay is played under, and the words for it.
+//! The model, prices and settings that every session of one replay is played with, and their description.
 
 use jiff::SignedDuration;
 use om_engine::{HOST_SUMMARY, HostRule, ModelInfo, Prices, Session};
@@ -87,7 +87,7 @@ impl Terms {
 }
 
 fn describe(prices: Prices) -> String {
-    // In full, but never with a lone decimal such as $0.3.
+    // Every digit is kept, and a single decimal is padded: $0.30, not $0.3.
     let price = |price: f64| {
         if price.fract() != 0.0 && (price * 10.0).fract() == 0.0 {
             format!("{price:.2}")

@@ -10,12 +10,14 @@ use crate::args::ReplayArgs;
 use crate::terminal::{self, INDENT, cell, paragraph, row, section, table};
 
 const CHART_ROWS: usize = 13;
-/// Without `--full`.
+/// Without `--full`, these three limit how much is listed.
 const SESSIONS_LISTED: usize = 10;
 const COMPACTIONS_LISTED: usize = 8;
 const SUMMARY_LINES: usize = 12;
-/// What a session's figures take of its row.
+/// The columns that a session's figures take of its row; its name gets the rest.
 const FIGURES_WIDTH: usize = 48;
+const MIN_NAME_WIDTH: usize = 12;
+/// The columns of an assumption's subject, such as "Bare host", with its indent.
 const SUBJECT_WIDTH: usize = 11;
 
 pub fn report(report: &Report, args: &ReplayArgs) -> String {
@@ -80,7 +82,7 @@ fn compactions(session: &Replay, most: usize) -> Option<String> {
 }
 
 fn sessions(costliest: &[&Replay], most: usize) -> String {
-    let room = terminal::width().saturating_sub(FIGURES_WIDTH).max(12);
+    let room = terminal::width().saturating_sub(FIGURES_WIDTH).max(MIN_NAME_WIDTH);
     let rows = costliest.iter().take(most).map(|session| {
         let totals = &session.totals;
         let name = cell(session.label(), room);
@@ -96,10 +98,12 @@ fn sessions(costliest: &[&Replay], most: usize) -> String {
     section("Sessions, costliest first", &(body + &more(costliest.len(), most, "session")))
 }
 
+/// The section that quotes a summary: whole if `most` is `usize::MAX`, and otherwise its first `most` lines,
+/// each cut to the terminal's width.
 fn summary(text: &str, most: usize) -> String {
     let text = printable(text);
     let whole = most == usize::MAX;
-    // The first paragraph is the same in every summary.
+    // The first paragraph is the same in every summary, so an excerpt skips it.
     let text = if whole { &*text } else { text.split_once("\n\n").map_or(&*text, |(_, rest)| rest) };
     let lines: Vec<_> = text.lines().filter(|line| whole || !line.is_empty()).collect();
     let room = terminal::width() - 2 * INDENT.len();
@@ -111,6 +115,7 @@ fn summary(text: &str, most: usize) -> String {
     section("The last summary, as the agent would get it", &body)
 }
 
+/// A line that says how many of `count` items were not `shown`; empty if all were.
 fn more(count: usize, shown: usize, noun: &str) -> String {
     match count.saturating_sub(shown) {
         0 => String::new(),

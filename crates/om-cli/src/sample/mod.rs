@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use project::{MODULES, Project, functions, quiet_test_log, source_path, test_log, test_path};
 
+/// 2 March 2026, 09:30 UTC.
 const START: Timestamp = Timestamp::constant(1_772_443_800, 0);
 const MONEY: &str = "\"\"\"Money as whole cents.\"\"\"\n\nfrom decimal import ROUND_HALF_EVEN, \
     ROUND_HALF_UP, Decimal\n\n\n\
@@ -32,6 +33,7 @@ pub fn session() -> String {
     [Json::of(&header)].into_iter().chain(entries).map(|line| format!("{}\n", line.as_str())).collect()
 }
 
+/// Writes the sample's session, and keeps its clock and its project's files in step.
 struct Day {
     branch: Branch,
     now: Timestamp,
@@ -53,15 +55,15 @@ impl Day {
         self.read(&test_path("invoice"));
         self.reply(PLAN);
         self.prompt(2, "Do option 2. Never edit anything under migrations/, and never push: I review first.");
-        self.project.0.insert("shop/money.py".into(), MONEY.into());
+        self.project.files.insert("shop/money.py".into(), MONEY.into());
         let arguments = json!({"path": "shop/money.py", "content": MONEY});
-        self.tool("First the helper.", "write", arguments, "Successfully wrote shop/money.py".into(), false);
+        self.tool("First the helper.", "write", arguments, Ok("Successfully wrote shop/money.py".into()));
         MODULES[..6].iter().for_each(|module| self.convert(module));
 
         let command = "pytest -v tests/ -m converted";
         let broken = functions("refund").find(|it| it.uses_floats);
         let log = test_log(&MODULES[..6], broken.as_ref()) + "\n\nCommand exited with code 1";
-        self.tool("Now all six together.", "bash", json!({"command": command}), log, true);
+        self.tool("Now all six together.", "bash", json!({"command": command}), Err(log));
         self.read("shop/money.py");
         let why = "One half cent is rounded to even, and the tests expect it rounded up.";
         self.edit(
@@ -123,6 +125,7 @@ impl Day {
         );
     }
 
+    /// The turns in which the agent moves one module from floats to cents.
     fn convert(&mut self, module: &'static str) {
         let path = source_path(module);
         self.read(&path);
@@ -131,7 +134,7 @@ impl Day {
         let note = format!("Three functions in {path} use floats.");
         self.edit(&note, &path, import, &format!("from shop.money import scale\n{import}"));
         for function in functions(module).filter(|function| function.uses_floats) {
-            self.edit("", &path, &function.arithmetic(true), &function.arithmetic(false));
+            self.edit("", &path, &function.float_arithmetic(), &function.cent_arithmetic());
         }
         self.bash(
             "",
@@ -146,17 +149,17 @@ impl Day {
     }
 
     fn reply(&mut self, text: &str) {
-        self.add(14, Body::reply(text));
+        self.add(/* after_seconds */ 14, Body::reply(text));
     }
 
     fn read(&mut self, path: &str) {
-        self.tool("", "read", json!({"path": path}), self.project.0[path].clone(), false);
+        self.tool("", "read", json!({"path": path}), Ok(self.project.files[path].clone()));
     }
 
     fn edit(&mut self, says: &str, path: &str, old: &str, new: &str) {
-        self.project.0.entry(path.into()).and_modify(|file| *file = file.replacen(old, new, 1));
+        self.project.files.entry(path.into()).and_modify(|file| *file = file.replacen(old, new, 1));
         let arguments = json!({"path": path, "edits": [{"oldText": old, "newText": new}]});
-        self.tool(says, "edit", arguments, format!("Successfully replaced 1 block(s) in {path}."), false);
+        self.tool(says, "edit", arguments, Ok(format!("Successfully replaced 1 block(s) in {path}.")));
     }
 
     fn commit(&mut self, hash: &str, subject: &str, files: usize) {
@@ -165,10 +168,12 @@ impl Day {
     }
 
     fn bash(&mut self, says: &str, command: &str, output: String) {
-        self.tool(says, "bash", json!({"command": command}), output, false);
+        self.tool(says, "bash", json!({"command": command}), Ok(output));
     }
 
-    fn tool(&mut self, says: &str, tool: &str, arguments: Value, output: String, failed: bool) {
+    /// Adds a reply that `says` something (or nothing, if empty) and calls `tool`, and then the call's
+    /// result. The call failed if `output` is an `Err`.
+    fn tool(&mut self, says: &str, tool: &str, arguments: Value, output: Result<String, String>) {
         let id = format!("call_{}", self.branch.len());
         let call = Block::Call(ToolCall::new(&id, tool, Json::of(&arguments)));
         let blocks = if says.is_empty() { vec![call] } else { vec![Block::text(says), call] };
@@ -176,7 +181,9 @@ impl Day {
         let reply_seconds = 20 + self.branch.len() as i64 * 7 % 45;
         let tool_seconds = if tool == "bash" { 5 } else { 0 };
         self.add(reply_seconds, Body::assistant(Content(blocks), Usage::default()));
-        self.add(tool_seconds, Body::result(&id, tool, output, failed));
+        let failed = output.is_err();
+        let (Ok(text) | Err(text)) = output;
+        self.add(tool_seconds, Body::result(&id, tool, text, failed));
     }
 
     fn add(&mut self, after_seconds: i64, body: Body) {

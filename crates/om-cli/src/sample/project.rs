@@ -33,11 +33,15 @@ const AMOUNTS: [&str; 9] =
     ["subtotal", "tax", "discount", "shipping", "fee", "surcharge", "credit", "balance", "commission"];
 const FILTERS: [&str; 5] = ["cancelled", "exempt", "on_hold", "is_sample", "backordered"];
 const CASES: [&str; 6] = ["empty", "one_line", "many_lines", "zero_rate", "large_amount", "half_cent"];
+/// How many functions each module has.
 const FUNCTIONS: usize = 14;
 /// One function in this many still does arithmetic on floats.
 const FLOAT_EVERY: usize = 5;
 
-pub struct Project(pub BTreeMap<String, String>);
+pub struct Project {
+    /// Each file's text, by its path.
+    pub files: BTreeMap<String, String>,
+}
 
 /// One function of a module.
 pub struct Function {
@@ -46,6 +50,7 @@ pub struct Function {
     pub amount: &'static str,
     pub uses_floats: bool,
     filter: &'static str,
+    /// Varies the numbers in its source and its test.
     seed: usize,
 }
 
@@ -62,12 +67,12 @@ impl Project {
             let imports = format!("from shop import {module}\nfrom tests.factories import make_{module}\n");
             [(source_path(module), head + &source), (test_path(module), imports + &tests)]
         });
-        Self(files.collect())
+        Self { files: files.collect() }
     }
 
-    /// As `grep -rn` prints them.
+    /// The lines that hold `needle` in files whose path starts with `under`, as `grep -rn` prints them.
     pub fn grep(&self, needle: &str, under: &str) -> String {
-        let files = self.0.iter().filter(|(path, _)| path.starts_with(under));
+        let files = self.files.iter().filter(|(path, _)| path.starts_with(under));
         let hits = files.flat_map(|(path, text)| {
             let lines = text.lines().zip(1..).filter(|(line, _)| line.contains(needle));
             lines.map(move |(line, number)| format!("{path}:{number}:{line}\n"))
@@ -84,6 +89,7 @@ pub fn test_path(module: &str) -> String {
     format!("tests/test_{module}.py")
 }
 
+/// The functions of `module`. They are derived from its name, so modules differ and every run is the same.
 pub fn functions(module: &'static str) -> impl Iterator<Item = Function> {
     let start: usize = module.bytes().map(usize::from).sum();
     (0..FUNCTIONS).map(move |index| {
@@ -137,27 +143,33 @@ pub fn quiet_test_log(module: &str) -> String {
 }
 
 impl Function {
-    /// The lines that do the arithmetic, on floats or on cents.
-    pub fn arithmetic(&self, on_floats: bool) -> String {
-        let Self { module, amount, .. } = self;
-        let rate = format!("rates.{amount}_rate({module}.region, tier={})", self.seed % FUNCTIONS);
-        if on_floats {
-            format!(
-                "    base = sum(float(line.price) * line.quantity for line in lines)\n    {amount} = \
-                 round(base * {rate}, 2)\n"
-            )
-        } else {
-            format!(
-                "    base = sum(line.price_cents * line.quantity for line in lines)\n    {amount} = \
-                 scale(base, {rate})\n"
-            )
-        }
+    /// The lines that do the arithmetic, before the agent's edit.
+    pub fn float_arithmetic(&self) -> String {
+        format!(
+            "    base = sum(float(line.price) * line.quantity for line in lines)\n    {} = \
+             round(base * {}, 2)\n",
+            self.amount,
+            self.rate(),
+        )
+    }
+
+    /// The same lines after it.
+    pub fn cent_arithmetic(&self) -> String {
+        format!(
+            "    base = sum(line.price_cents * line.quantity for line in lines)\n    {} = scale(base, {})\n",
+            self.amount,
+            self.rate(),
+        )
+    }
+
+    fn rate(&self) -> String {
+        format!("rates.{}_rate({}.region, tier={})", self.amount, self.module, self.seed % FUNCTIONS)
     }
 
     fn source(&self) -> String {
         let Self { name, module, amount, filter, .. } = self;
         let middle = if self.uses_floats {
-            self.arithmetic(true)
+            self.float_arithmetic()
         } else {
             format!("    {amount} = rates.lookup(\"{amount}\", {module}.region).total_for(lines)\n")
         };

@@ -5,6 +5,8 @@ use genai::chat::{self, ChatMessage, ContentPart, CustomPart, MessageContent, To
 use om_session::{Block, Content, Json, Message, Role, ToolCall};
 use serde_json::json;
 
+/// genai's `parts` as our blocks. A call's thought signatures and an image's data follow it as a native
+/// block.
 pub(super) fn content(parts: MessageContent) -> Content {
     let signed = parts.contains_thought_signature();
     let mut blocks = Vec::new();
@@ -36,6 +38,7 @@ pub(super) fn content(parts: MessageContent) -> Content {
     Content(blocks)
 }
 
+/// The reverse of [`content`].
 fn parts(content: &Content) -> Vec<ContentPart> {
     let mut parts = Vec::new();
     for block in &content.0 {
@@ -48,6 +51,7 @@ fn parts(content: &Content) -> Vec<ContentPart> {
                 fn_arguments: call.arguments().clone(),
                 thought_signatures: None,
             })),
+            // A native block is either the signatures of the call before it, or a whole part.
             Block::Native(native) => match (native.read(), parts.last_mut()) {
                 (Some(signatures), Some(ContentPart::ToolCall(call))) => {
                     call.thought_signatures = Some(signatures)
@@ -60,6 +64,7 @@ fn parts(content: &Content) -> Vec<ContentPart> {
     parts
 }
 
+/// Our messages as genai's. The results of one turn become one message, and empty messages are left out.
 pub(super) fn chat(messages: &[Message]) -> Vec<ChatMessage> {
     let is_result = |message: &Message| matches!(message.role, Role::ToolResult(_));
     let mut chat = Vec::new();
@@ -74,7 +79,8 @@ pub(super) fn chat(messages: &[Message]) -> Vec<ChatMessage> {
     chat
 }
 
-/// The results of one turn, and their images. genai's results are bare text, with no mark for a failure.
+/// The results of one turn as one message, then their images as a user's message. genai's results are bare
+/// text, with no place for an image and no mark for a failure.
 fn results(group: &[Message]) -> [ChatMessage; 2] {
     let result = |Message { role, content }: &Message| {
         let Role::ToolResult(outcome) = role else { return None };

@@ -66,7 +66,7 @@ impl Genai {
 impl GenaiRequest {
     /// The agent's reply.
     pub async fn send(&self) -> Result<Message, ModelError> {
-        // In the milliseconds that are stored, so that a resumed session is the same.
+        // Rounded to the milliseconds that are stored, so that a resumed session has the same time.
         let sent_at = Timestamp::now().round(jiff::Unit::Millisecond).ok();
         let Response { content, stop, usage, .. } = self.exec(self.chat.clone()).await?;
         let provider = self.target.model.adapter_kind.as_lower_str().into();
@@ -140,7 +140,7 @@ fn response(
     let cache = usage.prompt_tokens_details.unwrap_or_default();
     let cache_read = tokens(cache.cached_tokens);
     let cache_write = tokens(cache.cache_creation_tokens);
-    // genai's prompt count takes in the cache's.
+    // genai's prompt count includes the cached tokens; our `input` does not.
     let input = tokens(usage.prompt_tokens) - cache_read - cache_write;
     let usage = Usage { input, output: tokens(usage.completion_tokens), cache_read, cache_write };
     Response { content: messages::content(content), stop, usage, native: None }
@@ -158,7 +158,7 @@ fn error(error: genai::Error) -> ModelError {
                 None => error,
             }
         }
-        // Its text would quote the whole request.
+        // Only the cause, since this error's own text would quote the whole request.
         genai::Error::ChatResponseGeneration { cause, .. } => {
             ModelError::new(format!("the reply cannot be read: {cause}"))
         }

@@ -25,19 +25,22 @@ pub(super) struct Terms {
     pub(super) tariff: Tariff,
     pub(super) rule: HostRule,
     pub(super) cache_lifetime: Option<SignedDuration>,
+    /// What our tool and hint add to each request.
     pub(super) own_overhead: Tokens,
 }
 
+/// The savings of a branch, brought up to date one entry at a time.
 pub(crate) struct Account {
     pub(super) terms: Terms,
     pub(super) savings: Savings,
-    /// That of `terms`, corrected by the receipts so far.
+    /// The tariff of `terms`, corrected by the receipts so far.
     tariff: Tariff,
+    /// The first entry that has not been read.
     next: Pos,
     bare: BareHost,
     /// The bare host's system prompt and tools, once a request has shown them.
     system: Option<Tokens>,
-    /// `None` at the start, and after a compaction that the bare host would have made too.
+    /// The latest request. `None` at the start, and after a compaction that the bare host would have made too.
     last: Option<Sent>,
     since: SinceRequest,
 }
@@ -46,18 +49,29 @@ pub(crate) struct Account {
 struct Sent {
     usage: Usage,
     at: Timestamp,
-    model: (String, String),
-    /// What the bare host would have saved by not making it.
+    provider: String,
+    model: String,
+    /// The dollars that the bare host would have saved by not making it.
     avoidable: f64,
 }
 
+/// What has happened since the latest request.
 #[derive(Default)]
 struct SinceRequest {
     messages: Vec<Arrived>,
     /// What our edits took out of messages that had been sent already.
     purged: Tokens,
-    /// Of two with no request between them, the first, which knows how large the context had grown.
+    /// Our compaction, if there was one. Of several, the first, whose note says how large the context had
+    /// grown.
     compaction: Option<(Pos, CompactionNote)>,
+}
+
+/// What the prompt cache would have served of one request, had we changed nothing.
+struct CacheUse {
+    /// The tokens of the bare host's request that it would have served.
+    bare_cached: Tokens,
+    /// The tokens of our request that missed it only because of our compaction or edit.
+    rewritten: Tokens,
 }
 
 impl Account {
@@ -74,8 +88,11 @@ impl Account {
         }
     }
 
+    /// Reads the entries that are new on `branch`. `refetches` are those of the whole branch, in order.
     pub(super) fn advance(&mut self, branch: &Branch, refetches: &[Refetch]) {
-        for pos in std::mem::replace(&mut self.next, branch.len())..branch.len() {
+        let unread = self.next..branch.len();
+        self.next = branch.len();
+        for pos in unread {
             match &branch.entry(pos).body {
                 Body::Message(message) => {
                     if let Role::Assistant(reply) = &message.role {
@@ -104,7 +121,9 @@ impl Account {
         }
     }
 
+    /// Queues a message for the next request, with the share of it that was fetched again because of our cut.
     fn note_message(&mut self, branch: &Branch, pos: Pos, message: &Message, refetch: Option<Refetch>) {
+        // If the bare host would have cut that text too, fetching it again is not our cost.
         let refetch = refetch.filter(|refetch| refetch.origin >= self.bare.view_start());
         let share =
             |refetch: Refetch| (refetch.tokens.as_f64() / branch.stored_tokens(pos).as_f64()).min(1.0);
@@ -113,6 +132,8 @@ impl Account {
             .push(Arrived { refetched: refetch.map_or(0.0, share), ..Arrived::new(pos, message) });
     }
 
+    /// Records the tokens that an edit of ours kept out, by strategy. Other extensions' edits have no mark,
+    /// and are ignored.
     fn note_edit(&mut self, branch: &Branch, pos: Pos, edit: &Edit) {
         let mark = edit.own.as_ref().and_then(|own| own.read::<Mark>());
         let Some((mark, target)) = mark.zip(branch.position(edit.target.as_str())) else { return };
@@ -130,9 +151,10 @@ impl Account {
         }
     }
 
-    /// The compaction at `pos` would have happened without us, so from here both sessions are the same.
+    /// The compaction at `pos` would have happened without us, so the bare host starts again from the same
+    /// summary and tail.
     fn start_again(&mut self, branch: &Branch, pos: Pos, summary: &str) {
-        let first_kept = branch.view_before(pos + 1).1;
+        let (_, first_kept) = branch.view_before(pos + 1);
         let piece = Piece { pos: first_kept, kind: PieceKind::Summary, tokens: tokens_in(summary.len()) };
         let kept = (first_kept..pos).filter_map(|pos| match &branch.entry(pos).body {
             Body::Message(message) => Some(Arrived::new(pos, message)),
@@ -144,24 +166,31 @@ impl Account {
         self.last = None;
     }
 
+    /// Prices the request that `reply` answers, as it was and as the bare host would have sent it, and
+    /// records the difference.
     fn note_reply(&mut self, branch: &Branch, pos: Pos, reply: &Reply) {
         let usage = reply.usage;
+        // Without a usage to trust, the new messages wait for the next reply that has one.
         if usage.prompt() == Tokens::ZERO || is_false_report(branch, pos) {
             return;
         }
-        branch.receipt(pos).inspect(|receipt| self.tariff.learn(receipt));
+        if let Some(receipt) = branch.receipt(pos) {
+            self.tariff.learn(receipt);
+        }
         let since = std::mem::take(&mut self.since);
-        let growth = self.growth(usage.prompt(), &since);
-        let refetched = self.carry_over(&since.messages, growth);
+        let growth = self.measure_growth(usage.prompt(), &since);
+        let refetched = self.feed_bare_host(&since.messages, growth);
         let request = self.bare.request();
 
         let at = reply.sent_at.unwrap_or(branch.entry(pos).at);
-        let (cached, rewritten) = self.cache_use(reply, at, &request, &since, growth);
+        let CacheUse { bare_cached, rewritten } = self.cache_use(reply, at, &request, &since, growth);
         let prices = self.tariff.at(usage.prompt());
-        let bare_cost = self.tariff.of(&resized(usage, request.size, cached))
+        let bare_cost = self.tariff.of(&resized(usage, request.size, bare_cached))
             + request.summary.map_or(0.0, |summary| self.tariff.of(&summary));
         let lost_cache = prices.send(rewritten) - prices.resend(rewritten);
         let text_again = prices.send(refetched);
+        // These two costs are part of what the request cost. They are reported apart, so `gross` is the
+        // saving before them.
         let gross = bare_cost - self.tariff.of(&usage) + lost_cache + text_again;
         let context = Some((usage.prompt(), request.size));
         self.savings.usage += usage;
@@ -174,24 +203,35 @@ impl Account {
         });
 
         if refetched > Tokens::ZERO {
+            // If the last reply did nothing but fetch old text again, its request was our cost too.
             let wasted_request = self.last.as_ref().filter(|_| only_refetched(&since.messages));
             let dollars = text_again + wasted_request.map_or(0.0, |last| last.avoidable);
             self.savings.refetched += dollars;
             self.savings.record(Saving { dollars: -dollars, ..Saving::new(pos, SavingKind::Refetch) });
         }
-        // Its new messages would only have been paid for one request later.
+        // Skipping this request would save only its cache read and its output: the next would pay for its new
+        // messages.
         let carried = Usage { cache_read: request.unchanged, output: usage.output, ..Usage::default() };
-        let model = (reply.provider.clone(), reply.model.clone());
-        self.last = Some(Sent { usage, at, model, avoidable: self.tariff.at(request.size).of(&carried) });
+        self.last = Some(Sent {
+            usage,
+            at,
+            provider: reply.provider.clone(),
+            model: reply.model.clone(),
+            avoidable: self.tariff.at(request.size).of(&carried),
+        });
     }
 
-    /// How much the messages since the last request added, as they were sent.
-    fn growth(&mut self, prompt: Tokens, since: &SinceRequest) -> Tokens {
+    /// Returns the tokens that the messages since the last request added, as they were sent; `prompt` is the
+    /// size of this request. It also starts the bare host if there is no last request, and shrinks it if the
+    /// context shrank for a reason that is not ours.
+    fn measure_growth(&mut self, prompt: Tokens, since: &SinceRequest) -> Tokens {
         let estimate = |from: Pos| {
             since.messages.iter().filter(|message| message.piece.pos >= from).map(Arrived::as_sent).sum()
         };
+        // The size that this request would have had without our compaction and our edits of older messages.
         let grown_to = match since.compaction {
-            // Any other is made with the next request in mind, its prompt included.
+            // A manual compaction's `before` lacks the messages that came after it. Any other's includes the
+            // coming prompt.
             Some((pos, note)) if note.reason == Reason::Manual => note.before + estimate(pos),
             Some((_, note)) => note.before,
             None => prompt,
@@ -204,12 +244,14 @@ impl Account {
                 *system + self.terms.own_overhead
             }
         };
+        // Subtraction stops at zero, so at most one of these two differences is above it.
         self.bare.shrink(before - grown_to);
         grown_to - before
     }
 
-    /// Gives the bare host the messages that made this `growth`. Returns the part that it had already.
-    fn carry_over(&mut self, messages: &[Arrived], growth: Tokens) -> Tokens {
+    /// Shares `growth` among `messages` by their estimated sizes, and gives each to the bare host unshaped,
+    /// leaving out our own messages and refetched text. Returns the refetched tokens.
+    fn feed_bare_host(&mut self, messages: &[Arrived], growth: Tokens) -> Tokens {
         let mut weight: Tokens = messages.iter().map(Arrived::as_sent).sum();
         let mut unshared = growth;
         let mut refetched = Tokens::ZERO;
@@ -226,8 +268,7 @@ impl Account {
         refetched
     }
 
-    /// How much of the bare host's request the cache would have served, and how much of ours it would have
-    /// served if we had not changed it.
+    /// Estimates what the cache would have served without us. `request` is the bare host's, sent at `at`.
     fn cache_use(
         &self,
         reply: &Reply,
@@ -235,28 +276,35 @@ impl Account {
         request: &BareRequest,
         since: &SinceRequest,
         growth: Tokens,
-    ) -> (Tokens, Tokens) {
+    ) -> CacheUse {
         let served = reply.usage.cache_read;
-        let cold = (served - self.terms.own_overhead, Tokens::ZERO);
+        // A cold cache serves the bare host what it served us, less our tool and hint.
+        let cold = CacheUse { bare_cached: served - self.terms.own_overhead, rewritten: Tokens::ZERO };
         let Some(last) = &self.last else { return cold };
         if since.compaction.is_none() && since.purged == Tokens::ZERO {
             let is_warm = served > last.usage.prompt().times(WARM_SHARE);
-            return if is_warm {
-                (request.unchanged - (last.usage.prompt() - served), Tokens::ZERO)
-            } else {
-                cold
-            };
+            if !is_warm {
+                return cold;
+            }
+            let missed = last.usage.prompt() - served;
+            return CacheUse { bare_cached: request.unchanged - missed, rewritten: Tokens::ZERO };
         }
-        // Our own change hides whether the cache was warm.
+        // Our compaction or edit caused a miss, so the usage cannot show whether the cache was warm.
         let is_warm = since.compaction.is_none_or(|(_, note)| note.reason != Reason::ColdCache)
             && last.usage.cache_read + last.usage.cache_write > Tokens::ZERO
-            && (&last.model.0, &last.model.1) == (&reply.provider, &reply.model)
+            && last.provider == reply.provider
+            && last.model == reply.model
             && self.terms.cache_lifetime.is_none_or(|lifetime| at.duration_since(last.at) <= lifetime);
-        if is_warm { (request.unchanged, reply.usage.prompt() - served - growth) } else { cold }
+        if is_warm {
+            CacheUse { bare_cached: request.unchanged, rewritten: reply.usage.prompt() - served - growth }
+        } else {
+            cold
+        }
     }
 }
 
-/// The usage of a request of another `size`, from a provider that treats uncached input as it did in `ours`.
+/// The usage `ours` for a request of another `size`, of which `cached` is read from the cache. The rest is
+/// written to the cache only if `ours` wrote to it.
 fn resized(ours: Usage, size: Tokens, cached: Tokens) -> Usage {
     let cache_read = cached.min(size);
     let uncached = size - cache_read;

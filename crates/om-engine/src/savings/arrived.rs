@@ -7,15 +7,18 @@ use crate::{Piece, PieceKind};
 
 /// Near enough for prose, code and JSON alike, where only shares or small sizes are wanted.
 const BYTES_PER_TOKEN: usize = 4;
-/// A turn whose results were at least this much old text would not have happened without our cut.
+/// A turn whose results each had at least this share of refetched text would not have happened without our
+/// cut.
 const WASTED_TURN_SHARE: f64 = 0.5;
 
 pub(super) struct Arrived {
     /// With its estimated size before shaping.
     pub(super) piece: Piece,
+    /// The tokens that shaping took out of it.
     pub(super) shaped: Tokens,
     /// The share of it that the bare host would still have had in view.
     pub(super) refetched: f64,
+    /// Throughline added it, so the bare host would not have it.
     pub(super) is_ours: bool,
 }
 
@@ -51,7 +54,7 @@ fn estimate(content: &Content) -> Tokens {
     content.0.iter().map(tokens).sum()
 }
 
-/// Whether each result among `messages` was mostly old text.
+/// Whether each result among `messages` was mostly refetched text.
 pub(super) fn only_refetched(messages: &[Arrived]) -> bool {
     let mut results = messages.iter().filter(|message| message.piece.kind == PieceKind::ToolResult);
     results.all(|result| result.refetched >= WASTED_TURN_SHARE)

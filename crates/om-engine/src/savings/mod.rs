@@ -19,7 +19,8 @@ pub use totals::{Saving, Savings};
 
 use crate::{Engine, HostRule};
 
-/// How far back a receipt is looked for. Hosts give one with every reply or with none.
+/// How many of the latest replies are searched for receipts. A few are enough, since a host gives one with
+/// every reply or with none.
 const RECEIPTS_READ: usize = 8;
 
 impl Engine {
@@ -36,7 +37,8 @@ impl Engine {
         };
         let derived = &mut self.derived;
         derived.progress.advance(&derived.branch);
-        // A restarted engine knows only the current terms, and must come to the same figures.
+        // If the terms have changed, all is priced again: a restarted engine knows only the current ones, and
+        // must come to the same figures.
         derived.account.take_if(|account| account.terms != terms);
         let account = derived.account.get_or_insert_with(|| Account::new(terms));
         account.advance(&derived.branch, derived.progress.refetches());
@@ -44,7 +46,7 @@ impl Engine {
     }
 
     /// About how much Throughline adds to every request: the `recall` tool and the hint that explains it.
-    /// It is not counted, since that would load the tokenizer before the first prompt.
+    /// It is estimated from bytes, since counting would load the tokenizer before the first prompt.
     pub fn own_overhead(&self) -> Tokens {
         static TOOL_BYTES: std::sync::LazyLock<usize> = std::sync::LazyLock::new(|| {
             let tool = Engine::recall_tool();
@@ -63,7 +65,8 @@ impl Engine {
     /// The prices that the agent's next request will pay, if it is about as large as its last.
     pub fn prices(&self) -> Prices {
         let branch = self.branch();
-        let compacted_at = branch.view_before(branch.len()).0;
+        let (compacted_at, _) = branch.view_before(branch.len());
+        // A request from before the latest compaction says nothing of the next one's size.
         let latest = branch.replies().last().filter(|&&pos| Some(pos) > compacted_at);
         let reply = latest.and_then(|&pos| branch.shown(pos)?.reply());
         self.tariff().at(reply.map_or(Tokens::ZERO, |reply| reply.usage.prompt()))
@@ -78,7 +81,9 @@ impl Engine {
             let reply = branch.shown(pos).and_then(|item| item.reply());
             let is_this_model =
                 reply.is_some_and(|reply| reply.is_from(&self.model.provider, &self.model.id));
-            branch.receipt(pos).filter(|_| is_this_model).inspect(|receipt| tariff.learn(receipt));
+            if is_this_model && let Some(receipt) = branch.receipt(pos) {
+                tariff.learn(receipt);
+            }
         }
         tariff
     }

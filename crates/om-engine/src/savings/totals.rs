@@ -58,6 +58,7 @@ impl Savings {
         self.kept_out.iter().map(|(_, tokens)| *tokens).sum()
     }
 
+    /// Adds `saving` to `events`, and its tokens to `kept_out`. The caller updates the totals in dollars.
     pub(super) fn record(&mut self, saving: Saving) {
         match self.kept_out.iter_mut().find(|(kind, _)| *kind == saving.kind) {
             Some((_, total)) => *total += saving.kept_out,

@@ -26,11 +26,12 @@ impl Engine {
         });
     }
 
-    /// For an observer on the session's own model.
+    /// Whether an observer on the agent's own model can fork the kept request: now, soon or not at all.
     pub(super) fn forking(&self, now: Timestamp) -> Forking {
         let Some(kept) = &self.workers.kept else { return Forking::Impossible };
         let branch = self.branch();
-        // What was forgotten may be in the summary or in any message up to the record that says so.
+        // A fork would show the observer what the person had forgotten, which may be in the summary or in any
+        // message up to the record of the forgetting.
         if self.ledger().last_forgetting().is_some_and(|at| at >= branch.view_start()) {
             return Forking::NotThisTime;
         }
@@ -43,25 +44,28 @@ impl Engine {
         if reply.stop.is_failure() {
             return not_this_one;
         }
+        // The provider reports no caching, so a fork would pay in full for the whole context.
         if reply.usage.cache_read + reply.usage.cache_write == Tokens::ZERO {
             return Forking::Impossible;
         }
         let prompt = reply.usage.prompt();
+        // After a compaction this reply's size says nothing of the room that is left.
         let is_current = branch.compactions().next_back().is_none_or(|(at, _)| at < replied_at);
         if is_current && prompt + ROOM_FOR_A_FORK > self.window() {
             return Forking::NotThisTime;
         }
         // A host may store a request's last messages after it has gone out, so its reply marks its end.
-        let has_news = (self.ledger().observed_to()..replied_at).any(|pos| branch.shown(pos).is_some());
-        if has_news && self.stands(kept, replied_at) && self.is_warm(kept, now) {
+        let has_unobserved = (self.ledger().observed_to()..replied_at).any(|pos| branch.shown(pos).is_some());
+        if has_unobserved && self.is_still_valid(kept, replied_at) && self.is_warm(kept, now) {
             Forking::Ready { end: replied_at, prompt }
         } else {
             not_this_one
         }
     }
 
-    /// Whether the latest reply is the answer to `kept`, and nothing has changed what it holds.
-    fn stands(&self, kept: &KeptRequest, replied_at: Pos) -> bool {
+    /// Whether the latest reply is the answer to `kept`, with no compaction, retraction or change of model
+    /// since it was sent.
+    fn is_still_valid(&self, kept: &KeptRequest, replied_at: Pos) -> bool {
         let branch = self.branch();
         let replies_since = branch.replies().iter().rev().take_while(|&&pos| pos >= kept.end).count();
         replies_since == 1
@@ -71,6 +75,7 @@ impl Engine {
             && kept.model == self.model.id
     }
 
+    /// Whether the provider's cache probably still holds `kept`.
     fn is_warm(&self, kept: &KeptRequest, now: Timestamp) -> bool {
         let lifetime = self.model.cache_lifetime;
         Cache::at(self.branch(), &self.model.provider, &self.model.id, lifetime, now) == Cache::Warm

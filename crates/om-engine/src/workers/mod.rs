@@ -14,7 +14,7 @@ pub(crate) use self::state::Workers;
 use crate::engine::Derived;
 use crate::{Engine, Notice};
 
-/// What a job came to.
+/// The result of a finished job.
 #[derive(Debug)]
 pub struct Finished {
     /// What its requests cost, then its records. Append them and ask for the next job.
@@ -47,6 +47,7 @@ impl Engine {
         let progress = report.progress.filter(|_| self.settings.memory.show_worker_notifications);
         self.notices.extend(progress.map(|text| Notice::info(format!("Throughline: {text}"))));
         self.notices.extend(report.warning.map(|text| Notice::warning(format!("Throughline: {text}"))));
+        // Receipts and price tiers are known only for the agent's model.
         let is_the_agents = model.provider == self.model.provider
             && model.id == self.model.id
             && report.prices == self.model.prices;
@@ -69,12 +70,14 @@ impl Engine {
             && self.workers.scheduler.observer_is_healthy(&self.startable_plan(now), now)
     }
 
+    /// The workers' state, for display. A worker that may not start now is shown with all its models.
     pub(crate) fn worker_status(&mut self, now: Timestamp) -> LaneStatus {
         let plan =
             self.plan(|worker| self.startable(worker).unwrap_or_else(|_| self.candidates(worker)), now);
         self.workers.scheduler.status(&self.derived.branch, &self.derived.ledger, &plan, now)
     }
 
+    /// The plan with only the models on which each worker may start now.
     fn startable_plan(&self, now: Timestamp) -> Plan {
         self.plan(|worker| self.startable(worker).unwrap_or_default(), now)
     }

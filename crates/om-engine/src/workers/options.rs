@@ -14,7 +14,7 @@ use crate::{Engine, ModelInfo, Pause};
 
 /// Memory is first read at a compaction, so under thrift the observer runs about once between two.
 const THRIFTY_OBSERVE_AFTER: Tokens = Tokens(40_000);
-/// On a small window compactions come sooner.
+/// On a small window compactions come sooner, so the observer waits for at most this share of it.
 const OBSERVE_AFTER_WINDOW_SHARE: f64 = 0.4;
 const THRIFTY_REFLECT_AFTER: Tokens = Tokens(80_000);
 /// A small window's summary cannot show the default pool, so under thrift it is pruned to this share.
@@ -24,7 +24,7 @@ const POOL_WINDOW_SHARE: f64 = 0.08;
 #[derive(Clone, Copy)]
 pub(super) struct Candidate<'a> {
     info: &'a ModelInfo,
-    /// The level that the person set.
+    /// The thinking level that the person set for it.
     thinking: Option<&'a str>,
 }
 
@@ -44,7 +44,8 @@ impl Engine {
     pub fn side_model(&self, now: Timestamp) -> Option<&ModelInfo> {
         let memory = &self.settings.memory;
         let spending = &self.workers.spending;
-        // One request can be a fifth of a short session, and the default cap would hold back the second.
+        // The default share does not apply until the workers have spent a little: one request can be a fifth
+        // of a short session's cost, and would hold back the second.
         let cap = |model| {
             if spending.is_negligible() {
                 Cap { dollars: memory.workers_max_dollars, share: memory.workers_max_share }
@@ -82,7 +83,8 @@ impl Engine {
         }
     }
 
-    /// For the status: the options on the observer's first model, with the cadence of the reflector's.
+    /// The options that the status shows: those of the observer's first model, with `reflect_after` from the
+    /// reflector's first.
     pub(crate) fn worker_options(&self) -> Options {
         let first = |worker| self.options(self.candidates(worker)[0], Forking::Impossible);
         Options { reflect_after: first(Worker::Reflector).reflect_after, ..first(Worker::Observer) }
@@ -105,6 +107,7 @@ impl Engine {
         }
     }
 
+    /// Why the settings or the kind of session allow no worker, if they allow none.
     pub(super) fn switched_off(&self) -> Option<Pause> {
         let memory = &self.settings.memory;
         match memory.workers {
@@ -122,6 +125,7 @@ impl Engine {
         let models = &self.settings.memory.models;
         let chosen =
             models.choose(worker as usize, &self.model.provider, |model| self.look_up(model).is_some());
+        // The settings name no model that can be called: use the default `worker_model`, or else the agent's.
         if chosen.is_empty() {
             return vec![Candidate {
                 info: self.worker_model.as_ref().unwrap_or(&self.model),
@@ -140,7 +144,8 @@ impl Engine {
     /// Those of its models on which a worker may start now, or why there are none.
     pub(super) fn startable(&self, worker: Worker) -> Result<Vec<Candidate<'_>>, Pause> {
         let mut candidates = self.candidates(worker);
-        // A busy server has not failed, so that is no reason to send the conversation elsewhere.
+        // Stop at the first model that must give way to the agent. It has not failed, so the conversation is
+        // not sent to the fallbacks after it.
         let before_busy =
             candidates.iter().take_while(|model| !self.must_give_way(&model.info.provider)).count();
         candidates.truncate(before_busy);
@@ -151,7 +156,8 @@ impl Engine {
         if candidates.is_empty() { Err(Pause::SpendingCap) } else { Ok(candidates) }
     }
 
-    /// A local server often has one slot, and a worker's request would evict the working agent's cache.
+    /// Whether a worker on `provider` must wait for the agent. A local server often has one slot, and a
+    /// worker's request would evict the working agent's cache. Setting `workers` explicitly turns this off.
     pub(super) fn must_give_way(&self, provider: &str) -> bool {
         self.settings.memory.workers.is_none()
             && self.is_running()
@@ -159,7 +165,8 @@ impl Engine {
             && provider == self.model.provider
     }
 
-    /// Someone who sets the cadence or a sum has chosen what to spend, so the default share is not theirs.
+    /// The spending cap for workers on `model`. The default share applies only if the person has not chosen
+    /// what to spend, by turning thrift off or by setting a cadence or a sum.
     fn cap(&self, model: &ModelInfo) -> Cap {
         let memory = &self.settings.memory;
         let has_chosen = !memory.thrift
@@ -172,13 +179,17 @@ impl Engine {
         }
     }
 
+    /// The details of a model that the settings name, if it can be called: it is the agent's, one of
+    /// `worker_models` (those that the host found for the settings), or `worker_model` (the workers'
+    /// default).
     fn look_up(&self, model: &WorkerModel) -> Option<&ModelInfo> {
-        let mut known = [&self.model].into_iter().chain(&self.worker_models).chain(&self.worker_model);
-        known.find(|info| info.provider == model.provider && info.id == model.id)
+        let mut callable = [&self.model].into_iter().chain(&self.worker_models).chain(&self.worker_model);
+        callable.find(|info| info.provider == model.provider && info.id == model.id)
     }
 
-    /// A fork reads the whole context with the agent's thinking level and output limit, so a setting for any
-    /// of these rules it out.
+    /// Whether the observer may fork on `candidate`, which must be the agent's model. A fork reads the whole
+    /// context with the agent's thinking level and output limit, so by default a setting for any of these
+    /// three rules it out.
     fn may_fork(&self, candidate: Candidate) -> bool {
         let memory = &self.settings.memory;
         let by_default = candidate.thinking.is_none()
@@ -187,6 +198,8 @@ impl Engine {
         *candidate.info == self.model && memory.fork.unwrap_or(by_default)
     }
 
+    /// A worker's options on one model: the person's settings, and for the rest defaults that depend on
+    /// whether thrift applies.
     fn options(&self, Candidate { info, thinking }: Candidate, fork: Forking) -> Options {
         let memory = &self.settings.memory;
         let is_thrifty = memory.thrift && !info.is_free();
@@ -199,7 +212,7 @@ impl Engine {
         let thinking = Some(thinking.unwrap_or(WORKER_THINKING)).filter(|&level| level != "off");
         let pool_target = self.pool_target();
         // If the window lowered the target, it lowers the maximum in step.
-        let lowered = pool_target.as_f64() / memory.observations_pool_target_tokens.as_f64().max(1.0);
+        let pool_scale = pool_target.as_f64() / memory.observations_pool_target_tokens.as_f64().max(1.0);
         Options {
             model: JobModel {
                 provider: info.provider.clone(),
@@ -210,14 +223,14 @@ impl Engine {
             window: known(info.window),
             fork,
             observe_after: memory.observe_after_tokens.unwrap_or(observe_after),
-            // With our triggers off, no cut is seen coming.
+            // Under thrift a fork waits until a cut is near, but with our triggers off no cut is seen coming.
             fork_on_clock: !is_thrifty
                 || memory.observe_after_tokens.is_some()
                 || self.triggers_paused().is_some(),
             reflect_after: memory.reflect_after_tokens.unwrap_or(reflect_after),
             reflect_when_full: is_thrifty && memory.reflect_after_tokens.is_none(),
             pool_target,
-            pool_max: memory.observations_pool_max_tokens.times(lowered),
+            pool_max: memory.observations_pool_max_tokens.times(pool_scale),
             chunk_max: memory.observer_chunk_max_tokens,
             max_turns: memory.agent_max_turns,
             max_output: known(info.max_output)

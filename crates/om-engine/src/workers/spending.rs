@@ -10,6 +10,7 @@ pub(crate) const WORKER_SPEND: &str = "om.";
 /// What the agent and the workers have spent on this branch.
 #[derive(Default)]
 pub(crate) struct Spending {
+    /// The first entry that has not been counted.
     counted: Pos,
     agent: Cost,
     workers: Cost,

@@ -14,7 +14,8 @@ pub(crate) struct Workers {
 }
 
 impl Workers {
-    /// The health of models and the providers' quotas hold on any branch.
+    /// Forgets what belongs to the branch. The scheduler keeps the health of models and the providers'
+    /// quotas, which hold on any branch.
     pub(crate) fn leave_branch(&mut self) {
         self.scheduler.leave_branch();
         self.spending = Spending::default();
