@@ -123,7 +123,7 @@ impl Engine {
         None
     }
 
-    /// Whether a compaction or a warning will be due once `result` is stored.
+    /// Whether a compaction or a warning may be due once `result` is stored.
     pub(crate) fn due_after(&mut self, result: &Message, now: Timestamp) -> bool {
         if self.due_to_retraction().is_some() {
             return true;
@@ -142,9 +142,14 @@ impl Engine {
         if decide(&triggers, &worst) == Decision::Wait {
             return false;
         }
-        let exact = self.outlook(&triggers, &view_with_result(result.content.tokens()), None, now).situation;
+        let mut exact =
+            self.outlook(&triggers, &view_with_result(result.content.tokens()), None, now).situation;
+        // What the result reads is not taken in yet. It may replace the reads that a cut would put at risk, or
+        // show that an earlier cut was a mistake, which changes what a cut near the end of the window would free.
+        exact.optional.at_risk = Tokens::ZERO;
+        exact.optional.in_use = Tokens::ZERO;
         match decide(&triggers, &exact) {
-            Decision::Compact(_) => true,
+            Decision::Compact(_) | Decision::Futile(Reason::Reserve | Reason::Window) => true,
             Decision::Futile(_) => !self.warned_futile,
             Decision::Wait => false,
         }

@@ -8,8 +8,8 @@ use super::marks::{FAILING_CHECK, FAILURE, assert_nothing_withheld, is_withheld,
 use super::world::World;
 use crate::rig::Route;
 
-/// A request this near to the end of the window leaves room for nothing but a short reply.
-const NO_ROOM: Tokens = Tokens(5_600);
+/// A request this near to the end of the window is taking from the reply, so its summary is the least possible.
+const NO_ROOM: Tokens = Tokens(6_400);
 
 impl World {
     pub fn audit(&mut self) {
