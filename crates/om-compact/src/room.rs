@@ -19,9 +19,9 @@ const HOSTS_TAIL: Tokens = Tokens(20_000);
 const ONE_RESULT: Tokens = Tokens(16_000);
 /// The summary's share of the room.
 const SUMMARY_SHARE: f64 = 0.35;
-/// Its share of what is left beside the files that the agent needs, if they fill much of the window and the
-/// agent has shown that it fetches them again.
-const CROWDED_SUMMARY_SHARE: f64 = 0.15;
+/// Its share of what is left beside the tail and what the agent tends to fetch again, if those fill much of
+/// the window and the agent has undone a cut.
+const CROWDED_SUMMARY_SHARE: f64 = 0.1;
 /// The running task's share of the window, beside the summary's.
 const TASK_SHARE: f64 = 0.6;
 /// A summary smaller than this cannot hold the task.
@@ -72,7 +72,7 @@ pub struct Room {
     matches_host: bool,
     // These two are described in `Demands`.
     needs_its_work: bool,
-    at_risk: Tokens,
+    refetched: Tokens,
 }
 
 /// What must fit the window beside the summary and the tail, and what is wanted of the tail.
@@ -86,14 +86,14 @@ pub struct Demands {
     pub keep: Option<Tokens>,
     /// The agent has undone an earlier cut, so its work in hand comes before the summary.
     pub needs_its_work: bool,
-    /// The reads in view that such an agent is likely to fetch again if they are cut, by our count.
-    pub at_risk: Tokens,
+    /// What the agent has fetched again after each cut, on average, by our count.
+    pub refetched: Tokens,
 }
 
 impl Room {
     /// The room under `triggers`.
     pub fn new(triggers: &Triggers, measure: &Measure, demands: Demands) -> Self {
-        let Demands { incoming, task, keep, needs_its_work, at_risk } = demands;
+        let Demands { incoming, task, keep, needs_its_work, refetched } = demands;
         let ours = |tokens| measure.calibration.to_ours(tokens);
         // What a limit on the context leaves for the conversation.
         let exactly_under = |limit: Tokens| ours(limit - measure.overhead - incoming);
@@ -138,7 +138,7 @@ impl Room {
             least_summary,
             matches_host: triggers.are_defaults && keep.is_none() && has_room_for_hosts_tail,
             needs_its_work,
-            at_risk,
+            refetched,
         }
     }
 
@@ -230,7 +230,7 @@ impl Room {
 
     /// The most that the summary may take beside the messages that `cut` keeps.
     pub fn summary_beside(&self, cut: Cut) -> Tokens {
-        let needed = cut.kept().max(self.at_risk);
+        let needed = cut.kept() + self.refetched;
         let is_crowded = self.needs_its_work && needed > self.window.times(WORK_IN_HAND_SHARE);
         let beside = if is_crowded {
             let least = self.least_summary.min(LEAST_CROWDED_SUMMARY);

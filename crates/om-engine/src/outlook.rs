@@ -150,14 +150,13 @@ impl Engine {
         let measure = meter.measure(view);
         // What the person sent during the latest turn stays with that turn, so it needs no room as the task.
         let latest_turn = branch.replies().last().copied().unwrap_or_default();
-        let needs_its_work = progress.experience().wait_until.is_some();
-        let at_risk = needs_its_work.then(|| progress.reads_before(branch, branch.len()).at_risk);
+        let experience = progress.experience();
         let demands = Demands {
             incoming: measure.calibration.to_provider(incoming),
             task: progress.task_tokens(branch, 0..latest_turn),
             keep: self.host.keep_recent,
-            needs_its_work,
-            at_risk: at_risk.unwrap_or_default(),
+            needs_its_work: experience.wait_until.is_some(),
+            refetched: experience.refetched_per_cut,
         };
         Room::new(triggers, &measure, demands)
     }

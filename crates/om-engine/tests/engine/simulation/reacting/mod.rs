@@ -10,15 +10,15 @@ use proptest::sample::select;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
 
-use super::{route, steps_wanted};
+use super::route;
 use crate::rig::Route;
 use agent::{Agent, Job};
 use session::{Score, play};
 
 /// The most that a session may cost, as a multiple of the bare host's bill.
 const MOST_BILL: f64 = 1.15;
-/// Of the steps that the simulation is asked for, one agent counts as this many.
-const STEPS_PER_AGENT: u32 = 125;
+/// How many agents are played, unless `THROUGHLINE_SIM_AGENTS` says otherwise.
+const DEFAULT_AGENTS: usize = 12;
 const JOBS: [Job; 6] =
     [Job::Read, Job::ReadWithNotes, Job::BuildThenRead, Job::Build, Job::Refactor, Job::ReviewThenFix];
 
@@ -61,7 +61,9 @@ fn an_agent_that_finishes_in_the_bare_host_finishes_with_us_at_about_its_bill_or
     let mut runner = TestRunner::deterministic();
     let mut faults = Vec::new();
     let mut finished = 0;
-    for job in JOBS.into_iter().cycle().take(steps_wanted().div_ceil(STEPS_PER_AGENT) as usize) {
+    let wanted =
+        std::env::var("THROUGHLINE_SIM_AGENTS").map_or(DEFAULT_AGENTS, |count| count.parse().unwrap());
+    for job in JOBS.into_iter().cycle().take(wanted) {
         let ((agent, window), route) = (agents(job), route()).new_tree(&mut runner).unwrap().current();
         let (ours, bare) = compare(agent, window, route);
         let row = format!(
