@@ -136,19 +136,17 @@ impl Health {
             return;
         };
         backoff.pause(now);
-        if limit_end(failure, now).is_some() {
-            self.note_limit(model, failure, now);
-        }
+        self.note_limit(model, failure, now);
     }
 
     /// Records when the limit behind `failure` ends: a quota's for the whole provider, any other for
     /// `model` alone.
     fn note_limit(&mut self, model: &JobModel, failure: &Failure, now: Timestamp) {
-        match (failure.kind(), limit_end(failure, now)) {
-            (Some(ErrorKind::Quota), Some(end)) => {
-                self.quotas.insert(model.provider.clone(), end);
-            }
-            (_, end) => self.of_mut(model).limited_until = end,
+        let Some(end) = limit_end(failure, now) else { return };
+        if failure.kind() == Some(ErrorKind::Quota) {
+            self.quotas.insert(model.provider.clone(), end);
+        } else {
+            self.of_mut(model).limited_until = Some(end);
         }
     }
 

@@ -68,6 +68,18 @@ async fn row_42_a_spent_quota_pauses_every_worker_until_it_resets() {
 }
 
 #[tokio::test]
+async fn another_failure_does_not_end_a_wait_that_the_provider_asked_for() {
+    let (mut session, _) = Session::with_prompts(1, 0);
+    let job = session.job().unwrap();
+    let limited = om_agents::ModelError::new("429 rate limited retry-after-ms=600000");
+    session.scheduler.end_side_request(job.model(), Some(&limited), session.now);
+    session.model.answers.lock().unwrap().push_back(error("503 unavailable"));
+    let outcome = job.run(&session.model).await;
+    session.finish(outcome);
+    assert_eq!(session.wait_out_pause(), 600);
+}
+
+#[tokio::test]
 async fn row_17_an_overflow_shrinks_the_next_request() {
     for (text, shrinks) in [
         ("prompt is too long: 213462 tokens > 200000 maximum", true),
