@@ -10,6 +10,8 @@ use crate::rig::Route;
 
 /// A request this near to the end of the window is taking from the reply, so its summary is the least possible.
 const NO_ROOM: Tokens = Tokens(6_400);
+/// On a large window, a little more than the twentieth that is never planned for.
+const NO_ROOM_SHARE: f64 = 0.07;
 
 impl World {
     pub fn audit(&mut self) {
@@ -58,7 +60,8 @@ impl World {
                 && !is_withheld(&self.rig.engine, run.pos)
                 && !is_withheld(&self.rig.engine, reply)
         };
-        let had_room = next_request + NO_ROOM < self.rig.engine.model.window;
+        let window = self.rig.engine.model.window;
+        let had_room = next_request + NO_ROOM.max(window.times(NO_ROOM_SHARE)) < window;
         if had_room && latest_run.is_some_and(|(run, _)| is_owed(&run)) {
             self.seen.push("open failure".into());
             let tells = |line: &str| line.contains(FAILING_CHECK) && line.to_lowercase().contains("fail");
