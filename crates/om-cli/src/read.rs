@@ -9,6 +9,7 @@ use om_session::{FileError, Header, MAX_LINE_BYTES, SessionFile, Skipped};
 
 use crate::terminal;
 
+/// A session is held in memory whole, so a larger file, or one of more lines, is refused.
 const MAX_FILE_BYTES: u64 = 1 << 30;
 const MAX_LINES: usize = 2_000_000;
 /// A file with no header or entry in this many lines is not a session, and is read no further.

@@ -40,8 +40,9 @@ const TAIL_SHARE_OF_WINDOW: f64 = 0.2;
 /// A cut falls between turns, so the least that stays must leave a turn's worth below the most.
 const LEAST_OF_MOST_KEPT: f64 = 0.6;
 /// The share of the space beside the summary that the tail may fill.
-const FULL: f64 = 0.9;
-/// The share of that which excerpts fill, so that the agent can recall parts of them.
+const FILL_SHARE: f64 = 0.9;
+/// Results that become excerpts fill this share of the space left for them. The rest stays free, so that the
+/// agent can recall parts of them.
 const EXCERPTS_SHARE: f64 = 0.6;
 
 /// How the window is shared out after a compaction, by our count.
@@ -115,7 +116,7 @@ impl Room {
         let context = limits.into_iter().flatten().map(under).fold(window, Tokens::min);
         let under_limits = triggers.source.map_or(context, |source| source.min(context));
         let summary = context.times(SUMMARY_SHARE).max(least_summary);
-        let most_kept = (window - summary).times(FULL).min(under_limits.max(ONE_RESULT));
+        let most_kept = (window - summary).times(FILL_SHARE).min(under_limits.max(ONE_RESULT));
         let usual = ours(TAIL_TOKENS)
             .min(under_limits.times(TAIL_SHARE_OF_LIMIT))
             .min(window.times(TAIL_SHARE_OF_WINDOW));
@@ -164,8 +165,9 @@ impl Room {
         self.at_least_the_hosts(view, self.shortest_with(view, work_in_hand, most).or_earlier(turns))
     }
 
-    /// `cut`, or the host's own if that keeps more and the window has room for it. The agent then has to
-    /// fetch nothing again that it would still see in the bare host.
+    /// `cut`, or the host's own if that keeps more, the room is at least twice the host's tail, and the
+    /// person has set no limit or tail. The agent then fetches nothing again that it would still see in the
+    /// bare host.
     pub fn at_least_the_hosts(&self, view: &View, cut: Cut) -> Cut {
         if self.matches_host { cut.or_earlier(self.hosts_cut(view)) } else { cut }
     }
@@ -211,20 +213,21 @@ impl Room {
         (view.message_tokens() - cut.kept()) + excess - task_cut.min(self.task)
     }
 
-    /// If the latest turn, with any message after it, does not fit the window: its results that must
-    /// shrink, and to what.
+    /// The tool results of the latest turn that must shrink for it to fit the window, each with the most tokens
+    /// that it may keep. Messages after the turn count as part of it. Empty if the turn fits, or if its other
+    /// messages alone fill the tail's space.
     pub fn excerpts(&self, view: &View) -> Vec<(Pos, Tokens)> {
         let reply = view.messages.iter().rposition(|message| message.sender == Sender::Agent);
         let turn = reply.map_or(&[][..], |reply| &view.messages[reply..]);
         let whole: Tokens = turn.iter().map(|message| message.tokens).sum();
         let results: Vec<_> = turn.iter().filter(|message| message.sender == Sender::Tool).collect();
         let sizes: Vec<_> = results.iter().map(|result| result.tokens).collect();
-        let rest = whole - sizes.iter().copied().sum();
-        let target = (self.window - self.summary).times(FULL);
-        if self.fits(view, whole) || rest >= target {
+        let other_messages = whole - sizes.iter().copied().sum();
+        let tail_space = (self.window - self.summary).times(FILL_SHARE);
+        if self.fits(view, whole) || other_messages >= tail_space {
             return Vec::new();
         }
-        let most = fair_share(sizes, (target - rest).times(EXCERPTS_SHARE));
+        let most = fair_share(sizes, (tail_space - other_messages).times(EXCERPTS_SHARE));
         results.iter().filter(|result| result.tokens > most).map(|result| (result.pos, most)).collect()
     }
 
@@ -236,7 +239,7 @@ impl Room {
             let least = self.least_summary.min(LEAST_CROWDED_SUMMARY);
             (self.window - needed).times(CROWDED_SUMMARY_SHARE).max(least)
         } else {
-            (self.window - cut.kept()).times(FULL).max(self.least_summary)
+            (self.window - cut.kept()).times(FILL_SHARE).max(self.least_summary)
         };
         self.summary.min(beside)
     }

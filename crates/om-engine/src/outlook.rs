@@ -64,16 +64,16 @@ impl Engine {
         }
     }
 
-    /// Where to cut when the host asks. The host's own cut would keep more than ours. In the middle of a run
-    /// we take the host's, if the window has room for it or much of the difference is files that are still in use.
+    /// Where to cut when the host asks. Between runs it is our own cut. During a run it widens to the host's,
+    /// if that keeps more, in two cases: over [`MUCH_IN_USE`] of the extra messages is files still in use, or
+    /// [`Room::at_least_the_hosts`] finds room for it.
     fn requested_cut(&self, view: &View, outlook: &Outlook) -> Cut {
         let Derived { branch, progress, .. } = &self.derived;
         let ours = outlook.room.requested_cut(view, outlook.work_in_hand);
         let hosts = outlook.room.hosts_cut(view).or_earlier(ours);
         let in_use = |cut: Cut| progress.reads_before(branch, cut.first_kept()).in_use;
-        let uses_the_difference =
-            in_use(ours) - in_use(hosts) > (hosts.kept() - ours.kept()).times(MUCH_IN_USE);
-        if uses_the_difference && progress.work_in_hand().is_some() {
+        let extra_is_in_use = in_use(ours) - in_use(hosts) > (hosts.kept() - ours.kept()).times(MUCH_IN_USE);
+        if extra_is_in_use && progress.work_in_hand().is_some() {
             hosts
         } else if self.is_running() {
             outlook.room.at_least_the_hosts(view, ours)

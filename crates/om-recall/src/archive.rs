@@ -4,7 +4,7 @@ use om_ledger::{Folded, Ledger, MemoryId, Observation, Reflection, Retracted, St
 use om_session::{Block, Body, Branch, Item, Pos};
 
 use crate::error::RecallError;
-use crate::piece::{Piece, PieceKind, name};
+use crate::piece::{Piece, PieceKind, label_safe};
 use crate::tool::TOOL_NAME;
 
 /// What may be recalled. Every text in an answer comes through here, so this alone decides what is withheld.
@@ -43,9 +43,9 @@ impl<'a> Archive<'a> {
         }
     }
 
-    /// An entry's or a memory's id as an answer gives it.
+    /// An entry's or a memory's id as an answer gives it: after the session's prefix, and safe in a label.
     pub(crate) fn shown_id(&self, id: &str) -> String {
-        format!("{}{}", self.id_prefix, name(id))
+        format!("{}{}", self.id_prefix, label_safe(id))
     }
 
     /// The texts of the message or summary at `pos`, at least one; or why they cannot be recalled.

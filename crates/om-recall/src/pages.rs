@@ -5,7 +5,7 @@ use om_tokens::{Tokens, count};
 
 use crate::error::{MIN_PAGE_SIZE, RecallError};
 use crate::found::{ImageRef, Quote};
-use crate::piece::name;
+use crate::piece::label_safe;
 
 /// One page of an answer.
 #[derive(Clone, Debug, PartialEq)]
@@ -127,7 +127,7 @@ impl Pager {
     fn image(&mut self, image: &ImageRef) {
         if self.images > 0 && Tokens::IMAGE.0 * (self.images + 1) > self.room.0 {
             self.next_page();
-            self.line(&format!("More images of [{}].", name(image.entry.as_str())));
+            self.line(&format!("More images of [{}].", label_safe(image.entry.as_str())));
         }
         self.images += 1;
         if self.last == self.wanted {

@@ -86,15 +86,15 @@ impl<'a> Piece<'a> {
                 Role::User => "user".into(),
                 Role::Assistant(_) => "assistant".into(),
                 Role::ToolResult(outcome) => {
-                    format!("{} of {}", result_or_failure(item), name(&outcome.tool))
+                    format!("{} of {}", result_or_failure(item), label_safe(&outcome.tool))
                 }
                 Role::Shell { failed: false, .. } => "user's shell command".into(),
                 Role::Shell { failed: true, .. } => "user's failed shell command".into(),
-                Role::Injected { kind } => format!("injected {} message", name(kind)),
+                Role::Injected { kind } => format!("injected {} message", label_safe(kind)),
                 Role::BranchSummary => "summary of an abandoned branch".into(),
             },
             PieceKind::Thinking(_) => "assistant's thinking".into(),
-            PieceKind::Call(_, call) => format!("call of {}", name(&call.name)),
+            PieceKind::Call(_, call) => format!("call of {}", label_safe(&call.name)),
             PieceKind::Summary => "earlier summary".into(),
             PieceKind::Observation(it, standing) => {
                 format!(
@@ -138,7 +138,7 @@ fn state(standing: Standing) -> &'static str {
 }
 
 /// An id or a tool's name for a label. An odd one is quoted, so that it cannot pass for more of the label.
-pub(crate) fn name(text: &str) -> String {
+pub(crate) fn label_safe(text: &str) -> String {
     let name = one_line(text, NAME_BYTES);
     if name.chars().all(|c| c.is_alphanumeric() || "_-.:/".contains(c)) { name } else { format!("{name:?}") }
 }

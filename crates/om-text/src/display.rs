@@ -43,7 +43,8 @@ pub(crate) static ESCAPE: Pattern = Pattern::new(
     r"^\x1b (?: \[ [0-?]* [\x20-/]* [@-~] | [\]PX^_] [^\x07\x1b\n]* (?:\x07|\x1b\\) | [\x20-/]* [0-~] )",
 );
 
-/// What follows the escape sequence that starts `text`, or just the `ESC` if the sequence is malformed.
+/// `text`, which starts with `ESC`, without that escape sequence. If the sequence is malformed, only the `ESC`
+/// is removed.
 fn after_escape(text: &str) -> &str {
     &text[ESCAPE.find(text.as_bytes()).map_or(ESC.len_utf8(), |escape| escape.end())..]
 }

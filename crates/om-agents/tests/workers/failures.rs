@@ -71,7 +71,7 @@ async fn row_42_a_spent_quota_pauses_every_worker_until_it_resets() {
 async fn another_failure_does_not_end_a_wait_that_the_provider_asked_for() {
     let (mut session, _) = Session::with_prompts(1, 0);
     let job = session.job().unwrap();
-    let limited = om_agents::ModelError::new("429 rate limited retry-after-ms=600000");
+    let limited = ModelError::new("429 rate limited retry-after-ms=600000");
     session.scheduler.end_side_request(job.model(), Some(&limited), session.now);
     session.model.answers.lock().unwrap().push_back(error("503 unavailable"));
     let outcome = job.run(&session.model).await;

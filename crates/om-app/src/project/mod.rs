@@ -79,7 +79,7 @@ impl App {
         let stored = Briefing::on(branch);
         // Once a request has been sent, the system prompt must not gain anything.
         if stored.is_some() || !branch.replies().is_empty() {
-            return stored?.standing(self.engine.ledger());
+            return stored?.text_without_forgotten(self.engine.ledger());
         }
         let warn = |error| self.outbox.warn_once(&format!("the project's memory cannot be read. {error}"));
         let mut items = memory.items().map_err(warn).ok()?;
@@ -95,7 +95,7 @@ impl App {
             "Throughline: the agent was given {told} of project memory{rest}. See /throughline memory."
         )));
         self.store(briefing.record());
-        briefing.standing(self.engine.ledger())
+        briefing.text_without_forgotten(self.engine.ledger())
     }
 
     /// Brings the project's memory up to date with the branch. It is called after each event.

@@ -10,8 +10,11 @@ use super::{failures, git};
 
 /// How far back jobs and files are gathered, in entries.
 const REACH: usize = 4_000;
+/// The most background jobs that are listed, newest first.
 const JOBS: usize = 3;
+/// The most paths in each list of files.
 const FILES: usize = 60;
+/// The most that is quoted of a job's command, and of its output.
 const LINE_BYTES: usize = 140;
 /// Enough for the line of a failure, with a long command and a long cause.
 pub(super) const ONE_FAILURE: Tokens = Tokens(130);
@@ -23,17 +26,19 @@ const CHANGED_SHARE: f64 = 0.6;
 const BACKGROUNDED: &str = "Backgrounded as job ";
 const LAST_LINES: usize = 3;
 
+/// The "State of the work" section: open failures, the latest background jobs, git, and the files changed and
+/// read before the cut. Each part takes from what those before it have left of `budget`.
 pub(super) fn render(past: &Past, budget: Tokens) -> Section {
-    let done: Vec<_> = past.activities(past.cut.saturating_sub(REACH)..past.cut).rev().collect();
+    let newest_first: Vec<_> = past.activities(past.cut.saturating_sub(REACH)..past.cut).rev().collect();
     let mut section = Section::new("State of the work", budget);
     let for_failures = section.left().times(FAILURES_SHARE).max(ONE_FAILURE).min(section.left());
     section.nest(failures::render(past, for_failures));
-    for job in done.iter().filter_map(|(result, activity)| job(past, result, activity)).take(JOBS) {
+    for job in newest_first.iter().filter_map(|(result, activity)| job(past, result, activity)).take(JOBS) {
         section.push(job);
     }
     section.nest(git::render(past, section.left().times(GIT_SHARE)));
-    let changed = distinct(past, done.iter().flat_map(|(_, activity)| activity.files_changed()), &[]);
-    let read = distinct(past, done.iter().flat_map(|(_, activity)| activity.files_read()), &changed);
+    let changed = distinct(past, newest_first.iter().flat_map(|(_, activity)| activity.files_changed()), &[]);
+    let read = distinct(past, newest_first.iter().flat_map(|(_, activity)| activity.files_read()), &changed);
     section.nest(file_list("Files changed", &changed, section.left().times(CHANGED_SHARE)));
     section.nest(file_list("Files read", &read, section.left()));
     section

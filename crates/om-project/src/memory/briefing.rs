@@ -50,7 +50,7 @@ impl Briefing {
     }
 
     /// Its text without the items that the person has since forgotten in this session; `None` if none is left.
-    pub fn standing(&self, ledger: &Ledger) -> Option<String> {
+    pub fn text_without_forgotten(&self, ledger: &Ledger) -> Option<String> {
         let is_forgotten = |index: usize| self.ids.get(index).is_some_and(|id| ledger.is_forgotten(id));
         // An item's further lines are indented, so a bullet at the start of a line always begins an item.
         let mut parts = self.text.split(BULLET);

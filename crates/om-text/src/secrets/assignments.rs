@@ -145,7 +145,7 @@ impl<'a> Mention<'a> {
             return block(self.text, start, indent(self.before)).filter(|_| holds != Holds::Unsure);
         }
         let bare = Bare { before: self.before, name: self.name, holds, syntax, enclosing };
-        bare.is_literal(ahead).then(|| start..start + bare.extent(&self.text[start..]).len())
+        bare.is_secret(ahead).then(|| start..start + bare.extent(&self.text[start..]).len())
     }
 
     /// The inside of the string that `quote` opens just before `start`, if it is a secret. `enclosing` is

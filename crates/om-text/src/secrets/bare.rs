@@ -76,10 +76,11 @@ impl Bare<'_> {
     }
 
     /// Whether `ahead`, the text from the value on, starts with a secret.
-    pub(super) fn is_literal(&self, ahead: &str) -> bool {
+    pub(super) fn is_secret(&self, ahead: &str) -> bool {
         let value = self.extent(ahead);
-        let first = value.split(' ').next().unwrap_or_default();
-        let word = first.trim_end_matches([',', ';', ')', ']', '}', '.', ':', '?']);
+        let first_word = value.split(' ').next().unwrap_or_default();
+        // Without the punctuation of the code or sentence around it.
+        let word = first_word.trim_end_matches([',', ';', ')', ']', '}', '.', ':', '?']);
         let is_path = (word.starts_with(['/', '~', '.']) && word.contains('/') && !is_random(word))
             || word.contains("://");
         let is_count =
@@ -90,9 +91,9 @@ impl Bare<'_> {
             Holds::Key => {
                 // As in Go's `--- PASS: TestLogin`.
                 let is_test_result = self.name == "PASS" && self.syntax != Syntax::Tight;
-                is_count && !self.is_env_variable() || is_path || is_test_result
+                (is_count && !self.is_env_variable()) || is_path || is_test_result
             }
-            Holds::Unsure => is_count || is_path || !is_random(word) && !self.is_env_key(),
+            Holds::Unsure => is_count || is_path || (!is_random(word) && !self.is_env_key()),
         };
         if word.is_empty()
             || is_ruled_out
@@ -106,13 +107,13 @@ impl Bare<'_> {
             Syntax::Default => true,
             Syntax::Argument => !word.starts_with('-') && !self.is_usage(word),
             Syntax::Prose => {
-                self.holds == Holds::Password && word.contains(char::is_numeric) || is_random(word)
+                (self.holds == Holds::Password && word.contains(char::is_numeric)) || is_random(word)
             }
             // `token::Kind` is a path in code.
             Syntax::Joined if word.starts_with(':') => false,
             // `Summer.Rain` could be a member, but only its surroundings can show that.
             _ if is_plain_member(word) => !self.is_identifier_code(word, &ahead[word.len()..]),
-            _ if self.is_expression(ahead, first) => false,
+            _ if self.is_expression(ahead, first_word) => false,
             _ if is_identifier(word) => !self.is_identifier_code(word, &ahead[word.len()..]),
             _ => true,
         }
