@@ -13,7 +13,7 @@ pub(crate) const TAIL_TURNS: usize = 12;
 const FORCED_TURNS_SHARE: f64 = 0.2;
 /// The same for the work in hand, which the agent is sure to need.
 pub(crate) const WORK_IN_HAND_SHARE: f64 = 0.5;
-/// The hosts' own compaction keeps whole turns until it has this much. We keep as much of the work in hand.
+/// The hosts' own compaction keeps the newest whole turns that fit in this much.
 const HOSTS_TAIL: Tokens = Tokens(20_000);
 /// The hosts' tools return up to about this much at once, and a low threshold still lets one such result stay.
 const ONE_RESULT: Tokens = Tokens(16_000);
@@ -161,7 +161,7 @@ impl Room {
         let whole_tail = self.unhurried_cut(view).kept();
         let turns = Cut::keeping(view, whole_tail, self.under_limits.times(FORCED_TURNS_SHARE));
         let usual_share = self.under_limits.times(WORK_IN_HAND_SHARE);
-        let most = self.spared_in_hand(view).max(usual_share);
+        let most = self.spared_in_hand().max(usual_share);
         self.at_least_the_hosts(view, self.shortest_with(view, work_in_hand, most).or_earlier(turns))
     }
 
@@ -174,22 +174,19 @@ impl Room {
 
     /// The cut for when the host asks: the shortest that leaves the agent no worse off than the host's own.
     pub fn requested_cut(&self, view: &View, work_in_hand: Cut) -> Cut {
-        self.shortest_with(view, work_in_hand, self.spared_in_hand(view))
+        self.shortest_with(view, work_in_hand, self.spared_in_hand())
     }
 
-    /// How much work in hand every cut spares: as much as the host's own cut would, which takes whole turns,
-    /// or all that fits for an agent that has shown that it needs it.
-    fn spared_in_hand(&self, view: &View) -> Tokens {
-        if self.needs_its_work {
-            self.most_in_hand
-        } else {
-            Cut::keeping(view, HOSTS_TAIL, self.most_in_hand).kept()
-        }
+    /// How much work in hand every cut spares: as much as the host's own cut would, or all that fits for an
+    /// agent that has shown that it needs it.
+    fn spared_in_hand(&self) -> Tokens {
+        if self.needs_its_work { self.most_in_hand } else { HOSTS_TAIL.min(self.most_in_hand) }
     }
 
     /// The cut that the host's own compaction would make, as far as it fits.
     pub fn hosts_cut(&self, view: &View) -> Cut {
-        Cut::keeping(view, HOSTS_TAIL, self.largest_turn - self.least_summary)
+        let most = HOSTS_TAIL.min(self.largest_turn - self.least_summary);
+        Cut::keeping(view, most, most)
     }
 
     /// The shortest cut, widened to the work in hand if that is within `most`, and to results that the model

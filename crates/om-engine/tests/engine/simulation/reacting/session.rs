@@ -169,7 +169,9 @@ impl Session {
         }
         let branch = self.rig.engine.branch();
         let view = View::of(branch);
-        let cut = Cut::keeping(&view, HOST_KEEPS, Tokens(u64::MAX));
+        // It keeps the whole turns that fit, and always the latest.
+        let Some(latest) = Cut::latest(&view) else { return };
+        let cut = Cut::keeping(&view, HOST_KEEPS, HOST_KEEPS).or_earlier(latest);
         let just_compacted =
             branch.compactions().next_back().map(|(at, _)| at) > branch.replies().last().copied();
         if cut.kept() == view.message_tokens() || just_compacted {
