@@ -26,9 +26,12 @@ const CROWDED_SUMMARY_SHARE: f64 = 0.1;
 const TASK_SHARE: f64 = 0.6;
 /// A summary smaller than this cannot hold the task.
 const LEAST_SUMMARY: Tokens = Tokens(2_000);
-/// Beside a large work in hand that the agent has shown it needs, it may be as small as this. With the task
-/// and the room for a reply, that is less than the hosts' own compaction takes.
+/// If the agent's files crowd the window it may be as small as this, with the pins on top. With the task and
+/// the room for a reply, that is less than the hosts' own compaction takes.
 const LEAST_CROWDED_SUMMARY: Tokens = Tokens(1_000);
+/// The pins' share of the window in the least summary. A pin is accepted only within about this much, so it
+/// binds only after a change to a smaller window.
+const PINS_SHARE: f64 = 0.15;
 /// Less than this holds no summary at all.
 const LEAST_ROOM: Tokens = Tokens(500);
 /// A limit that the system prompt alone nearly fills cannot be met, so this share of it counts as room.
@@ -69,6 +72,8 @@ pub struct Room {
     most_in_hand: Tokens,
     /// The least that the summary is given. The reply's reserve gives way to it.
     least_summary: Tokens,
+    /// The same if the agent's files crowd the window.
+    least_crowded_summary: Tokens,
     /// Whether a forced cut keeps all that the host's own would.
     matches_host: bool,
     // These two are described in `Demands`.
@@ -83,6 +88,8 @@ pub struct Demands {
     pub incoming: Tokens,
     /// The messages that set the running task, by our count.
     pub task: Tokens,
+    /// The person's pins, by our count.
+    pub pins: Tokens,
     /// The person's own choice of tail.
     pub keep: Option<Tokens>,
     /// The agent has undone an earlier cut, so its work in hand comes before the summary.
@@ -94,7 +101,7 @@ pub struct Demands {
 impl Room {
     /// The room under `triggers`.
     pub fn new(triggers: &Triggers, measure: &Measure, demands: Demands) -> Self {
-        let Demands { incoming, task, keep, needs_its_work, refetched } = demands;
+        let Demands { incoming, task, pins, keep, needs_its_work, refetched } = demands;
         let ours = |tokens| measure.calibration.to_ours(tokens);
         // What a limit on the context leaves for the conversation.
         let exactly_under = |limit: Tokens| ours(limit - measure.overhead - incoming);
@@ -110,7 +117,10 @@ impl Room {
         window -= task;
         // The reply's reserve gives way to what the agent cannot do without, as it does in the bare host.
         let largest_turn = (exactly_under(usable.min(triggers.reply_line())) - task).max(window);
-        let least_summary = LEAST_SUMMARY.min(largest_turn.times(SUMMARY_SHARE));
+        let usual_least = LEAST_SUMMARY.min(largest_turn.times(SUMMARY_SHARE));
+        let pins = pins.min(window.times(PINS_SHARE));
+        let least_crowded_summary = usual_least.min(LEAST_CROWDED_SUMMARY) + pins;
+        let least_summary = usual_least.max(least_crowded_summary);
 
         let limits = [triggers.ceiling, triggers.threshold, triggers.percent_line()];
         let context = limits.into_iter().flatten().map(under).fold(window, Tokens::min);
@@ -122,7 +132,7 @@ impl Room {
             .min(window.times(TAIL_SHARE_OF_WINDOW));
         let least_kept = keep.unwrap_or(usual).min(most_kept.times(LEAST_OF_MOST_KEPT));
 
-        let least = if needs_its_work { least_summary.min(LEAST_CROWDED_SUMMARY) } else { least_summary };
+        let least = if needs_its_work { least_crowded_summary } else { least_summary };
         // A limit that the person set holds even against the work in hand.
         let most_in_hand = if triggers.are_defaults { largest_turn } else { under_limits } - least;
         // On a small window the host's tail leaves so little room that it compacts at every turn.
@@ -137,6 +147,7 @@ impl Room {
             largest_turn,
             most_in_hand,
             least_summary,
+            least_crowded_summary,
             matches_host: triggers.are_defaults && keep.is_none() && has_room_for_hosts_tail,
             needs_its_work,
             refetched,
@@ -220,7 +231,9 @@ impl Room {
         let results: Vec<_> = turn.iter().filter(|message| message.sender == Sender::Tool).collect();
         let sizes: Vec<_> = results.iter().map(|result| result.tokens).collect();
         let other_messages = whole - sizes.iter().copied().sum();
-        let tail_space = (self.window - self.summary).times(FILL_SHARE);
+        // On a tight window the least summary takes from the reply's reserve, and not from the tail.
+        let summary = self.summary.min(self.window.times(SUMMARY_SHARE));
+        let tail_space = (self.window - summary).times(FILL_SHARE);
         if self.fits(view, whole) || other_messages >= tail_space {
             return Vec::new();
         }
@@ -233,8 +246,7 @@ impl Room {
         let needed = cut.kept() + self.refetched;
         let is_crowded = self.needs_its_work && needed > self.window.times(WORK_IN_HAND_SHARE);
         let beside = if is_crowded {
-            let least = self.least_summary.min(LEAST_CROWDED_SUMMARY);
-            (self.window - needed).times(CROWDED_SUMMARY_SHARE).max(least)
+            (self.window - needed).times(CROWDED_SUMMARY_SHARE).max(self.least_crowded_summary)
         } else {
             (self.window - cut.kept()).times(FILL_SHARE).max(self.least_summary)
         };
@@ -244,7 +256,8 @@ impl Room {
     /// The same in an automatic compaction, where it takes back no more than half of what the cut frees.
     pub fn summary_for(&self, view: &View, cut: Cut) -> Tokens {
         let freed = view.message_tokens() - cut.kept();
-        self.summary_beside(cut).min((view.summary() + freed.times(0.5)).max(LEAST_SUMMARY))
+        self.summary_beside(cut)
+            .min((view.summary() + freed.times(0.5)).max(LEAST_SUMMARY).max(self.least_summary))
     }
 
     /// Whether the latest `turn` fits the window beside all that came before it, or a summary of that.

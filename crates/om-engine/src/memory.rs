@@ -76,9 +76,13 @@ impl Engine {
     /// The most that one more pin may hold, so that all the pins fit every summary on this model.
     pub fn pin_room(&mut self) -> Tokens {
         let room = self.room().summary;
-        let pinned = self.ledger().pins().map(|pin| count(&pin.text) + PIN_LABEL).sum();
         let heading_and_new_id = PIN_LABEL + PIN_LABEL;
-        (pin_budget(room) - pinned - heading_and_new_id).min(LARGEST_PIN)
+        (pin_budget(room) - self.pinned_tokens() - heading_and_new_id).min(LARGEST_PIN)
+    }
+
+    /// What the pins take in a summary, with their labels.
+    pub(crate) fn pinned_tokens(&self) -> Tokens {
+        self.ledger().pins().map(|pin| count(&pin.text) + PIN_LABEL).sum()
     }
 
     /// The entry that keeps `text` word for word in every later summary. Keys in it are masked.

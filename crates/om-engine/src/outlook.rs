@@ -154,6 +154,7 @@ impl Engine {
         let demands = Demands {
             incoming: measure.calibration.to_provider(incoming),
             task: progress.task_tokens(branch, 0..latest_turn),
+            pins: self.pinned_tokens(),
             keep: self.host.keep_recent,
             needs_its_work: experience.wait_until.is_some(),
             refetched: experience.refetched_per_cut,

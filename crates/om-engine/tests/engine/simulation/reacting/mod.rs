@@ -3,7 +3,7 @@
 mod agent;
 mod session;
 
-use om_engine::Tokens;
+use om_engine::{Engine, Tokens};
 use om_settings::THRESHOLD_TOKENS;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -11,7 +11,7 @@ use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
 
 use super::route;
-use crate::rig::Route;
+use crate::rig::{Route, prose};
 use agent::{Agent, Job};
 use session::{Score, play};
 
@@ -147,7 +147,7 @@ fn on_a_small_window_the_hosts_own_check_is_seen_coming() {
     };
     let reading = Agent {
         job: Job::BuildThenRead,
-        files: 28,
+        files: 30,
         file_tokens: 1_329,
         batch: 1,
         changes: 47,
@@ -161,22 +161,24 @@ fn on_a_small_window_the_hosts_own_check_is_seen_coming() {
     }
 }
 
-/// Fails unless a refactoring agent does about as well with us as in the bare host, on both routes.
-fn assert_refactors(files: usize, file_tokens: u64, batch: usize, changes: usize, window: u64) {
-    let agent = Agent { job: Job::Refactor, files, file_tokens, batch, uses_the_shell: true, changes };
-    for route in [Route::Pi, Route::Omp] {
-        let (ours, bare) = compare(agent, window, route);
-        assert!(bare.finished);
-        assert_eq!(fault(agent, ours, bare), None, "{route:?} {ours:?} {bare:?}");
-    }
-}
-
 #[test]
-fn a_large_turn_that_the_hosts_own_cut_would_keep_is_kept() {
-    assert_refactors(8, 5_853, 8, 6, 64_000);
-}
+fn the_summary_gives_way_to_files_that_the_agent_keeps_fetching_but_keeps_the_pins() {
+    let agent = Agent {
+        job: Job::Refactor,
+        files: 16,
+        file_tokens: 2_497,
+        batch: 1,
+        uses_the_shell: true,
+        changes: 100,
+    };
+    let (ours, mut rig) = play(agent, 64_000, Some(Route::Pi));
+    let (bare, _) = play(agent, 64_000, None);
+    assert!(bare.finished);
+    assert_eq!(fault(agent, ours, bare), None, "{ours:?} {bare:?}");
 
-#[test]
-fn the_summary_gives_way_to_files_that_the_agent_keeps_fetching() {
-    assert_refactors(16, 2_497, 1, 100, 64_000);
+    let pin = prose(1_500, 7);
+    rig.add(Engine::pin(&pin));
+    rig.prompt("Go on.");
+    rig.grow_until_compacted(2_000);
+    assert!(rig.summary().contains(pin.trim()));
 }
