@@ -7,8 +7,8 @@ use crate::{Arrival, Credits, Mark, Shaped, Strategy};
 
 /// For the framing of a message, and for tokens that split differently once texts are joined.
 const SLACK: Tokens = Tokens(8);
-/// Enough of a failure's line to tell what failed.
-const FAILURE_BYTES: usize = 120;
+/// As much of a line as is searched for a failure. A longer excerpt keeps failure lines by itself.
+const FAILURE_BYTES: usize = 400;
 
 /// An edit that turns the tool result at `pos`, protected or not, into an excerpt of at most
 /// `budget` with its handle. Images go. The notice and one failure line stay even if they are over
@@ -30,7 +30,8 @@ pub fn shrink(branch: &Branch, pos: Pos, budget: Tokens) -> Option<Body> {
     let mut excerpt = fit(&plain, budget - count(&ending) - SLACK);
     // With so little room that the failure is cut, the rest would look like a success.
     if let Some(failure) = first_failure(&plain).map(|line| clip(line, FAILURE_BYTES))
-        && (first_failure(&excerpt).is_none() || excerpt.len() < FAILURE_BYTES)
+        && excerpt.len() < FAILURE_BYTES
+        && !excerpt.contains(&*failure)
     {
         excerpt = failure;
     }
