@@ -48,6 +48,7 @@ fn step(command: &Command) -> Option<Step> {
         ("git", "commit", _) if command.has_option(&["--amend"]) => Step::Rewrite,
         ("git", "commit", _) => Step::Commit,
         ("git", "reset" | "rebase", _) => Step::Rewrite,
+        ("git", "pull", _) if command.has_option(&["--rebase"]) => Step::Rewrite,
         // This form restores files, and stays on the branch.
         ("git", "checkout", _) if command.arguments.iter().any(|word| word == "--" || word == ".") => {
             return None;
@@ -61,7 +62,7 @@ fn step(command: &Command) -> Option<Step> {
 }
 
 /// The git commands of one call that are known to have succeeded, in order, each with its text for the
-/// summary.
+/// summary. A rewrite counts even in doubt, since it may have undone earlier commits.
 fn steps(result: &Item, activity: &Activity) -> Vec<(Step, String)> {
     let commands: Vec<_> =
         activity.commands.iter().filter_map(|command| Some((step(command)?, command))).collect();
@@ -82,6 +83,8 @@ fn steps(result: &Item, activity: &Activity) -> Vec<(Step, String)> {
             steps.push((step, format!("git commit → {}", line.as_str())));
         } else if went_well {
             steps.push((step, format!("git {}", command.arguments.join(" "))));
+        } else if step == Step::Rewrite {
+            steps.push((step, format!("git {} (it may have failed)", command.arguments.join(" "))));
         }
     }
     steps

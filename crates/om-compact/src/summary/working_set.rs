@@ -114,7 +114,7 @@ fn is_finished(copy: &FileCopy, commits: &[Pos]) -> bool {
     let is_between_changes = |commit: &Pos| {
         copy.changes.first().is_some_and(|first| first < commit) && copy.changes.last() > Some(commit)
     };
-    commits.first() > Some(&copy.last_used) && !commits.iter().any(is_between_changes)
+    commits.first() >= Some(&copy.last_used) && !commits.iter().any(is_between_changes)
 }
 
 /// Where `text` holds secrets. If escape codes may hide one, that is anywhere.

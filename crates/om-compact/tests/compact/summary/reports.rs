@@ -63,6 +63,8 @@ fn row_65_what_is_said_of_commits_and_runs_is_true() {
     );
     let undone = state(vec![commit(), ran("git reset --hard HEAD~1", "HEAD is now at 9f9f9f9", false)]);
     assert!(undone.contains("git reset --hard HEAD~1") && !undone.contains("Add tax"));
+    let in_doubt = state(vec![commit(), ran("git reset --hard HEAD~1 && cargo test", "1 failed", true)]);
+    assert!(!in_doubt.contains("Add tax"), "{in_doubt}");
 
     let passing = format!("{}Tests 40 passed\nDuration 1.93s", "✓ a test that passes\n".repeat(40));
     assert!(!summary([ran("npx vitest", &passing, false)]).contains("Duration"));
