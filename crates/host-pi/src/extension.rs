@@ -118,7 +118,7 @@ impl Extension {
             self.app.open_project(&home, store, now);
         }
         self.driver = driver(self.host, has_terminal, &start.missing);
-        self.app.set_host_limits(start.missing.iter().map(|internal| internal.limit()).collect());
+        self.app.set_host_limits(start.missing.iter().map(|internal| internal.missing_warning()).collect());
         self.driver.declare(&mut self.app.engine.host);
     }
 

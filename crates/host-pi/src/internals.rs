@@ -28,7 +28,7 @@ pub(crate) enum Internal {
 
 impl Internal {
     /// What the person is told when it is missing.
-    pub(crate) fn limit(self) -> String {
+    pub(crate) fn missing_warning(self) -> String {
         let (name, effect) = match self {
             Self::DirectAppend => (
                 "SessionManager.appendCompaction or appendContextEdit",
@@ -36,7 +36,7 @@ impl Internal {
             ),
             Self::HiddenMessage => (
                 "SessionManager.appendCustomMessageEntry",
-                "a compaction that the host makes can lose a prompt's images, and its own summary the memory",
+                "a compaction that the host makes can lose a prompt's images, and a summary that it writes can leave out the memory",
             ),
             Self::Session => ("entry for this session in AgentRegistry", "only its extension API is used"),
             Self::Settings => (

@@ -186,22 +186,23 @@ impl App {
         self.outbox.push(Action::Engine(om_engine::Action::Append(entry)));
     }
 
-    /// Queues an action of the engine's for the host. Rows of the debug log are written here instead.
+    /// Queues one of the engine's actions for the host, except `Log`, which is written to the debug log here.
+    /// The start of a job is logged too.
     pub(crate) fn pass_on(&mut self, action: om_engine::Action, now: Timestamp) {
         if let om_engine::Action::RunJob(job) = &action {
             let event = format!("{}.start", job.worker());
             self.log(&LogEvent { event, run_id: None, data: Value::Null }, now);
         }
         match action {
-            om_engine::Action::Log(row) => self.log(&row, now),
+            om_engine::Action::Log(event) => self.log(&event, now),
             other => self.outbox.push(Action::Engine(other)),
         }
     }
 
-    pub(crate) fn log(&self, row: &LogEvent, now: Timestamp) {
+    pub(crate) fn log(&self, event: &LogEvent, now: Timestamp) {
         if self.engine.settings().memory.debug_log {
             // A log that cannot be written must change nothing else.
-            drop(debug_log::append(&self.places.agent_dir, &self.session, row, now));
+            drop(debug_log::append(&self.places.agent_dir, &self.session, event, now));
         }
     }
 

@@ -114,7 +114,7 @@ impl Engine {
                     && matches!(self.triggers_paused(), None | Some(Pause::Host));
                 let ours = is_automatic.then(|| self.compact(reason.into(), now)).flatten().map(Answer::Ours);
                 let answer = ours.unwrap_or_else(|| self.answer(reason, request.has_instructions, now));
-                return self.with_carried(answer);
+                return self.carry_and_answer(answer);
             }
         };
         self.answer_with(entries)
@@ -128,7 +128,7 @@ impl Engine {
         let mut actions = Vec::new();
         for entry in entries {
             match entry {
-                Body::Compaction(compaction) => answer = self.with_carried(Answer::Ours(compaction)),
+                Body::Compaction(compaction) => answer = self.carry_and_answer(Answer::Ours(compaction)),
                 Body::Edit(edit) => actions.push(Action::Rewrite(edit)),
                 _ => {}
             }
@@ -137,9 +137,9 @@ impl Engine {
     }
 
     /// The actions that give `answer`, after storing the hidden messages (images, memory) that must outlive
-    /// the compaction. Stored first, they end the tail that it keeps. Afterwards would be too late: once a
+    /// the compaction. Stored first, they are the newest of the tail. Afterwards would be too late: once a
     /// host has compacted, it does not wait for us before its next request.
-    fn with_carried(&mut self, answer: Answer) -> Vec<Action> {
+    fn carry_and_answer(&mut self, answer: Answer) -> Vec<Action> {
         let carried = match &answer {
             // A compaction that keeps no tail would cut them too. The next one brings the images back.
             Answer::Ours(compaction) if compaction.first_kept.is_none() => Vec::new(),

@@ -52,7 +52,7 @@ impl Prices {
     /// request against another, and are never shown as dollars.
     pub const USUAL: Self = Self { input: 1.0, output: 5.0, cache_read: 0.1, cache_write: 1.25 };
 
-    /// Whether the model declares any price.
+    /// Whether the model declares a price for input. One that does not counts as having no prices.
     pub fn are_known(&self) -> bool {
         self.input > 0.0
     }

@@ -84,7 +84,7 @@ impl Index {
         project.folder().join(FILE)
     }
 
-    /// Opens the index to read it as it is at this moment, whatever is written to it meanwhile.
+    /// Opens the index to read. Every query sees it as the first one did, whatever is written to it meanwhile.
     pub(super) fn snapshot(path: &Path) -> Result<Self, IndexError> {
         let db = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
         db.busy_timeout(BUSY_TIMEOUT)?;
