@@ -74,8 +74,6 @@ pub struct Room {
     least_summary: Tokens,
     /// The same if the agent's files crowd the window.
     least_crowded_summary: Tokens,
-    /// Whether a forced cut keeps all that the host's own would.
-    matches_host: bool,
     // These two are described in `Demands`.
     needs_its_work: bool,
     refetched: Tokens,
@@ -135,8 +133,6 @@ impl Room {
         let least = if needs_its_work { least_crowded_summary } else { least_summary };
         // A limit that the person set holds even against the work in hand.
         let most_in_hand = if triggers.are_defaults { largest_turn } else { under_limits } - least;
-        // On a small window the host's tail leaves so little room that it compacts at every turn.
-        let has_room_for_hosts_tail = HOSTS_TAIL <= under_limits.times(WORK_IN_HAND_SHARE);
         Self {
             summary,
             task,
@@ -148,7 +144,6 @@ impl Room {
             most_in_hand,
             least_summary,
             least_crowded_summary,
-            matches_host: triggers.are_defaults && keep.is_none() && has_room_for_hosts_tail,
             needs_its_work,
             refetched,
         }
@@ -173,17 +168,10 @@ impl Room {
         let turns = Cut::keeping(view, whole_tail, self.under_limits.times(FORCED_TURNS_SHARE));
         let usual_share = self.under_limits.times(WORK_IN_HAND_SHARE);
         let most = self.spared_in_hand().max(usual_share);
-        self.at_least_the_hosts(view, self.shortest_with(view, work_in_hand, most).or_earlier(turns))
+        self.shortest_with(view, work_in_hand, most).or_earlier(turns)
     }
 
-    /// `cut`, or the host's own if that keeps more, the room is at least twice the host's tail, and the
-    /// person has set no limit or tail. The agent then fetches nothing again that it would still see in the
-    /// bare host.
-    pub fn at_least_the_hosts(&self, view: &View, cut: Cut) -> Cut {
-        if self.matches_host { cut.or_earlier(self.hosts_cut(view)) } else { cut }
-    }
-
-    /// The cut for when the host asks: the shortest that leaves the agent no worse off than the host's own.
+    /// The cut for when the host asks: the shortest that keeps the work in hand, if the host's own would.
     pub fn requested_cut(&self, view: &View, work_in_hand: Cut) -> Cut {
         self.shortest_with(view, work_in_hand, self.spared_in_hand())
     }

@@ -65,21 +65,14 @@ impl Engine {
     }
 
     /// Where to cut when the host asks. Between runs it is our own cut. During a run it widens to the host's,
-    /// if that keeps more, in two cases: over [`MUCH_IN_USE`] of the extra messages is files still in use, or
-    /// [`Room::at_least_the_hosts`] finds room for it.
+    /// if that keeps more and over [`MUCH_IN_USE`] of the extra messages is files that are still in use.
     fn requested_cut(&self, view: &View, outlook: &Outlook) -> Cut {
         let Derived { branch, progress, .. } = &self.derived;
         let ours = outlook.room.requested_cut(view, outlook.work_in_hand);
         let hosts = outlook.room.hosts_cut(view).or_earlier(ours);
         let in_use = |cut: Cut| progress.reads_before(branch, cut.first_kept()).in_use;
         let extra_is_in_use = in_use(ours) - in_use(hosts) > (hosts.kept() - ours.kept()).times(MUCH_IN_USE);
-        if extra_is_in_use && progress.work_in_hand().is_some() {
-            hosts
-        } else if self.is_running() {
-            outlook.room.at_least_the_hosts(view, ours)
-        } else {
-            ours
-        }
+        if extra_is_in_use && progress.work_in_hand().is_some() { hosts } else { ours }
     }
 
     /// The [`Outlook`] of a [`view`](Self::view). `incoming` is the size of a prompt by our count, and is

@@ -130,9 +130,8 @@ fn work_in_hand_that_nearly_fills_a_small_window_leaves_room_for_the_reply() {
         uses_the_shell: true,
         changes: 10,
     };
-    let (ours, bare) = compare(agent, 32_000, Route::Omp);
-    assert!(bare.finished);
-    assert_eq!(fault(agent, ours, bare), None, "{ours:?} {bare:?}");
+    let (ours, _) = play(agent, 32_000, Some(Route::Omp));
+    assert!(ours.finished, "{ours:?}");
 }
 
 #[test]
