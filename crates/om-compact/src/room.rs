@@ -52,7 +52,7 @@ const EXCERPTS_SHARE: f64 = 0.6;
 ///
 /// On a 200k window with the default threshold and a system prompt of 5k, a conversation may reach 145k.
 /// The summary may take 51k of that. A forced cut keeps at least 8k, twelve turns up to 29k, and the work in
-/// hand up to 72k. The latest turn stays whole up to 183k, beside the least summary.
+/// hand up to 72k. The latest turn stays whole up to 184k, beside the smallest summary.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Room {
     /// The most that the summary may take.
@@ -236,7 +236,9 @@ impl Room {
         let beside = if is_crowded {
             (self.window - needed).times(CROWDED_SUMMARY_SHARE).max(self.least_crowded_summary)
         } else {
-            (self.window - cut.kept()).times(FILL_SHARE).max(self.least_summary)
+            let least =
+                self.least_summary.min(self.largest_turn - cut.kept()).max(self.least_crowded_summary);
+            (self.window - cut.kept()).times(FILL_SHARE).max(least)
         };
         self.summary.min(beside)
     }
@@ -248,10 +250,10 @@ impl Room {
             .min((view.summary() + freed.times(0.5)).max(LEAST_SUMMARY).max(self.least_summary))
     }
 
-    /// Whether the latest `turn` fits the window beside all that came before it, or a summary of that.
+    /// Whether the latest `turn` fits the window beside all that came before it, or the smallest summary of that.
     fn fits(&self, view: &View, turn: Tokens) -> bool {
         let before = view.summary() + view.message_tokens() - turn;
-        turn + before.min(self.least_summary) <= self.largest_turn
+        turn + before.min(self.least_crowded_summary) <= self.largest_turn
     }
 }
 

@@ -135,6 +135,21 @@ fn work_in_hand_that_nearly_fills_a_small_window_leaves_room_for_the_reply() {
 }
 
 #[test]
+fn a_turn_that_fits_beside_the_smallest_summary_stays_whole() {
+    let agent = Agent {
+        job: Job::Refactor,
+        files: 4,
+        file_tokens: 5_548,
+        batch: 4,
+        uses_the_shell: true,
+        changes: 12,
+    };
+    let (ours, bare) = compare(agent, 32_000, Route::Pi);
+    assert!(bare.finished);
+    assert_eq!(fault(agent, ours, bare), None, "{ours:?} {bare:?}");
+}
+
+#[test]
 fn on_a_small_window_the_hosts_own_check_is_seen_coming() {
     let refactoring = Agent {
         job: Job::Refactor,
