@@ -202,11 +202,13 @@ impl Room {
         cut
     }
 
-    /// Tokens that a compaction would free: the messages before `cut` and any excess in the current summary,
-    /// less those of the running task among them, `task_cut`, which the new summary repeats.
+    /// Tokens that a compaction would free: the messages before `cut`, less what the summary grows by. It
+    /// repeats those of the running task among them, `task_cut`, as far as it has room, and shrinks if it is
+    /// over that room already.
     pub fn removable(&self, view: &View, cut: Cut, task_cut: Tokens) -> Tokens {
-        let excess = view.summary() - self.summary_beside(cut) - self.task;
-        (view.message_tokens() - cut.kept()) + excess - task_cut.min(self.task)
+        let most = self.summary_beside(cut) + self.task;
+        let new_summary = (view.summary() + task_cut.min(self.task)).min(most);
+        (view.message_tokens() - cut.kept()) + view.summary() - new_summary
     }
 
     /// The tool results of the latest turn that must shrink for it to fit the window, each with the most tokens

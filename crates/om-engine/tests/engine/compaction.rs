@@ -121,6 +121,18 @@ fn excerpts_after_an_overflow_leave_the_summary_its_room() {
 }
 
 #[test]
+fn a_task_that_already_fills_its_room_does_not_hold_back_a_cut() {
+    let images = |count| Content(vec![Block::Image; count]);
+    let mut rig = Rig::new(model(32_000));
+    rig.provider.overhead = Tokens(2_240);
+    rig.prompt(filler(27_000));
+    rig.call(Call::read("scan.pdf", images(9)));
+    rig.prompt(images(4));
+    rig.call(Call::read("plan.pdf", images(5)));
+    assert!(rig.request_size() < Tokens(27_400), "no room for a reply: {}", rig.request_size());
+}
+
+#[test]
 fn the_host_summarises_only_with_instructions_or_with_no_memory() {
     let answer = |change: fn(&mut Settings), conduct, has_instructions| {
         let mut rig = Rig::with(settings(change), model(200_000)).started();
