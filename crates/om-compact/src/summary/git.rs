@@ -48,7 +48,6 @@ fn step(command: &Command) -> Option<Step> {
         ("git", "commit", _) if command.has_option(&["--amend"]) => Step::Rewrite,
         ("git", "commit", _) => Step::Commit,
         ("git", "reset" | "rebase", _) => Step::Rewrite,
-        ("git", "pull", _) if command.has_option(&["--rebase"]) => Step::Rewrite,
         // This form restores files, and stays on the branch.
         ("git", "checkout", _) if command.arguments.iter().any(|word| word == "--" || word == ".") => {
             return None;
