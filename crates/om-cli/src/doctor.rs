@@ -76,7 +76,8 @@ fn settings(values: &[om_settings::Value], all: bool) -> String {
 
 fn verdict(problems: &[String]) -> String {
     if problems.is_empty() {
-        let rest = "In the host, /pcn doctor also checks the models, the workers and other extensions.";
+        let rest =
+            "In the host, /throughline doctor also checks the models, the workers and other extensions.";
         return format!("{}\n{rest}", style("No problems found.").green());
     }
     section("Problems", &table("<", &[], problems.iter().map(|problem| row(&[problem]))))
