@@ -121,7 +121,11 @@ function followRequests(pi: ExtensionAPI, bridge: Bridge, requests: Requests): v
   // Only a turn's first request is the agent's. Pi's cache warming passes through the same hook, with a
   // request that allows one token of output and so is no use for a fork.
   let isAgentsRequest = false;
-  pi.on("turn_start", () => void (isAgentsRequest = true));
+  pi.on("turn_start", (_event, ctx) => {
+    isAgentsRequest = true;
+    // The last turn's results are all stored now, and its request can still be forked.
+    bridge.send(ctx, "working");
+  });
   pi.on("before_provider_request", ({ payload }, ctx) => {
     if (isAgentsRequest) bridge.keepRequest(ctx, requests.forkOf(ctx, payload as Record<string, unknown>));
     isAgentsRequest = false;

@@ -3,10 +3,15 @@ import assert from "node:assert/strict";
 import {
   assertAppendOnly,
   assertFinished,
+  emit,
   observations,
   onEachHost,
   onHost,
+  output,
+  parallel,
+  reasons,
   tuned,
+  until,
   work,
 } from "./support/index.ts";
 
@@ -55,4 +60,25 @@ onHost("pi", "a fork's message goes before the system message that sets the effo
     assert.equal(listOf(agents).at(-1).role, "system");
     assert.deepEqual(listOf(fork).toSpliced(-2, 1), listOf(agents));
   }
+});
+
+onEachHost("a limit that one large step brings near is seen coming", async (sandbox) => {
+  const box = await sandbox({
+    api: "anthropic-messages",
+    agentFiles: { "compact.json": { thresholdTokens: 60_000 } },
+  });
+  const rpc = await box.rpc();
+  let step = 0;
+  box.model.always("agent", async ({ tokens, text }) => {
+    if (text.includes("This stands in for")) return "Done.";
+    if (tokens < 40_000) return emit(output(`step${++step}`, 2000));
+    if (tokens < 50_000) return parallel(...work(7, 2200, "large"));
+    // A real model takes as long over this reply as the observer does over its own.
+    await until(async () => observations(await rpc.session()).length);
+    return parallel(...work(3, 2000, "last"));
+  });
+  await rpc.prompt("Check every step");
+  const session = await rpc.session();
+  assert.deepEqual(reasons(session), ["threshold"]);
+  assert.ok(box.model.latest.text.includes(observations(session)[0].content));
 });

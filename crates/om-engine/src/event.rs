@@ -13,8 +13,8 @@ use crate::Answer;
 pub enum Event {
     /// The person sent this prompt while the agent was idle. It is not stored yet.
     Prompt(Content),
-    /// The agent is at work, and about to send a request. A host may say so for each request of a run, or
-    /// only for the first.
+    /// The agent is at work, and about to send a request. Say so before each request: it is the one moment
+    /// at which the observer can be started with the last turn's results in sight.
     Working,
     /// The host has just sent a request for the branch as it stands, and has kept a copy for
     /// [`Model::fork`](crate::Model::fork).

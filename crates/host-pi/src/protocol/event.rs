@@ -28,7 +28,7 @@ pub(crate) enum Event {
         text: String,
         images: usize,
     },
-    /// A run starts, or oh-my-pi is about to send a request.
+    /// A run starts, or the agent is about to send a request.
     Working,
     /// Pi is putting a request together.
     Context,
