@@ -27,7 +27,7 @@ const REREAD: Tokens = Tokens(3_000);
 const REREAD_BETWEEN_RUNS: Tokens = Tokens(1_500);
 /// Each token of a file in use counts as this many to read again: losing it also costs a request to fetch it,
 /// carrying it once more, and the agent's time. So a cut waits for a lull in the work on a file.
-const IN_USE_WEIGHT: f64 = 6.0;
+const IN_USE_WEIGHT: f64 = 12.0;
 /// The usual length of the observer's answer.
 const OBSERVER_OUTPUT: Tokens = Tokens(1_500);
 /// The most that one compaction may lose, as a share of the session's bill so far, beyond what earlier

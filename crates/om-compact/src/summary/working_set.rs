@@ -24,8 +24,8 @@ const HALF_LIFE: f64 = 20.0;
 const NEARBY: usize = 800;
 /// A file that was read but not changed is less likely to be.
 const UNCHANGED: f64 = 0.3;
-/// Evidence per byte below which reading again is cheaper than carrying the text.
-const WORTH_KEEPING: f64 = 1.0 / 30_000.0;
+/// Evidence per byte below which a block is so unlikely to be edited that its room goes to the outlines.
+const WORTH_KEEPING: f64 = 1.0 / 100_000.0;
 const BLOCK_BYTES: usize = 400;
 const PATH_BYTES: usize = 400;
 /// The label and fence of one file.
