@@ -29,9 +29,7 @@ fn compare(agent: Agent, window: u64, route: Route) -> (Score, Score) {
 
 /// What is wrong with `ours`, if anything.
 fn fault(agent: Agent, ours: Score, bare: Score) -> Option<&'static str> {
-    // After that pass the window's own cuts fall at other moments, so the fetches get the bill's margin.
-    let most_fetches = MOST_BILL * (bare.fetches + agent.files) as f64;
-    let lost_at_most_a_pass = bare.peak > THRESHOLD_TOKENS && ours.fetches as f64 <= most_fetches;
+    let lost_at_most_a_pass = bare.peak > THRESHOLD_TOKENS && ours.fetches <= bare.fetches + agent.files;
     if bare.finished && !ours.finished {
         Some("it does not finish")
     } else if bare.finished && ours.bill > MOST_BILL * bare.bill && !lost_at_most_a_pass {

@@ -2,10 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 
-use om_compact::{Cut, View};
+use om_compact::View;
 use om_engine::{
-    Body, Event, HOST_KEEPS, HOST_RESERVE, HOST_SUMMARY, Message, Outcome, Role, Settings, Starter, Tokens,
-    Usage,
+    Body, Event, HOST_SUMMARY, HostRule, Message, Outcome, Piece, PieceKind, Role, Settings, Starter, Tokens,
 };
 use om_session::{Compaction, Pos};
 use serde_json::json;
@@ -163,24 +162,30 @@ impl Session {
     /// Near the end of the window the host compacts, if it finds anything older than what it keeps.
     fn host_check(&mut self) {
         // oh-my-pi's own threshold is lifted while Throughline's triggers are on.
-        let is_lifted = self.rig.engine.host.can.force_check;
-        if is_lifted || self.rig.request_size() <= self.rig.engine.model.window - HOST_RESERVE {
+        if self.rig.engine.host.can.force_check {
             return;
         }
-        let branch = self.rig.engine.branch();
-        let view = View::of(branch);
-        // It keeps the whole turns that fit, and always the latest.
-        let Some(latest) = Cut::latest(&view) else { return };
-        let cut = Cut::keeping(&view, HOST_KEEPS, HOST_KEEPS).or_earlier(latest);
+        let engine = &self.rig.engine;
+        let branch = engine.branch();
+        let rule = HostRule::new(&engine.host, engine.model.window);
+        let size = self.rig.request_size();
         let just_compacted =
             branch.compactions().next_back().map(|(at, _)| at) > branch.replies().last().copied();
-        if cut.kept() == view.message_tokens() || just_compacted {
+        if just_compacted || Some(size) <= rule.limit {
             return;
         }
+        let summary = Piece { pos: 0, kind: PieceKind::Summary, tokens: View::of(branch).summary() };
+        let messages = branch.view().map(|item| Piece {
+            pos: item.pos,
+            kind: PieceKind::of(item.role),
+            tokens: branch.shown_tokens(item.pos),
+        });
+        let pieces: Vec<_> = [summary].into_iter().chain(messages).collect();
+        let Some(cut) = rule.cut(&pieces, size) else { return };
         let compaction = Compaction {
             summary: filler(HOST_SUMMARY.0),
-            first_kept: Some(branch.entry(cut.first_kept()).id.clone()),
-            tokens_before: self.rig.request_size(),
+            first_kept: Some(branch.entry(pieces[cut.first_kept].pos).id.clone()),
+            tokens_before: size,
             ..Compaction::default()
         };
         if !self.is_bare {
@@ -189,8 +194,7 @@ impl Session {
                 return;
             }
         }
-        let input = view.summary() + view.message_tokens() - cut.kept();
-        self.score.bill += PRICES.of(&Usage { input, output: HOST_SUMMARY, ..Usage::default() });
+        self.score.bill += PRICES.of(&cut.usage);
         self.rig.add(Body::Compaction(compaction));
         self.rig.send(|| Event::Compacted);
     }
