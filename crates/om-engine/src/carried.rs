@@ -41,8 +41,11 @@ impl Engine {
         let mut blocks = Vec::new();
         for item in task.iter().rev() {
             // The host finds an image by its place in the stored message, which an edit may have changed.
-            let is_withheld =
-                branch.foreign_edit_of(item.pos).is_some() || self.ledger().is_forgotten(item.id.as_str());
+            let has_lost_images =
+                branch.shown(item.pos).is_none_or(|shown| shown.content.images() < item.content.images());
+            let is_withheld = has_lost_images
+                || branch.foreign_edit_of(item.pos).is_some()
+                || self.ledger().is_forgotten(item.id.as_str());
             let images = item.content.images().min(images_left);
             if images > 0 && !is_withheld && !labels_in_view.contains(&label(item)) {
                 images_left -= images;
