@@ -52,7 +52,7 @@ pub use decide::{Decision, Limit, decide, hold, next_limit};
 pub use meter::{Measure, Meter};
 pub use progress::{Progress, ReadsCut, Refetch};
 pub use reason::{Hold, Reason};
-pub use room::{Demands, Room};
+pub use room::{Demands, HOST_KEEPS, Room};
 pub use situation::{Experience, OptionalCut, Situation};
 pub use summary::{Disk, Summary, SummaryPlan, anchors, memory_text, pin_budget, preload, summarize};
 pub use thrift::{can_observe_ahead_of_a_limit, can_observe_ahead_of_a_pause};

@@ -13,8 +13,8 @@ pub(crate) const TAIL_TURNS: usize = 12;
 const FORCED_TURNS_SHARE: f64 = 0.2;
 /// The same for the work in hand, which the agent is sure to need.
 pub(crate) const WORK_IN_HAND_SHARE: f64 = 0.5;
-/// The hosts' own compaction keeps the newest whole turns that fit in this much.
-const HOSTS_TAIL: Tokens = Tokens(20_000);
+/// By default, the hosts' own compaction keeps the newest whole turns that fit in this much.
+pub const HOST_KEEPS: Tokens = Tokens(20_000);
 /// The hosts' tools return up to about this much at once, and a low threshold still lets one such result stay.
 const ONE_RESULT: Tokens = Tokens(16_000);
 /// The summary's share of the room.
@@ -179,12 +179,12 @@ impl Room {
     /// How much work in hand every cut spares: as much as the host's own cut would, or all that fits for an
     /// agent that has shown that it needs it.
     fn spared_in_hand(&self) -> Tokens {
-        if self.needs_its_work { self.most_in_hand } else { HOSTS_TAIL.min(self.most_in_hand) }
+        if self.needs_its_work { self.most_in_hand } else { HOST_KEEPS.min(self.most_in_hand) }
     }
 
     /// The cut that the host's own compaction would make, as far as it fits.
     pub fn hosts_cut(&self, view: &View) -> Cut {
-        let most = HOSTS_TAIL.min(self.largest_turn - self.least_summary);
+        let most = HOST_KEEPS.min(self.largest_turn - self.least_summary);
         Cut::keeping(view, most, most)
     }
 

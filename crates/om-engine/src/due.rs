@@ -42,7 +42,7 @@ impl Engine {
 
     /// Whether a compaction is due between two turns, for a host that has no turn boundary and must be
     /// made to ask for one.
-    pub fn due_between_turns(&mut self, now: Timestamp) -> Option<Due> {
+    pub(crate) fn due_between_turns(&mut self, now: Timestamp) -> Option<Due> {
         let by_triggers = self.live_triggers().and_then(|triggers| {
             let view = self.view(&[]);
             self.due_by_triggers(&triggers, &view, None, now)

@@ -8,8 +8,6 @@ use om_tokens::Tokens;
 
 /// What Pi leaves free of the window by default.
 pub const HOST_RESERVE: Tokens = Tokens(16_384);
-/// What Pi's own compaction keeps word for word by default.
-pub const HOST_KEEPS: Tokens = Tokens(20_000);
 /// The usual size of a summary that a model writes in Pi's own compaction.
 pub const HOST_SUMMARY: Tokens = Tokens(2_500);
 
@@ -103,7 +101,7 @@ pub struct ModelInfo {
     pub window: Tokens,
     /// Its longest reply.
     pub max_output: Tokens,
-    /// Without prices, thrift is off.
+    /// Its prices. Without them, thrift goes by the usual ones, unless the model is `loopback`.
     pub prices: Prices,
     /// How long its prompt cache lasts unused.
     pub cache_lifetime: Option<SignedDuration>,

@@ -59,14 +59,14 @@ pub use compaction::Answer;
 pub use compaction_note::CompactionNote;
 pub use engine::{Engine, preload};
 pub use event::{Action, Awaited, CompactionRequest, Delivery, Event, LogEvent, Starter, TurnEnd};
-pub use host::{Capabilities, HOST_KEEPS, HOST_RESERVE, HOST_SUMMARY, Host, ModelInfo};
+pub use host::{Capabilities, HOST_RESERVE, HOST_SUMMARY, Host, ModelInfo};
 pub use memory::ForgetError;
 pub use notice::{Level, Notice};
 pub use om_agents::{
     ErrorKind, Fork, Job, JobModel, LaneStatus, Model, ModelError, Outcome, Request, Response, StandIn, Tool,
     Turn, Worker, Writing,
 };
-pub use om_compact::{Cache, Disk, Hold, Limit, Reason};
+pub use om_compact::{Cache, Disk, HOST_KEEPS, Hold, Limit, Reason};
 pub use om_ledger::{Counts, Ledger, MemoryId, Observation, Projection, Reflection, Relevance};
 pub use om_recall::{Query, RecallError};
 pub use om_session::{

@@ -56,8 +56,8 @@ impl Session {
 
     /// Adds a message from the person, after a compaction if one is due.
     pub fn prompt(&mut self, prompt: impl Into<Content>, now: Timestamp) {
-        for result in self.interrupted_calls() {
-            self.push(result, now);
+        for call in self.interrupted_calls() {
+            self.push_result(&call, Err(INTERRUPTED.into()), now);
         }
         let content = prompt.into();
         self.send(Event::Prompt(content.clone()), now);
@@ -77,6 +77,13 @@ impl Session {
             _ => {}
         }
         self.engine.append([self.engine.branch().mint(body, now)]);
+    }
+
+    /// Adds the result of `call`: its output, or the text of its error.
+    pub fn push_result(&mut self, call: &ToolCall, result: Result<String, String>, now: Timestamp) {
+        let is_error = result.is_err();
+        let text = result.unwrap_or_else(|error| error);
+        self.push(Body::result(&call.id, &call.name, text, is_error), now);
     }
 
     /// The answer to a call of [`Engine::recall_tool`], or what is wrong with it, worded for the model.
@@ -124,15 +131,14 @@ impl Session {
         summary.into_iter().chain(view).collect()
     }
 
-    /// A failed result for each call of the latest reply that has none, since providers refuse a request with
-    /// an unanswered call.
-    fn interrupted_calls(&self) -> Vec<Body> {
+    /// The calls of the latest reply that have no result. Providers refuse a request that holds one.
+    fn interrupted_calls(&self) -> Vec<ToolCall> {
         let branch = self.engine.branch();
         let latest = branch.replies().last().filter(|&&pos| pos >= branch.view_start());
         let Some(reply) = latest.and_then(|&pos| branch.shown(pos)) else { return Vec::new() };
         let results = || branch.sources(reply.pos..branch.len()).filter_map(|item| item.outcome());
         let open = reply.content.calls().filter(|call| results().all(|result| result.call_id != call.id));
-        open.map(|call| Body::result(&call.id, &call.name, INTERRUPTED, /* is_error */ true)).collect()
+        open.cloned().collect()
     }
 
     /// Has the engine handle `event`, and stores the entries that it returns. With the default capabilities

@@ -58,8 +58,8 @@ impl Engine {
     }
 
     /// Whether [`turn_end`](Self::turn_end) may have anything to append once `message` is stored.
-    /// For a host whose turn boundary costs time, or disturbs its cache warming.
-    pub fn needs_turn_end(&mut self, message: &Message, now: Timestamp) -> bool {
+    /// Listening for a turn's end costs some hosts time, or disturbs their cache warming.
+    pub(crate) fn needs_turn_end(&mut self, message: &Message, now: Timestamp) -> bool {
         match &message.role {
             Role::Assistant(reply) => !reply.stop.is_failure() && self.repair(&message.content).is_some(),
             Role::ToolResult(outcome) => {
@@ -76,7 +76,7 @@ impl Engine {
     }
 
     /// Shapes a result that is not stored yet, for a host that stores what it is given.
-    pub fn shape(&self, arrival: Arrival) -> Option<Shaped> {
+    pub(crate) fn shape(&self, arrival: Arrival) -> Option<Shaped> {
         self.shape_at(arrival, self.branch().len())
     }
 

@@ -18,7 +18,6 @@ use tokio::io::{AsyncBufReadExt, BufReader, stdin};
 async fn main() -> Fallible<()> {
     om_engine::preload();
     let mut agent = open()?;
-    agent.tend(None)?;
     let mut prompts = BufReader::new(stdin()).lines();
     let mut has_input = true;
     loop {
@@ -28,7 +27,7 @@ async fn main() -> Fallible<()> {
                 Some(prompt) => println!("{}", om_text::printable(&agent.ask(prompt).await?)),
                 None => has_input = false,
             },
-            Some(outcome) = agent.workers.join_next() => agent.tend(Some(outcome?))?,
+            Some(outcome) = agent.workers.join_next() => agent.tend_workers(Some(outcome?))?,
             else => return Ok(()),
         }
         agent.session.engine.take_notices().iter().for_each(|notice| eprintln!("{}", notice.text));

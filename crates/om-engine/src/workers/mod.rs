@@ -82,11 +82,6 @@ impl Engine {
         self.plan(|worker| self.startable(worker).unwrap_or_default(), now)
     }
 
-    /// Cancels the running job, as on shutdown.
-    pub fn cancel_job(&mut self) {
-        self.workers.scheduler.cancel();
-    }
-
     /// Whether the agent is at work.
     pub fn is_running(&self) -> bool {
         self.running
@@ -98,7 +93,7 @@ impl Engine {
         let is_in_the_way =
             self.workers.scheduler.running().is_some_and(|model| self.must_give_way(&model.provider));
         if is_in_the_way || self.switched_off().is_some() {
-            self.cancel_job();
+            self.workers.scheduler.cancel();
         }
     }
 }

@@ -39,7 +39,7 @@ impl Rig {
         self.script().answers.extend(answers);
         assert_eq!(self.agent.ask(prompt).await.unwrap(), "Done.");
         while let Some(outcome) = self.agent.workers.join_next().await {
-            self.agent.tend(Some(outcome.unwrap())).unwrap();
+            self.agent.tend_workers(Some(outcome.unwrap())).unwrap();
         }
         self.script().requests.last().unwrap()["messages"].as_array().unwrap().clone()
     }
