@@ -36,18 +36,21 @@ enum Step {
     Rewrite,
     /// To a branch or a worktree.
     Move,
-    /// A push, pull, merge, revert, cherry-pick or stash.
+    /// It keeps the earlier commits, as a push, a merge or a stash does.
     Other,
 }
 
 /// The kind of `command`; `None` if it is not git, or not worth listing.
-fn step(command: &Command) -> Option<Step> {
+fn step(past: &Past, command: &Command) -> Option<Step> {
     let mut operands = command.operands();
     Some(match (&*command.program, operands.next()?, operands.next()) {
         ("git", "commit", _) if command.has_option(&["--dry-run"]) => return None,
         ("git", "commit", _) if command.has_option(&["--amend"]) => Step::Rewrite,
         ("git", "commit", _) => Step::Commit,
-        ("git", "reset" | "rebase", _) => Step::Rewrite,
+        ("git", "rebase", _) => Step::Rewrite,
+        ("git", "reset", _) if may_move_the_branch(past, command) => Step::Rewrite,
+        // It keeps every commit, but discards what was not committed.
+        ("git", "reset", _) if command.has_option(&["--hard"]) => Step::Other,
         // This form restores files, and stays on the branch.
         ("git", "checkout", _) if command.arguments.iter().any(|word| word == "--" || word == ".") => {
             return None;
@@ -60,11 +63,32 @@ fn step(command: &Command) -> Option<Step> {
     })
 }
 
+/// Whether `reset` may move the branch to another commit. Git does that only when it is given one revision
+/// and no path. A lone word could be either, and counts as a revision unless it is known to be a path.
+fn may_move_the_branch(past: &Past, reset: &Command) -> bool {
+    let has_paths_after_dashes = reset.arguments.iter().skip_while(|word| *word != "--").nth(1).is_some();
+    let targets: Vec<_> = reset.operands().skip(1).collect();
+    let [target] = targets[..] else { return false };
+    if has_paths_after_dashes || reset.has_option(&["-p", "--patch"]) || matches!(target, "HEAD" | "@") {
+        return false;
+    }
+    let takes_no_path = reset.has_option(&["--soft", "--hard", "--merge", "--keep"]);
+    // Git allows none of these in the name of a branch or a tag.
+    let is_no_revision = target.starts_with(['.', '/']) || target.ends_with('/') || target.contains('*');
+    let is_a_changed_file = || {
+        let Some(path) = reset.folder.as_ref().map(|folder| folder.join(target)) else { return false };
+        let end = past.branch.len();
+        past.activities(end.saturating_sub(REACH)..end)
+            .any(|(_, activity)| activity.files_changed().any(|file| *file == path))
+    };
+    takes_no_path || !(is_no_revision || is_a_changed_file())
+}
+
 /// The git commands of one call that are known to have succeeded, in order, each with its text for the
 /// summary. A rewrite counts even in doubt, since it may have undone earlier commits.
-fn steps(result: &Item, activity: &Activity) -> Vec<(Step, String)> {
+fn steps(past: &Past, result: &Item, activity: &Activity) -> Vec<(Step, String)> {
     let commands: Vec<_> =
-        activity.commands.iter().filter_map(|command| Some((step(command)?, command))).collect();
+        activity.commands.iter().filter_map(|command| Some((step(past, command)?, command))).collect();
     if commands.is_empty() {
         return Vec::new();
     }
@@ -94,7 +118,7 @@ pub(super) fn commits(past: &Past) -> Vec<Pos> {
     let end = past.branch.len();
     let latest_first =
         past.activities(end.saturating_sub(REACH)..end).rev().flat_map(|(result, activity)| {
-            steps(&result, activity).into_iter().rev().map(move |(step, _)| (result.pos, step))
+            steps(past, &result, activity).into_iter().rev().map(move |(step, _)| (result.pos, step))
         });
     latest_first
         .take_while(|(_, step)| *step != Step::Rewrite)
@@ -111,7 +135,7 @@ pub(super) fn render(past: &Past, budget: Tokens) -> Section {
     let mut moves = 0;
     let mut is_rewritten = false;
     for (result, activity) in past.activities(end.saturating_sub(REACH)..end).rev() {
-        for (step, text) in steps(&result, activity).into_iter().rev() {
+        for (step, text) in steps(past, &result, activity).into_iter().rev() {
             let (listed, most) =
                 if step == Step::Move { (&mut moves, MOVES) } else { (&mut changes, CHANGES) };
             let may_be_undone = is_rewritten && step != Step::Move;

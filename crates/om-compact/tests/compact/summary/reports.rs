@@ -1,8 +1,9 @@
 //! What the summary reports of checks and commits is true.
 
 use om_session::Body;
+use serde_json::json;
 
-use super::{busywork, exchange, ran, section, summary};
+use super::{busywork, did, exchange, ran, section, summary};
 
 /// The state of the work after `failing` failed and `then` passed, many turns and a prompt ago.
 fn state_after(failing: &str, then: &str) -> String {
@@ -102,5 +103,44 @@ fn row_64_a_run_whose_result_is_hidden_settles_nothing() {
         [("pytest | head", "9 passed"), ("pytest > log; tail log", "9 passed"), ("pytest > log", "")]
     {
         assert!(!state(then, output).contains("Failed when last run"), "{then}");
+    }
+}
+
+#[test]
+fn row_65_only_a_reset_that_may_move_the_branch_hides_a_commit() {
+    let state_after = |reset: &str| {
+        let wrote = did("write", json!({"path": "src/tax.rs", "content": "//"}), "ok", false);
+        let commit = ran("git commit -am 'Add tax'", "[main 1a2b3c4] Add tax", false);
+        section(&summary([wrote, commit, ran(reset, "", false)]), "State of the work").to_owned()
+    };
+    for reset in [
+        "git reset",
+        "git reset -q HEAD",
+        "git reset HEAD notes.txt",
+        "git reset HEAD~1 -- notes.txt",
+        "git reset -- notes.txt",
+        "git reset -p HEAD~1",
+        "git reset .",
+        "git reset docs/",
+        "git reset '*.lock'",
+        "git reset src/tax.rs",
+        "cd src && git reset tax.rs",
+        "git reset --hard",
+    ] {
+        assert!(state_after(reset).contains("1a2b3c4"), "{reset}");
+    }
+    assert!(state_after("git reset --hard").contains("Ran git reset --hard"));
+    for reset in [
+        "git reset HEAD^",
+        "git reset HEAD~1 --",
+        "git reset origin/main 2>&1",
+        "git reset v1.2",
+        "git reset --soft $(git merge-base HEAD main)",
+        "git reset --hard `git rev-parse HEAD~2`",
+        "git reset --hard 'HEAD@{1 hour ago}'",
+        "git commit --amend --no-edit -q",
+        "git rebase main",
+    ] {
+        assert!(!state_after(reset).contains("1a2b3c4"), "{reset}");
     }
 }
