@@ -6,7 +6,7 @@ use serde_json::{Map, Value as Json};
 
 use crate::Source;
 use crate::kinds::{Kind, Reading};
-use crate::report::{Report, echo};
+use crate::report::{Report, echo, quoted};
 use crate::source::Format;
 
 /// Reads the keys of one group of settings. Each file or variable is a *layer*, and the last layer with a
@@ -152,7 +152,9 @@ impl<'a> Keys<'a> {
                     self.find_unknown(&inner_prefix, inner, unknown);
                 }
             } else if key.contains('.') || !self.declared.contains(&path) {
-                unknown.push(path);
+                // Unquoted, a key with a stray space would look like the one that was meant.
+                let is_plain = key.chars().all(|character| character.is_ascii_graphic());
+                unknown.push(if is_plain { path } else { format!("{prefix}{}", quoted(key)) });
             }
         }
     }
@@ -195,7 +197,7 @@ fn mismatch(expected: &str, found: &Json) -> String {
         Json::Object(group) => {
             echo(&format!("{{{}}}", Vec::from_iter(group.keys().map(String::as_str)).join(", ")))
         }
-        Json::String(text) => format!("\"{}\"", echo(text)),
+        Json::String(text) => quoted(text),
         other => other.to_string(),
     };
     format!("expected {expected}, found {found}")

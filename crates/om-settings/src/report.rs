@@ -66,3 +66,8 @@ impl Report {
 pub(crate) fn echo(text: &str) -> String {
     one_line(&mask_secrets(text), ECHO_BYTES)
 }
+
+/// Like [`echo`], but in quotes, and with an escape for each character that could not be seen otherwise.
+pub(crate) fn quoted(text: &str) -> String {
+    echo(&format!("{:?}", mask_secrets(text)))
+}

@@ -120,6 +120,19 @@ fn row_34_a_bad_value_is_named_and_leaves_the_lower_layer_in_force() {
 }
 
 #[test]
+fn a_refusal_shows_the_spaces_that_caused_it() {
+    for (text, shown) in [
+        (r#"{"frequency": " less "}"#, r#"found " less "; ignored"#),
+        (r#"{"frequency": "less\t"}"#, r#"found "less\t"; ignored"#),
+        (r#"{"frequency": "\u00a0less\u200b"}"#, r#"found "\u{a0}less\u{200b}"; ignored"#),
+        (r#"{"frequency ": "less"}"#, r#"compact.json: "frequency ": unknown key"#),
+    ] {
+        let problems = problems(&load(&compact(text)));
+        assert!(problems[0].contains(shown), "{problems:?}");
+    }
+}
+
+#[test]
 fn row_34_a_bom_and_crlf_change_nothing() {
     let sources = |save: fn(&str) -> String| Sources {
         global_host: file("config.yml", save("# omp\nobservational-memory:\n  passive: true\n")),
