@@ -64,6 +64,7 @@ impl Item {
 
 /// Each list item and paragraph of `file`, and the bytes that it takes. Headings and comments are no items.
 pub(super) fn parse(file: &str) -> Vec<(Item, Range<usize>)> {
+    let file = &with_line_feeds(file);
     let mut blocks: Vec<Range<usize>> = Vec::new();
     // Whether the last block may go on, and whether a blank line has followed it.
     let mut is_open = false;
@@ -92,6 +93,16 @@ pub(super) fn parse(file: &str) -> Vec<(Item, Range<usize>)> {
     }
     let items = blocks.into_iter().map(|block| (Item::read(&file[block.clone()]), block));
     items.filter(|(item, _)| !item.text.is_empty()).collect()
+}
+
+/// The line ending that `file` uses, for lines that are added to it.
+pub(super) fn line_break(file: &str) -> &'static str {
+    ["\r\n", "\n", "\r"].into_iter().find(|ending| file.contains(ending)).unwrap_or("\n")
+}
+
+/// `file` with a line feed for each lone carriage return, which also ends a line in Markdown. No byte moves.
+fn with_line_feeds(file: &str) -> String {
+    file.split("\r\n").map(|part| part.replace('\r', "\n")).collect::<Vec<_>>().join("\r\n")
 }
 
 fn is_heading(line: &str) -> bool {

@@ -116,7 +116,7 @@ impl Memory {
             if text.is_empty() {
                 text.clone_from(&self.preamble);
             }
-            let line_break = if text.contains("\r\n") { "\r\n" } else { "\n" };
+            let line_break = markdown::line_break(&text);
             let mut removed = Vec::new();
             // From the end, so that the earlier items' ranges stay valid.
             for (item, bytes) in markdown::parse(&text).into_iter().rev().filter(|(item, _)| is_removed(item))
@@ -125,7 +125,7 @@ impl Memory {
                 removed.insert(0, item);
             }
             if let Some(item) = added {
-                let gap = if text.is_empty() || text.ends_with('\n') { "" } else { line_break };
+                let gap = if text.is_empty() || text.ends_with(['\n', '\r']) { "" } else { line_break };
                 text.extend([gap, &item.written().replace('\n', line_break)]);
                 check_size(text.len() as u64)?;
             }

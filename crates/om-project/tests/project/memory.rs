@@ -53,6 +53,20 @@ fn a_file_edited_by_hand_is_read_and_keeps_every_other_byte() {
 }
 
 #[test]
+fn a_file_whose_lines_end_in_carriage_returns_is_read_and_keeps_them() {
+    let home = Home::new();
+    let memory = Memory::of(&home.project());
+    memory.remember("first", noon(0)).unwrap();
+    fs::write(memory.path(), "# Mine\r\r- Use npm\r  for now\r- Tabs\r").unwrap();
+    assert_eq!(texts(&memory), ["Use npm\nfor now", "Tabs"]);
+
+    memory.remove(&memory.items().unwrap()[0].id()).unwrap();
+    memory.remember("Use pnpm", noon(0)).unwrap();
+    let expected = "# Mine\r\r- Tabs\r- Use pnpm <!-- 2027-01-01T12:00:00Z -->\r";
+    assert_eq!(fs::read_to_string(memory.path()).unwrap(), expected);
+}
+
+#[test]
 fn a_file_that_cannot_be_read_is_named_and_left_alone() {
     let home = Home::new();
     let memory = Memory::of(&home.project());
