@@ -20,6 +20,8 @@ pub(crate) enum Rank {
     Unusual,
     /// It belongs to a later failure, or is one more in a list of findings.
     Finding,
+    /// It quotes the code that a finding points to, which the agent can read for itself.
+    QuotedCode,
     /// Many lines are like it. Only these go while there is room.
     Routine,
 }
@@ -52,6 +54,10 @@ static TEST_TALLY: Pattern = Pattern::new(
 static NUMBERED_HIT: Pattern = Pattern::new(r"^(?:(?:[A-Z]:)?[^\s:]+:)?\d+:");
 /// A line that starts with a place in a file: `src/a.py:12` or `src/a.ts(12`, or `12:4` under a file's name.
 static PLACE: Pattern = Pattern::new(r"^(?: \S+\.[[:alpha:]]\w*[:(]\d | \s+\d+:\d+\s\s )");
+/// ` --> src/a.py:12:4`, under a finding's message, as rustc, Clippy and Ruff print it.
+static ARROW: Pattern = Pattern::new(r"^\s*-->\x20\S.*:\d+:\d+\s*$");
+/// A line of what follows that arrow: the code with its margin, and advice on it.
+static UNDER_ARROW: Pattern = Pattern::new(r"^(?: [\x20\d]+ [|+=:-] | \s*\.\.\. | help: | note: )");
 
 /// For each line of an output, its rank and whether it reports a failure.
 pub(crate) struct Ranking {
@@ -86,6 +92,7 @@ pub(crate) fn rank(lines: &[&str], purpose: &Purpose) -> Ranking {
             ranks[at] = ranks[at].min(rank);
         }
     }
+    rank_findings_above_their_code(lines, &kinds, &mut ranks);
     let mut raise = |at: usize, rank: Rank| ranks[at] = ranks[at].min(rank);
     new.iter().take(FIRST_FAILURES).for_each(|&at| raise(at, Rank::NewFailure));
     if let Purpose::Search(pattern) = purpose {
@@ -97,6 +104,30 @@ pub(crate) fn rank(lines: &[&str], purpose: &Purpose) -> Ranking {
         places.into_iter().for_each(|at| raise(at, Rank::Finding));
     }
     Ranking { ranks, fails }
+}
+
+/// Ranks each finding that has an [`ARROW`]: its message and place go ahead of the code that any of them
+/// quotes, and the first for each rule ahead of the others. Rarity would mislead here, since the messages
+/// repeat and the code does not. The report of one of the first failures keeps its rank.
+fn rank_findings_above_their_code(lines: &[&str], kinds: &[LineKind], ranks: &mut [Rank]) {
+    let mut set = |at: usize, rank: Rank| {
+        if ranks[at] > Rank::FailureDetail {
+            ranks[at] = rank;
+        }
+    };
+    let mut seen_codes = HashSet::default();
+    let mut seen_kinds = HashSet::default();
+    for arrow in (1..lines.len()).filter(|&at| ARROW.is_in(lines[at])) {
+        let message = arrow - 1;
+        // A code such as `F821` names the rule, however the words after it differ.
+        let code = lines[message].split(' ').next().filter(|word| word.contains(char::is_numeric));
+        let is_new = code.map_or_else(|| seen_kinds.insert(kinds[message]), |code| seen_codes.insert(code));
+        (message..=arrow).for_each(|at| set(at, if is_new { Rank::Unusual } else { Rank::Finding }));
+        let is_quoted = |&at: &usize| UNDER_ARROW.is_in(lines[at]) && !ARROW.is_in(lines[at]);
+        let end = (arrow + 1..lines.len()).find(|at| !is_quoted(at)).unwrap_or(lines.len());
+        let blank = lines.get(end).is_some_and(|line| line.trim().is_empty());
+        (arrow + 1..end + usize::from(blank)).for_each(|at| set(at, Rank::QuotedCode));
+    }
 }
 
 /// Whether `lines` are a test runner's output, which is so if one of them counts its tests.
@@ -158,5 +189,7 @@ fn hits(lines: &[&str], pattern: Option<&str>) -> Vec<usize> {
 }
 
 pub(crate) fn preload() {
-    [&PASSED_TEST, &TEST_TALLY, &NUMBERED_HIT, &PLACE].into_iter().for_each(Pattern::preload);
+    [&PASSED_TEST, &TEST_TALLY, &NUMBERED_HIT, &PLACE, &ARROW, &UNDER_ARROW]
+        .into_iter()
+        .for_each(Pattern::preload);
 }

@@ -83,6 +83,28 @@ fn row_69_a_linters_findings_stay_and_so_does_the_end_of_too_many() {
 }
 
 #[test]
+fn row_69_findings_stay_and_the_code_that_they_quote_goes() {
+    let heading = |n: usize| match n {
+        110 | 900 => format!("F{n} Undefined name `{}`\n  --> src/m{n}.py:12:5\n", name(n)),
+        _ => format!("UP031 Use format specifiers\n  --> src/m{n}.py:12:5\n"),
+    };
+    let finding = |n: usize| {
+        let code =
+            |k: usize| format!("1{k} |     {} = {}({})\n", name(n * 9 + k), name(n * 77 + k), name(n + k));
+        format!("{}   |\n{}   |\nhelp: Replace it\n\n", heading(n), (0..6).map(code).collect::<String>())
+    };
+    let shown = |findings: usize| {
+        let output = (0..findings).map(finding).collect::<String>() + &format!("Found {findings} errors.");
+        Session::new().run("ruff check | cat", &output)
+    };
+    let some = shown(150);
+    assert!((0..150).all(|n| some.contains(&heading(n))), "{some}");
+    assert!(some.contains(&finding(0)) && !some.contains(&finding(120)));
+    let too_many = shown(1_000);
+    assert!(too_many.contains(&heading(900)) && !too_many.contains(&heading(899)));
+}
+
+#[test]
 fn row_69_a_failure_keeps_its_whole_report() {
     let stack = numbered(0..9, "      at step (lib/runner.js:§:1)");
     for (passed, report, end) in [
