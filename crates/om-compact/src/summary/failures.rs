@@ -22,7 +22,7 @@ const LINE_BYTES: usize = 160;
 const NO_CHECKS: [&str; 12] =
     ["", ".", "source", "mkdir", "chmod", "kill", "pkill", "tee", "touch", "rm", "cp", "mv"];
 /// Options that change how a check reports, and not what it covers.
-const REPORTING: [&str; 12] = [
+const REPORTING: [&str; 13] = [
     "-q",
     "-v",
     "-vv",
@@ -31,11 +31,14 @@ const REPORTING: [&str; 12] = [
     "--quiet",
     "--verbose",
     "--silent",
+    "--nocapture",
     "--tb",
     "--color",
     "--reporter",
     "-count",
 ];
+/// Options whose value picks some of the tests. Any other may make a check stricter or wider, as `-race` does.
+const FILTERS: [&str; 7] = ["-k", "-t", "-run", "--grep", "--filter", "--test", "--test-name-pattern"];
 /// A failure of a command with one of these in its name is still listed after the agent's run has ended. Any
 /// other, such as a `curl` or a `git push`, is rarely run again in the same form, and would stay for ever.
 const CHECK_WORDS: [&str; 18] = [
@@ -63,7 +66,7 @@ enum Verdict {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Rerun {
     No,
-    /// With options or variables that may narrow it, as `--no-run` does.
+    /// With other options or variables, so that it may check less, as with `--no-run` or without `--strict`.
     Perhaps,
     Yes,
 }
@@ -230,26 +233,48 @@ fn rerun(again: &Command, failed: &Command) -> Rerun {
             rest.is_empty() || target.ends_with('/') || rest.starts_with("::") || rest.starts_with('/')
         })
     };
-    let is_no_narrower =
-        targets.iter().all(|target| failed.operands().any(|operand| covers(target, operand)));
-    // What only the failed run names must be a file or a filter, and not a job, as in `make test`.
-    let filters_only = failed.arguments.iter().enumerate().all(|(index, word)| {
-        let follows_option = index > 0 && failed.arguments[index - 1].starts_with('-');
-        let is_option_or_value = word.starts_with('-') || follows_option;
-        let is_path = word.contains(['/', '.']);
-        // After `cargo test` a further word is a filter, but after `make test` it is another job.
-        let is_test_filter = targets == ["test"] && again.program != "make";
-        is_option_or_value || word == "run" || is_path || targets.contains(&word.as_str()) || is_test_filter
-    });
-    if !is_no_narrower || !filters_only {
+    if !targets.iter().all(|target| failed.operands().any(|operand| covers(target, operand))) {
         return Rerun::No;
     }
-    // A new option or variable may narrow the run, unless it only changes how the check reports.
+    // A new option or variable may narrow the run, and a dropped one may have been what made it fail.
     let is_harmless = |option: &String| {
-        !option.starts_with('-')
-            || failed.arguments.contains(option)
-            || option.split('=').next().is_some_and(|name| REPORTING.contains(&name))
+        !option.starts_with('-') || failed.arguments.contains(option) || is_among(option, &REPORTING)
     };
-    let has_same_variables = again.variables.iter().all(|variable| failed.variables.contains(variable));
-    if again.arguments.iter().all(is_harmless) && has_same_variables { Rerun::Yes } else { Rerun::Perhaps }
+    let has_same_variables = again.variables.iter().all(|variable| failed.variables.contains(variable))
+        && failed.variables.iter().all(|variable| again.variables.contains(variable));
+    let by_additions = if again.arguments.iter().all(is_harmless) && has_same_variables {
+        Rerun::Yes
+    } else {
+        Rerun::Perhaps
+    };
+    (0..failed.arguments.len())
+        .filter(|&index| !again.arguments.contains(&failed.arguments[index]))
+        .map(|index| rerun_without(failed, index, &targets))
+        .fold(by_additions, Rerun::min)
+}
+
+/// Whether a run of `targets` does all that `failed` did, though it lacks the argument at `index`. It does if
+/// that only narrowed the run, as a file or a filter does, and not if it named a job, as in `make test`.
+fn rerun_without(failed: &Command, index: usize, targets: &[&str]) -> Rerun {
+    let word = &failed.arguments[index];
+    if word.starts_with('-') {
+        let is_harmless = word == "--" || is_among(word, &REPORTING) || is_among(word, &FILTERS);
+        return if is_harmless { Rerun::Yes } else { Rerun::Perhaps };
+    }
+    let option = failed.arguments[..index].last().filter(|before| before.starts_with('-'));
+    let is_filter = option.is_some_and(|option| FILTERS.contains(&option.as_str()));
+    let is_path = word.contains(['/', '.']);
+    // After `cargo test` a further word is a filter, but for `make` every word is another job.
+    let narrows = failed.program != "make" && (is_filter || is_path || targets == ["test"]);
+    match option {
+        _ if narrows || word == "run" => Rerun::Yes,
+        // It is that option's value, or else a job.
+        Some(_) => Rerun::Perhaps,
+        None => Rerun::No,
+    }
+}
+
+/// Whether `option`, without any `=value`, is one of `names`.
+fn is_among(option: &str, names: &[&str]) -> bool {
+    option.split('=').next().is_some_and(|name| names.contains(&name))
 }

@@ -23,6 +23,10 @@ fn row_64_a_failure_stays_until_that_same_check_passes() {
         ("npm test", "npm run lint"),
         ("source .venv/bin/activate && pytest", "source .venv/bin/activate && ruff check"),
         ("go test ./...", "go test ./api"),
+        ("ruff check && pytest", "ruff check"),
+        ("make -j8 test", "make -j8"),
+        ("make -k test", "make"),
+        ("make tests/unit", "make"),
     ] {
         assert!(state_after(failing, other).contains("test_tax"), "{failing}, then {other}");
     }
@@ -35,6 +39,8 @@ fn row_64_and_goes_when_it_does() {
         ("source .venv/bin/activate && pytest tests/a.py::test_tax", "uv run pytest tests"),
         ("cd web && npm test", "cd /project/web && npm run test 2>&1 | tail"),
         ("cargo test parser", "cargo test"),
+        ("pytest -x -k tax --tb=short", "pytest"),
+        ("npm test -- tax.test.ts", "npm test"),
         ("go test ./api -run Tax", "go test ./..."),
     ] {
         assert!(!state_after(failing, same).contains("test_tax"), "{failing}, then {same}");
@@ -62,6 +68,10 @@ fn row_65_what_is_said_of_commits_and_runs_is_true() {
     assert!(
         !state(vec![ran("git commit -qm 'Add tax' | cat", "nothing to commit", false)]).contains("Add tax")
     );
+    assert!(!state(vec![ran("git commit -qm 'Add tax'", "The hook said no.", true)]).contains("Ran git"));
+    assert!(
+        !state(vec![ran("git push | cat", "error: failed to push some refs", false)]).contains("Ran git")
+    );
     let undone = state(vec![commit(), ran("git reset --hard HEAD~1", "HEAD is now at 9f9f9f9", false)]);
     assert!(undone.contains("git reset --hard HEAD~1") && !undone.contains("Add tax"));
     let in_doubt = state(vec![commit(), ran("git reset --hard HEAD~1 && cargo test", "1 failed", true)]);
@@ -73,9 +83,15 @@ fn row_65_what_is_said_of_commits_and_runs_is_true() {
 
 #[test]
 fn row_64_a_run_that_may_be_narrower_does_not_clear_a_failure_at_the_next_prompt() {
-    for (failing, narrower) in
-        [("pytest", "pytest --deselect=tests/a.py"), ("cargo test", "cargo test --lib")]
-    {
+    for (failing, narrower) in [
+        ("pytest", "pytest --deselect=tests/a.py"),
+        ("cargo test", "cargo test --lib"),
+        ("npm test", "SKIP_SLOW=1 npm test"),
+        ("TZ=Asia/Tokyo npm test", "npm test"),
+        ("go test -race ./...", "go test ./..."),
+        ("cargo test --features tax", "cargo test"),
+        ("cargo clippy -- -D warnings", "cargo clippy"),
+    ] {
         let state = state_after(failing, narrower);
         assert!(state.contains("test_tax") && state.contains("has passed since"), "{narrower}: {state}");
     }
