@@ -227,3 +227,12 @@ async fn a_large_result_brings_on_one_fork_and_that_sees_it() {
     answer(&mut session, "That was the log.");
     assert!(session.job().unwrap().is_fork());
 }
+
+#[tokio::test]
+async fn row_71_a_fork_is_told_a_looping_answer_folded() {
+    let mut session = near_a_cut();
+    session.add(Body::user("Go on"));
+    answer(&mut session, &"I will look again. ".repeat(100));
+    session.step([prose(GOOD)]).await;
+    assert!((1..5).contains(&last_fork(&session).matches("I will look again.").count()));
+}

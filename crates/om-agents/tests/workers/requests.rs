@@ -212,3 +212,25 @@ async fn the_observer_sees_the_agents_prose_whole_and_the_outline_of_a_long_file
         assert!(review.lines().all(|line| reply.contains(line)));
     }
 }
+
+#[tokio::test]
+async fn row_59_the_observer_reads_a_long_answer_whole() {
+    let (mut session, _) = Session::with_prompts(1, 1);
+    let answer: String = (0..200).map(|n| format!("Keep table {n} for {} days. ", n * 7)).collect();
+    session.tool("ask", json!({"question": "How long?"}), &answer, false);
+    session.step([]).await;
+    assert!(material(&session.last_request()).contains(answer.trim()));
+}
+
+#[tokio::test]
+async fn row_71_the_observer_reads_a_loop_folded() {
+    let (mut session, _) = Session::with_prompts(1, 1);
+    let thinking = Block::Thinking { text: "I should think again. ".repeat(100), signed: true };
+    let content = Content(vec![thinking, Block::text("I will look again. ".repeat(100))]);
+    session.add(Body::assistant(content, Usage::default()));
+    session.step([]).await;
+    for sentence in ["I should think again.", "I will look again."] {
+        let copies = material(&session.last_request()).matches(sentence).count();
+        assert!((1..5).contains(&copies), "{sentence} {copies}");
+    }
+}

@@ -28,6 +28,18 @@ fn row_58_the_running_prompts_images_stay_for_that_run_and_no_longer() {
 }
 
 #[test]
+fn row_58_they_also_outlive_a_summary_by_the_hosts_model() {
+    let mut rig = Rig::new(model(400_000));
+    rig.prompt(with_images(2));
+    rig.grow(12_000);
+    let request = CompactionRequest { starter: Starter::Command, overflow: false, has_instructions: true };
+    let actions = rig.engine.handle(Event::CompactionRequest(request), rig.now);
+    let carries_them =
+        |action: &Action| matches!(action, Action::Append(Body::Message(copy)) if copy.content.images() == 2);
+    assert!(actions.iter().any(carries_them), "{actions:?}");
+}
+
+#[test]
 fn no_more_images_are_carried_than_the_window_holds() {
     let mut rig = Rig::new(model(32_000));
     rig.prompt(with_images(40));
@@ -101,6 +113,18 @@ fn row_73_and_it_leaves_the_summary_that_is_in_view() {
     rig.call(Call::bash("ls", "a.rs"));
     assert!(!rig.request_text().contains(SECRET));
     assert_eq!(rig.engine.branch().view_start(), start);
+}
+
+#[test]
+fn row_73_the_images_of_a_forgotten_prompt_go_though_they_were_carried() {
+    let mut rig = Rig::new(model(32_000));
+    rig.prompt(with_images(2));
+    let said = rig.tip();
+    rig.grow_until_compacted(3_000);
+    assert_eq!(images_in_view(&rig), 2);
+    rig.add(rig.engine.forget(said.as_str()).unwrap());
+    rig.call(Call::bash("ls", "a.rs"));
+    assert_eq!(images_in_view(&rig), 0);
 }
 
 #[test]

@@ -128,3 +128,9 @@ fn nothing_before_a_reset_counts() {
     assert_eq!(rig.engine.ledger().counts().observations + rig.engine.ledger().pins().count(), 0);
     assert_eq!(rig.engine.status(rig.now).context, Tokens::ZERO);
 }
+
+#[test]
+fn row_72_a_pin_is_masked_before_it_is_stored() {
+    let stored = format!("{:?}", Engine::pin("Deploy with DB_PASSWORD=swordfish"));
+    assert!(stored.contains("DB_PASSWORD=[masked]") && !stored.contains("swordfish"), "{stored}");
+}

@@ -204,3 +204,13 @@ fn row_73_a_retraction_reaches_the_rules_and_the_waiting_prompts_that_repeat_it(
     let next = Talk::open(&home, "second", 100).add(Body::user("go on")).unwrap();
     assert!(next.contains("never rebase") && !next.contains("walrus"), "{next}");
 }
+
+#[test]
+fn row_72_a_password_reaches_neither_the_request_for_rules_nor_a_later_session() {
+    let home = Home::new();
+    let asked = Talk::open(&home, "first", 0).add(Body::user("Always use DB_PASSWORD=swordfish")).unwrap();
+    let asked_later = Talk::open(&home, "second", 100).add(Body::user("go on")).unwrap();
+    for material in [asked, asked_later] {
+        assert!(material.contains("DB_PASSWORD=[masked]") && !material.contains("swordfish"), "{material}");
+    }
+}

@@ -36,10 +36,13 @@ fn row_68_names_that_were_asked_for_stay() {
         ("cargo test parse", "test parse::case_§ ... ok", cargo(9)),
         ("cargo test -vv", "test parse::case_§ ... ok", cargo(0)),
         ("cargo test 2>&1 | grep ok", "test parse::case_§ ... ok", cargo(0)),
+        ("bun test --reporter=spec", "(pass) adds § [0.10ms]", "30 pass".into()),
         ("VERBOSE=1 bun test", "(pass) adds § [0.10ms]", "30 pass".into()),
     ] {
         assert_whole(command, &(numbered(0..30, step) + &end));
     }
+    let names = numbered(0..30, "(pass) adds § [0.10ms]");
+    assert_whole("npm test", &format!("> app@1.0.0 test\n> bun test --verbose\n{names}30 pass"));
     assert_whole("pytest -v", &(numbered(0..600, "tests/a.py::test_§ PASSED") + "600 passed in 3s"));
 }
 
@@ -151,6 +154,11 @@ fn row_69_a_report_arrives_whole_from_any_tool() {
 }
 
 #[test]
+fn row_69_a_history_of_patches_stays_whole() {
+    assert_whole("git log -p", &numbered(0..200, "commit §\n@@ -1 +1 @@\n-let limit = §;\n+let limit = 1§;"));
+}
+
+#[test]
 fn row_70_rows_that_end_in_a_carriage_return_stay() {
     for row in [
         "§,31,7.50",
@@ -162,9 +170,12 @@ fn row_70_rows_that_end_in_a_carriage_return_stay() {
         "decile §: §%",
         "growth §% in 2020",
         "a §% 1/300/2020",
+        "north\t§%\t§/100",
     ] {
         assert_whole("unzip -p export.zip", &numbered(0..100, row).replace('\n', "\r"));
     }
+    let falling: String = (0..100).rev().map(|left| format!("battery {left}%\r")).collect();
+    assert_whole("./readings", &falling);
     for frame in [
         "Receiving objects: §% (§/100), 1.§ MiB",
         "§%|███   | §/100 [00:01<00:02]",

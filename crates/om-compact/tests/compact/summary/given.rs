@@ -1,9 +1,9 @@
 //! What the person gave.
 
-use om_session::{Block, Body, Content, Message, Role};
+use om_session::{Block, Body, Content, Json, Message, Role, ToolOutcome};
 use serde_json::json;
 
-use super::{busywork, did, exchange, numbered, section, summary};
+use super::{busywork, did, exchange, numbered, ran, section, summary, summary_before};
 
 fn sent(kind: &str, text: &str) -> Vec<Body> {
     vec![Body::Message(Message { role: Role::Injected { kind: kind.into() }, content: text.into() })]
@@ -54,6 +54,27 @@ fn row_59_a_question_and_its_answer_are_their_words() {
 }
 
 #[test]
+fn row_59_a_question_tool_is_known_by_its_answer_whatever_its_name() {
+    let details = Some(Json::of(&json!({"answer": "400 days"})));
+    let outcome = ToolOutcome { call_id: "c".into(), tool: "poll".into(), details, ..ToolOutcome::default() };
+    let text = summary([vec![
+        Body::user("Set up retention."),
+        Body::call("c", "poll", json!({"question": "How long?"})),
+        Body::Message(Message { role: Role::ToolResult(outcome), content: "Got it.".into() }),
+    ]]);
+    let words = section(&text, "The user's latest message");
+    assert!(words.contains("You asked: How long?\nThey answered: 400 days"), "{text}");
+}
+
+#[test]
+fn row_60_a_prompt_is_not_called_the_latest_while_a_newer_one_is_in_view() {
+    let cut = || [vec![Body::user("Port the lexer.")], busywork(2)];
+    assert!(summary(cut()).contains("latest message"));
+    let text = summary_before(cut(), vec![Body::user("Stop, and port the parser.")], None);
+    assert!(text.contains("Port the lexer.") && !text.contains("latest message"), "{text}");
+}
+
+#[test]
 fn row_60_an_extensions_message_that_starts_a_run_is_the_current_task() {
     let finished = || exchange("Delete the build folder.", "Deleted.");
     let text =
@@ -63,7 +84,7 @@ fn row_60_an_extensions_message_that_starts_a_run_is_the_current_task() {
     assert!(!text.contains("latest message"));
 
     let beside_a_prompt = summary([finished(), sent("context", "It is Monday."), vec![Body::user("Go on.")]]);
-    assert!(!beside_a_prompt.contains("current task"));
+    assert!(!beside_a_prompt.contains("current task") && !beside_a_prompt.contains("sent by an extension"));
     assert!(!summary([finished()]).contains("latest message"));
 }
 
@@ -106,7 +127,20 @@ fn row_61_clipping_does_not_hide_a_revocation_inside_a_long_message() {
 fn row_62_the_question_that_defines_b_stays_before_a_long_prompt() {
     let question = "We can (a) copy the table, or (b) add a view over it. Which do you want?";
     let prompt = format!("Go with b.\n{}", numbered("constraint", 100));
-    assert!(
-        summary([exchange("Ideas?", question), vec![Body::user(prompt)], busywork(200)]).contains(question)
-    );
+    let thoughts = numbered("thought", 100).replace('\n', "; ");
+    // Later remarks fill all the room that other replies have.
+    let remark = |n| {
+        let mut turn = ran(&format!("ls folder{n}"), "a.rs", false);
+        let Body::Message(reply) = &mut turn[0] else { unreachable!() };
+        reply.content.0.insert(0, Block::text(format!("Folder {n} holds nothing that we need.")));
+        turn
+    };
+    for reply in [question.to_owned(), [&thoughts, question, &thoughts].join(" ")] {
+        let text = summary([
+            exchange("Ideas?", &reply),
+            vec![Body::user(&prompt)],
+            (0..200).flat_map(remark).collect(),
+        ]);
+        assert!(text.contains(question), "{text}");
+    }
 }

@@ -104,3 +104,14 @@ fn row_71_a_loop_stays_folded() {
     let text = summary([vec![Body::user("Fix it."), reply, Body::user("Go on.")]]);
     assert!((1..5).contains(&text.matches(sentence.trim()).count()), "{text}");
 }
+
+#[test]
+fn row_71_also_where_only_its_opening_is_shown() {
+    let talk = |n| {
+        let reply = format!("Reply {n}. {}Then {}", "Let me see. ".repeat(200), numbered("thought", 40));
+        exchange("Go on.", &reply.replace('\n', "; "))
+    };
+    let text = summary([(0..12).flat_map(talk).collect()]);
+    assert!(text.lines().any(|line| line.contains("you: Reply") && line.ends_with('…')), "{text}");
+    assert!(!text.contains(&"Let me see. ".repeat(8)), "{text}");
+}

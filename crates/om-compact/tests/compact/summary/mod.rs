@@ -27,7 +27,16 @@ fn summary(parts: impl IntoIterator<Item = Vec<Body>>) -> String {
 
 /// The run goes on: the one turn that stays in view is a call.
 fn summary_with(parts: impl IntoIterator<Item = Vec<Body>>, disk: Option<&dyn Disk>) -> String {
-    let mut branch = crate::branch_of(parts.into_iter().flatten().chain(ran("true", "", false)));
+    summary_before(parts, ran("true", "", false), disk)
+}
+
+/// The summary of `parts`, where `kept` is the one turn that stays in view.
+fn summary_before(
+    parts: impl IntoIterator<Item = Vec<Body>>,
+    kept: Vec<Body>,
+    disk: Option<&dyn Disk>,
+) -> String {
+    let mut branch = crate::branch_of(parts.into_iter().flatten().chain(kept));
     branch.cwd = "/project".into();
     let mut ledger = Ledger::default();
     ledger.advance(&branch);
@@ -141,4 +150,10 @@ fn row_72_a_secret_in_the_hosts_summary_is_masked() {
     let theirs = Compaction { summary: "Set DB_PASSWORD=swordfish first.".into(), ..Compaction::default() };
     let text = summary([vec![Body::user("Hello."), Body::Compaction(theirs)]]);
     assert!(text.contains("Set DB_PASSWORD=[masked] first.") && !text.contains("swordfish"), "{text}");
+}
+
+#[test]
+fn row_72_a_secret_in_a_reply_is_masked() {
+    let text = summary([exchange("Set it up.", "I set DB_PASSWORD=swordfish for you.")]);
+    assert!(text.contains("I set DB_PASSWORD=[masked]") && !text.contains("swordfish"), "{text}");
 }

@@ -1,11 +1,12 @@
 //! What the person retracted is in no summary, wherever else it was repeated.
 
+use om_ledger::{Observation, Relevance};
 use om_session::Body;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::json;
 
-use super::{did, exchange, ran, summary};
+use super::{did, exchange, ran, section, summary};
 
 /// The ways in which a session repeats `text`.
 fn echo(way: usize, text: &str) -> Vec<Body> {
@@ -64,4 +65,19 @@ fn row_73_a_retracted_password_goes_from_the_command_that_used_it() {
     assert!(summary(session.clone()).contains("ada swordfish"));
     let after = summary(session.into_iter().chain([vec![om_ledger::forget("00000001")]]));
     assert!(after.contains("ada [retracted]") && !after.contains("swordfish"), "{after}");
+}
+
+#[test]
+fn row_73_a_retracted_text_goes_from_file_names_and_from_memory_that_cites_something_else() {
+    let id = || "00000004".into();
+    let seen = Observation::new("We call it bluefalcon.", "2026-01-05 09:30", Relevance::High, vec![id()]);
+    let session = [
+        exchange("bluefalcon", "Noted."),
+        did("write", json!({"path": "docs/bluefalcon.md", "content": "Plans"}), "ok", false),
+        vec![om_ledger::observed(vec![seen], id())],
+    ];
+    let before = summary(session.clone());
+    assert!(section(&before, "State of the work").contains("bluefalcon.md") && before.contains("We call it"));
+    let after = summary(session.into_iter().chain([vec![om_ledger::forget("00000001")]]));
+    assert!(!after.contains("bluefalcon"), "{after}");
 }
