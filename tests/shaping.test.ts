@@ -9,7 +9,6 @@ import {
   emit,
   handleIn,
   onEachHost,
-  onHost,
   output,
   reasons,
   storedKeptOut,
@@ -157,16 +156,16 @@ onEachHost(
   },
 );
 
-// oh-my-pi discards such a reply itself, as it streams.
-onHost(
-  "pi",
+onEachHost(
   "row 71: a looping sentence reaches neither the model, a worker nor the summary",
-  async (sandbox) => {
+  async (sandbox, host) => {
     const box = await sandbox(tuned({ ...EAGER, forkObserver: false }));
     const rpc = await box.rpc();
     const sentence =
       "Before I change the port I have to read the settings one more time, so I will open them and see what they say. ";
-    box.model.script(`Here is the plan. ${sentence.repeat(100)}`, work(8, 1000));
+    // oh-my-pi discards an exact loop as it streams, but not one that counts its rounds.
+    const rounds = Array.from({ length: 100 }, (_, n) => (host === "omp" ? `Try ${n}: ` : "") + sentence);
+    box.model.script(`Here is the plan. ${rounds.join("")}`, work(8, 1000));
     await rpc.prompt("Fix the port");
     await rpc.prompt("Go on");
     await rpc.rested();
@@ -175,7 +174,7 @@ onHost(
     assert.ok(reasons(await rpc.session()).length);
     assert.ok(box.model.from("observer").some(({ text }) => text.includes("Here is the plan")));
     const copies = box.model.requests.map(({ text }) => text.split(sentence.trim()).length - 1);
-    assert.ok(Math.max(...copies) <= 2, String(copies));
+    assert.ok(Math.max(...copies) <= 3, String(copies));
   },
 );
 

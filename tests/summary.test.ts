@@ -15,6 +15,15 @@ import {
   work,
 } from "./support/index.ts";
 
+/** Has the agent run `commands` for one prompt, compacts, and returns the summary's "State of the work". */
+async function stateAfter(box, rpc, commands: string[]): Promise<string> {
+  box.model.script(...commands.map((command) => call("bash", { command })), work(4, 1000), "Done.");
+  await rpc.prompt("Go on");
+  await rpc.command("/autocompact now");
+  const { summary } = (await rpc.session()).compactions.at(-1);
+  return summary.split("\n## State of the work")[1] ?? "";
+}
+
 onEachHost("row 57: memory survives the host's own summariser", async (sandbox) => {
   const box = await sandbox(tuned(EAGER));
   box.model.always("summary", "The lexer is half ported.");
@@ -51,6 +60,38 @@ onEachHost("row 58: a prompt's images stay for its run, and then the summary nam
   assertFinished(box.model);
   assert.equal(images(box.model.latest), 0);
   assert.match(box.model.latest.text, /with 2 images/);
+});
+
+onEachHost("row 64: a real command's failure stays until that same check passes", async (sandbox) => {
+  const check = `[ -e mended ] || [ "$1" = --version ] || { echo "error: the tax is wrong"; exit 1; }; echo ok`;
+  const box = await sandbox({
+    ...tuned({ workers: false }),
+    projectFiles: { "web/check.sh": check, "admin/check.sh": "echo ok" },
+  });
+  const rpc = await box.rpc();
+  const state = (...commands: string[]) => stateAfter(box, rpc, commands);
+  assert.match(
+    await state("cd web && sh check.sh", "cd web && sh check.sh --version", "cd admin && sh check.sh"),
+    /Failed when last run: `.*sh check\.sh`: error: the tax is wrong/,
+  );
+  assert.match(await state("ls"), /the tax is wrong/);
+  assert.doesNotMatch(await state("touch web/mended", "cd web && sh check.sh"), /Failed/);
+});
+
+onEachHost("row 65: a quiet commit is told until a reset undoes it", async (sandbox) => {
+  const box = await sandbox({ ...tuned({ workers: false }), projectFiles: { "tax.txt": "19\n" } });
+  const rpc = await box.rpc();
+  const state = (...commands: string[]) => stateAfter(box, rpc, commands);
+  const git = "git -c user.name=Ada -c user.email=ada@example.com";
+  const committed = await state(
+    `git init -q && ${git} commit -q --allow-empty -m Start`,
+    `git add tax.txt && ${git} commit -q -m 'Add tax'`,
+    "git reset HEAD tax.txt",
+  );
+  assert.match(committed, /Ran git commit -q -m Add tax/);
+  const undone = await state("git reset --hard HEAD~1");
+  assert.match(undone, /Ran git reset --hard HEAD~1/);
+  assert.doesNotMatch(undone, /Add tax/);
 });
 
 onEachHost("row 66: an excerpt is offered only while the disk has it", async (sandbox) => {
