@@ -36,10 +36,13 @@ fn row_68_names_that_were_asked_for_stay() {
         ("cargo test parse", "test parse::case_§ ... ok", cargo(9)),
         ("cargo test -vv", "test parse::case_§ ... ok", cargo(0)),
         ("cargo test 2>&1 | grep ok", "test parse::case_§ ... ok", cargo(0)),
+        ("bun test --reporter=spec", "(pass) adds § [0.10ms]", "30 pass".into()),
         ("VERBOSE=1 bun test", "(pass) adds § [0.10ms]", "30 pass".into()),
     ] {
         assert_whole(command, &(numbered(0..30, step) + &end));
     }
+    let names = numbered(0..30, "(pass) adds § [0.10ms]");
+    assert_whole("npm test", &format!("> app@1.0.0 test\n> bun test --verbose\n{names}30 pass"));
     assert_whole("pytest -v", &(numbered(0..600, "tests/a.py::test_§ PASSED") + "600 passed in 3s"));
 }
 
@@ -80,6 +83,28 @@ fn row_69_a_linters_findings_stay_and_so_does_the_end_of_too_many() {
     let note = "\n[Showing the last 2000 lines. Full output: /tmp/out.log]";
     let shown = Session::new().run("rg -n x", &(numbered(0..2_000, "src/app.py:§: x = the_value") + note));
     assert!(shown.contains(note) && shown.len() < 25_000);
+}
+
+#[test]
+fn row_69_findings_stay_and_the_code_that_they_quote_goes() {
+    let heading = |n: usize| match n {
+        110 | 900 => format!("F{n} Undefined name `{}`\n  --> src/m{n}.py:12:5\n", name(n)),
+        _ => format!("UP031 Use format specifiers\n  --> src/m{n}.py:12:5\n"),
+    };
+    let finding = |n: usize| {
+        let code =
+            |k: usize| format!("1{k} |     {} = {}({})\n", name(n * 9 + k), name(n * 77 + k), name(n + k));
+        format!("{}   |\n{}   |\nhelp: Replace it\n\n", heading(n), (0..6).map(code).collect::<String>())
+    };
+    let shown = |findings: usize| {
+        let output = (0..findings).map(finding).collect::<String>() + &format!("Found {findings} errors.");
+        Session::new().run("ruff check | cat", &output)
+    };
+    let some = shown(150);
+    assert!((0..150).all(|n| some.contains(&heading(n))), "{some}");
+    assert!(some.contains(&finding(0)) && !some.contains(&finding(120)));
+    let too_many = shown(1_000);
+    assert!(too_many.contains(&heading(900)) && !too_many.contains(&heading(899)));
 }
 
 #[test]
@@ -129,6 +154,11 @@ fn row_69_a_report_arrives_whole_from_any_tool() {
 }
 
 #[test]
+fn row_69_a_history_of_patches_stays_whole() {
+    assert_whole("git log -p", &numbered(0..200, "commit §\n@@ -1 +1 @@\n-let limit = §;\n+let limit = 1§;"));
+}
+
+#[test]
 fn row_70_rows_that_end_in_a_carriage_return_stay() {
     for row in [
         "§,31,7.50",
@@ -140,9 +170,12 @@ fn row_70_rows_that_end_in_a_carriage_return_stay() {
         "decile §: §%",
         "growth §% in 2020",
         "a §% 1/300/2020",
+        "north\t§%\t§/100",
     ] {
         assert_whole("unzip -p export.zip", &numbered(0..100, row).replace('\n', "\r"));
     }
+    let falling: String = (0..100).rev().map(|left| format!("battery {left}%\r")).collect();
+    assert_whole("./readings", &falling);
     for frame in [
         "Receiving objects: §% (§/100), 1.§ MiB",
         "§%|███   | §/100 [00:01<00:02]",

@@ -1,8 +1,9 @@
 //! What the summary reports of checks and commits is true.
 
 use om_session::Body;
+use serde_json::json;
 
-use super::{busywork, exchange, ran, section, summary};
+use super::{busywork, did, exchange, ran, section, summary};
 
 /// The state of the work after `failing` failed and `then` passed, many turns and a prompt ago.
 fn state_after(failing: &str, then: &str) -> String {
@@ -22,6 +23,10 @@ fn row_64_a_failure_stays_until_that_same_check_passes() {
         ("npm test", "npm run lint"),
         ("source .venv/bin/activate && pytest", "source .venv/bin/activate && ruff check"),
         ("go test ./...", "go test ./api"),
+        ("ruff check && pytest", "ruff check"),
+        ("make -j8 test", "make -j8"),
+        ("make -k test", "make"),
+        ("make tests/unit", "make"),
     ] {
         assert!(state_after(failing, other).contains("test_tax"), "{failing}, then {other}");
     }
@@ -34,6 +39,8 @@ fn row_64_and_goes_when_it_does() {
         ("source .venv/bin/activate && pytest tests/a.py::test_tax", "uv run pytest tests"),
         ("cd web && npm test", "cd /project/web && npm run test 2>&1 | tail"),
         ("cargo test parser", "cargo test"),
+        ("pytest -x -k tax --tb=short", "pytest"),
+        ("npm test -- tax.test.ts", "npm test"),
         ("go test ./api -run Tax", "go test ./..."),
     ] {
         assert!(!state_after(failing, same).contains("test_tax"), "{failing}, then {same}");
@@ -61,6 +68,10 @@ fn row_65_what_is_said_of_commits_and_runs_is_true() {
     assert!(
         !state(vec![ran("git commit -qm 'Add tax' | cat", "nothing to commit", false)]).contains("Add tax")
     );
+    assert!(!state(vec![ran("git commit -qm 'Add tax'", "The hook said no.", true)]).contains("Ran git"));
+    assert!(
+        !state(vec![ran("git push | cat", "error: failed to push some refs", false)]).contains("Ran git")
+    );
     let undone = state(vec![commit(), ran("git reset --hard HEAD~1", "HEAD is now at 9f9f9f9", false)]);
     assert!(undone.contains("git reset --hard HEAD~1") && !undone.contains("Add tax"));
     let in_doubt = state(vec![commit(), ran("git reset --hard HEAD~1 && cargo test", "1 failed", true)]);
@@ -72,9 +83,15 @@ fn row_65_what_is_said_of_commits_and_runs_is_true() {
 
 #[test]
 fn row_64_a_run_that_may_be_narrower_does_not_clear_a_failure_at_the_next_prompt() {
-    for (failing, narrower) in
-        [("pytest", "pytest --deselect=tests/a.py"), ("cargo test", "cargo test --lib")]
-    {
+    for (failing, narrower) in [
+        ("pytest", "pytest --deselect=tests/a.py"),
+        ("cargo test", "cargo test --lib"),
+        ("npm test", "SKIP_SLOW=1 npm test"),
+        ("TZ=Asia/Tokyo npm test", "npm test"),
+        ("go test -race ./...", "go test ./..."),
+        ("cargo test --features tax", "cargo test"),
+        ("cargo clippy -- -D warnings", "cargo clippy"),
+    ] {
         let state = state_after(failing, narrower);
         assert!(state.contains("test_tax") && state.contains("has passed since"), "{narrower}: {state}");
     }
@@ -102,5 +119,44 @@ fn row_64_a_run_whose_result_is_hidden_settles_nothing() {
         [("pytest | head", "9 passed"), ("pytest > log; tail log", "9 passed"), ("pytest > log", "")]
     {
         assert!(!state(then, output).contains("Failed when last run"), "{then}");
+    }
+}
+
+#[test]
+fn row_65_only_a_reset_that_may_move_the_branch_hides_a_commit() {
+    let state_after = |reset: &str| {
+        let wrote = did("write", json!({"path": "src/tax.rs", "content": "//"}), "ok", false);
+        let commit = ran("git commit -am 'Add tax'", "[main 1a2b3c4] Add tax", false);
+        section(&summary([wrote, commit, ran(reset, "", false)]), "State of the work").to_owned()
+    };
+    for reset in [
+        "git reset",
+        "git reset -q HEAD",
+        "git reset HEAD notes.txt",
+        "git reset HEAD~1 -- notes.txt",
+        "git reset -- notes.txt",
+        "git reset -p HEAD~1",
+        "git reset .",
+        "git reset docs/",
+        "git reset '*.lock'",
+        "git reset src/tax.rs",
+        "cd src && git reset tax.rs",
+        "git reset --hard",
+    ] {
+        assert!(state_after(reset).contains("1a2b3c4"), "{reset}");
+    }
+    assert!(state_after("git reset --hard").contains("Ran git reset --hard"));
+    for reset in [
+        "git reset HEAD^",
+        "git reset HEAD~1 --",
+        "git reset origin/main 2>&1",
+        "git reset v1.2",
+        "git reset --soft $(git merge-base HEAD main)",
+        "git reset --hard `git rev-parse HEAD~2`",
+        "git reset --hard 'HEAD@{1 hour ago}'",
+        "git commit --amend --no-edit -q",
+        "git rebase main",
+    ] {
+        assert!(!state_after(reset).contains("1a2b3c4"), "{reset}");
     }
 }
