@@ -5,15 +5,9 @@ import type { ExtensionContext, SessionBeforeCompactEvent } from "@earendil-work
 import type { Native } from "./addon.ts";
 import { openDashboard } from "./dashboard.ts";
 import type { Fork, Host } from "./host.ts";
-import type { Action, Event, HostModel, ModelCall, ModelRef, Reply, Start } from "./protocol.ts";
+import type { Action, Event, HostModel, HostRequest, ModelCall, ModelRef, Reply, Start } from "./protocol.ts";
 
 type Opened = Pick<Start, "trusted" | "subagent" | "neighbours" | "missing">;
-type Ask = Extract<Action, { type: "ask" }>;
-
-/** How long an `ask` may take: as long as a worker's request. */
-const ASK_TIMEOUT_MS = 300_000;
-/** How long a closing session waits for an answer. omp allows a handler two seconds. */
-const CLOSING_GRACE_MS = 1_500;
 
 export class Bridge {
   /** Settles when the host has finished a compaction that we asked for. */
@@ -29,7 +23,7 @@ export class Bridge {
   /** Sends the agent's latest request again. */
   #fork: Fork | undefined;
   /** The `ask` that is in flight. */
-  #asking: { answered: Promise<void>; abort: AbortController } | undefined;
+  #asking: { answered: Promise<void>; abort: AbortController; closingGraceMs: number } | undefined;
 
   constructor(host: Host, native: Native) {
     this.#host = host;
@@ -92,16 +86,13 @@ export class Bridge {
    * The answer to `session_before_compact`. If the host's model is to summarise, the facts that it should
    * keep (`anchors`) are added to the messages that it reads.
    */
-  beforeCompact(
-    ctx: ExtensionContext,
-    event: SessionBeforeCompactEvent,
-    why: { overflow: boolean; automatic: boolean },
-  ): object {
+  beforeCompact(ctx: ExtensionContext, event: SessionBeforeCompactEvent, reason: string | undefined): object {
     const ours = !!this.compacting;
-    const beforeCompact = { ...why, hasInstructions: !!event.customInstructions, ours };
+    const beforeCompact = { reason, hasInstructions: !!event.customInstructions, ours };
     const answer = this.send(ctx, { beforeCompact })?.compaction;
     if (answer?.type === "ours") return { compaction: answer.compaction };
-    // With no answer the host calls a model, which a compaction of ours never may.
+    // No answer means that the addon failed. The host would then call a model, which a compaction that we
+    // started never may.
     if (answer?.type !== "theirs") return { cancel: ours || !!answer };
     const { messagesToSummarize: history, turnPrefixMessages: prefix } = event.preparation;
     const messages = history.length ? history : prefix;
@@ -111,7 +102,7 @@ export class Bridge {
 
   /** Gives the request of an `ask` a moment to end, and then closes the session. */
   async close(ctx: ExtensionContext): Promise<void> {
-    const deadline = sleep(CLOSING_GRACE_MS, "late", { ref: false });
+    const deadline = sleep(this.#asking?.closingGraceMs, "late", { ref: false });
     // A loop, since an answer can start another `ask`, for a prompt that came meanwhile.
     while (this.#asking) {
       if ((await Promise.race([this.#asking.answered, deadline])) === "late") break;
@@ -209,31 +200,32 @@ export class Bridge {
   /**
    * Makes one request beside the agent's work, and sends the model's message, or a failed one, as `answered`.
    */
-  #ask(ctx: ExtensionContext, { model, request }: Ask): void {
+  #ask(
+    ctx: ExtensionContext,
+    { model, request, timeoutMs, closingGraceMs }: Extract<Action, { type: "ask" }>,
+  ): void {
     const abort = new AbortController();
-    const signal = AbortSignal.any([abort.signal, AbortSignal.timeout(ASK_TIMEOUT_MS)]);
+    const signal = AbortSignal.any([abort.signal, AbortSignal.timeout(timeoutMs)]);
     const answered = this.#complete(ctx, model, request, signal)
       .catch((error) => ({ role: "assistant", stopReason: "error", errorMessage: `${error}` }))
       .then((message) => {
         if (this.#asking?.abort === abort) this.#asking = undefined;
         if (!abort.signal.aborted) this.send(ctx, { answered: message });
       });
-    this.#asking = { answered, abort };
+    this.#asking = { answered, abort, closingGraceMs };
   }
 
   async #complete(
     ctx: ExtensionContext,
     { provider, id }: ModelRef,
-    request: Ask["request"],
+    { context, options }: HostRequest,
     signal: AbortSignal,
     thinking?: string | null,
   ): Promise<object> {
     const model = ctx.modelRegistry.find(provider, id) ?? ctx.model;
     if (!model) throw new Error("there is no model");
-    // No such request is sent twice, so writing it to a cache would only cost more.
-    const options = { maxTokens: request.maxTokens, signal, cacheRetention: "none" };
     const reasoning = (model.reasoning && thinking) || undefined;
-    return this.#host.complete(ctx, model, request, { ...options, reasoning });
+    return this.#host.complete(ctx, model, context, { ...options, signal, reasoning });
   }
 
   /**

@@ -23,6 +23,7 @@ export function openDashboard(
         },
         handleInput(data: string): void {
           const key = parseKey(data);
+          // Not left to the addon, so that the person can get out even if it is failing.
           if (key === "escape" || key === "q") return close();
           if (key) send({ key });
           tui.requestRender();

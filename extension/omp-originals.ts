@@ -1,7 +1,9 @@
 // oh-my-pi changes stored messages in place, as we must there too. What they held goes into `om.original`.
+// The records are written here, since they hold images' data and signatures, which the addon never keeps.
+// host-pi's `omp/originals.rs` reads them, and decides which one is a message's original.
 import type { ExtensionAPI, ExtensionContext } from "@oh-my-pi/pi-coding-agent";
 import { withKept } from "./host.ts";
-import type { Change } from "./protocol.ts";
+import { type Change, ORIGINAL } from "./protocol.ts";
 
 type Block = { type: string; text?: string };
 export type Stored = { content: string | Block[]; providerPayload?: unknown };
@@ -9,12 +11,11 @@ type Entry = { id: string; type: string; message?: object; customType?: string; 
 type Session = ExtensionContext["sessionManager"];
 /** The data of an `om.original` record. A long original is stored as `originalJson`, in pieces. */
 type Original = Partial<Change> & {
-  target: { entry?: string; call?: string };
+  target: Change["target"];
   original?: Block[];
   originalJson?: string[];
 };
 
-const KIND = "om.original";
 /** The `own` of a record for a change that omp made, not we. */
 const BY_HOST = { by: "host" };
 /** omp cuts a longer string when it saves. */
@@ -81,7 +82,7 @@ export class Originals {
     const present = new Set(rewrites(branch).map(key));
     for (const record of rewrites(entries)) {
       if (!ids.has(record.target.entry!) || present.has(key(record))) continue;
-      this.#omp.appendEntry(KIND, record);
+      this.#omp.appendEntry(ORIGINAL, record);
       present.add(key(record));
     }
   }
@@ -96,26 +97,15 @@ export class Originals {
   #store(record: Original, original: Block[]): void {
     const json = JSON.stringify(original);
     const held = json.length > LONGEST_STRING ? { originalJson: json.match(PIECE) } : { original };
-    this.#omp.appendEntry(KIND, { ...record, ...held });
+    this.#omp.appendEntry(ORIGINAL, { ...record, ...held });
   }
 }
 
-/** What the message `id` on `branch` held before any change. In Pi that is always what it holds. */
-export function originalOf(id: string, branch: Entry[]): Block[] {
-  const at = branch.findIndex((entry) => entry.id === id);
-  if (at < 0) return [];
-  const first = changeOnArrival(branch, at) ?? records(branch).find(({ target }) => target.entry === id);
-  return first ? (first.original ?? JSON.parse(first.originalJson!.join(""))) : blocksOf(branch[at]);
-}
-
-/** The record of the change that was made to the result at `at` before it was stored. */
-function changeOnArrival(branch: Entry[], at: number): Original | undefined {
-  const callOf = ({ message }: Entry): unknown => message && Reflect.get(message, "toolCallId");
-  const call = callOf(branch[at]);
-  if (!call) return;
-  // Some servers use a call id twice, so the record must follow the last result with this one.
-  const start = branch.slice(0, at).findLastIndex((entry) => callOf(entry) === call) + 1;
-  return records(branch.slice(start, at)).findLast(({ target }) => target.call === call);
+/** The content that `entry` holds: the original in an `om.original` record, or else a message's own. */
+export function contentIn(entry: Entry): Block[] {
+  if (entry.customType !== ORIGINAL) return blocksOf(entry);
+  const { original, originalJson } = entry.data as Original;
+  return original ?? JSON.parse(originalJson!.join(""));
 }
 
 /** The content of a message, or of an entry that is one or holds one. */
@@ -124,11 +114,10 @@ function blocksOf(holder: Entry | Stored): Block[] {
   return typeof content === "string" ? [{ type: "text", text: content }] : (content ?? []);
 }
 
-/** The `om.original` records among `entries`. */
-const records = (entries: Entry[]): Original[] =>
-  entries.flatMap(({ customType, data }) =>
-    customType === KIND && (data as Original)?.target ? (data as Original) : [],
+/** The `om.original` records among `entries` that are for a message which was changed after it was stored. */
+function rewrites(entries: Entry[]): Original[] {
+  const records = entries.flatMap(({ customType, data }) =>
+    customType === ORIGINAL ? (data as Original) : [],
   );
-
-/** Those of the records that are for a message which was changed after it was stored. */
-const rewrites = (entries: Entry[]): Original[] => records(entries).filter(({ target }) => target.entry);
+  return records.filter((record) => record?.target?.entry);
+}

@@ -13,18 +13,7 @@ import { Originals, type Stored } from "./omp-originals.ts";
 import { complete, forkOf, type Mask } from "./omp-requests.ts";
 import { leaveScreenAlone } from "./omp-screen.ts";
 import type { Overlay } from "./omp-settings.ts";
-import type { Action } from "./protocol.ts";
-
-/** Those of omp's `compaction` settings that the addon follows. */
-const COMPACTION_KEYS = [
-  "enabled",
-  "thresholdTokens",
-  "thresholdPercent",
-  "reserveTokens",
-  "keepRecentTokens",
-  "supersedeReads",
-  "dropUseless",
-];
+import { type Action, OMP_COMPACTION_KEYS } from "./protocol.ts";
 
 /** Subscribes to omp's events, and returns the bridge that forwards them. */
 export function connect(omp: ExtensionAPI, addon: Addon): Bridge {
@@ -50,7 +39,7 @@ export function connect(omp: ExtensionAPI, addon: Addon): Bridge {
       const { chosen = () => undefined } = internals.settings;
       const model = (knownModel = (ctx as OmpContext).model);
       return {
-        compaction: Object.fromEntries(COMPACTION_KEYS.map((key) => [key, chosen(`compaction.${key}`)])),
+        compaction: Object.fromEntries(OMP_COMPACTION_KEYS.map((key) => [key, chosen(`compaction.${key}`)])),
         memoryBackend: chosen("memory.backend") as string | undefined,
         cacheRetention: chosen("providers.cacheRetention") as string | undefined,
         subscription: !!model && (ctx as OmpContext).modelRegistry.isUsingOAuth?.(model),
@@ -235,9 +224,7 @@ export function connect(omp: ExtensionAPI, addon: Addon): Bridge {
       bridge.refresh(ctx);
     });
     omp.on("auto_compaction_end", () => (reason = undefined));
-    omp.on("session_before_compact", (event) =>
-      bridge.beforeCompact(ctx, event as never, { overflow: reason === "overflow", automatic: !!reason }),
-    );
+    omp.on("session_before_compact", (event) => bridge.beforeCompact(ctx, event as never, reason));
     // omp may redraw its transcript after this event, which would erase our notices, so they wait a tick.
     omp.on("session_compact", ({ fromExtension }, { setTimeout }) => {
       setTimeout(() => bridge.send(ctx, { compacted: { fromExtension } }));
@@ -274,7 +261,7 @@ export function connect(omp: ExtensionAPI, addon: Addon): Bridge {
         return omp.sendMessage(action.message as never, action);
       case "rewrite": {
         const session = internals.with("rewrite")!;
-        const entry = sessionManager.getEntry(action.id)!;
+        const entry = sessionManager.getEntry(action.change.target.entry!)!;
         const { message } = entry as { message: core.AgentMessage };
         // In place, as omp's own pruning does: omp would treat a copy as a new message, and store both.
         originals.change(message as Stored, action.change, entry);

@@ -1,4 +1,5 @@
-// Workers' requests and forks on Pi, sent the way that Pi sends the agent's.
+// Workers' requests and forks on Pi, sent the way that Pi sends the agent's. Headers can hold keys, so
+// they are put together here and never reach the addon.
 import {
   type Api,
   type AssistantMessage,
@@ -111,8 +112,9 @@ export class Requests {
 }
 
 /**
- * Copilot's headers, which Pi would derive from the messages. Without `X-Initiator: agent`, a request that
- * ends in a user's message is billed as one that the person typed.
+ * Copilot's headers. Pi would derive them from the messages, but those of a fork are in `payload`, where Pi
+ * does not look. And without `X-Initiator: agent`, a request that ends in a user's message is billed as one
+ * that the person typed.
  */
 function copilotHeaders({ provider }: Model<Api>, payload: Payload = {}): ProviderHeaders {
   if (provider !== "github-copilot") return {};

@@ -53,12 +53,7 @@ function followSession(pi: ExtensionAPI, bridge: Bridge): void {
   pi.on("session_tree", (_event, ctx) => void bridge.send(ctx, "compactionEnded"));
   pi.on("model_select", ({ model }, ctx) => bridge.refresh(ctx, model));
 
-  pi.on("session_before_compact", (event, ctx) =>
-    bridge.beforeCompact(ctx, event, {
-      overflow: event.reason === "overflow",
-      automatic: event.reason !== "manual",
-    }),
-  );
+  pi.on("session_before_compact", (event, ctx) => bridge.beforeCompact(ctx, event, event.reason));
   // Pi clears its screen after this event, so news of a compaction that we asked for waits for its end.
   pi.on("session_compact", ({ fromExtension }, ctx) => {
     void Promise.resolve(bridge.compacting).then(() => bridge.send(ctx, { compacted: { fromExtension } }));

@@ -2,6 +2,18 @@
 import type { Context, ThinkingLevel, Usage } from "@earendil-works/pi-ai";
 import type { SessionBoundaryDraft } from "@earendil-works/pi-coding-agent";
 
+export const OMP_COMPACTION_KEYS = [
+  "enabled",
+  "thresholdTokens",
+  "thresholdPercent",
+  "reserveTokens",
+  "keepRecentTokens",
+  "supersedeReads",
+  "dropUseless",
+];
+
+export const ORIGINAL = "om.original";
+
 export type Action =
   | {
       type: "notify";
@@ -17,10 +29,22 @@ export type Action =
   | { type: "append"; entry: SessionBoundaryDraft & { tokensBefore: number } }
   | { type: "spend"; entry: { kind: string; usage: Usage }; model: ModelRef }
   | { type: "runJob"; model: ModelRef; thinking: ThinkingLevel | null }
-  | { type: "ask"; model: ModelRef; request: Context & { maxTokens: number } }
+  | {
+      type: "ask";
+      model: ModelRef;
+      request: HostRequest;
+      /**
+       * When to give it up.
+       */
+      timeoutMs: number;
+      /**
+       * How long a closing session waits for the answer.
+       */
+      closingGraceMs: number;
+    }
   | { type: "compact" }
   | { type: "overlay"; settings: Record<string, object> }
-  | { type: "rewrite"; id: string; change: Change }
+  | { type: "rewrite"; change: Change }
   | { type: "queue"; message: object; deliverAs: DeliverAs }
   | { type: "dashboard" }
   | { type: "resync" };
@@ -38,7 +62,7 @@ export type Addition = {
 };
 
 export type Change = {
-  target: object;
+  target: { entry?: string; call?: string; reply?: string };
   /**
    * A `kept` block stands for the message's own block at that index.
    */
@@ -76,7 +100,7 @@ export type DeliverAs = "aside" | "nextTurn";
 export type Description = {
   commands: Array<CommandInfo>;
   tool: { name: string; description: string; parameters: object };
-  shortcut: string | null;
+  shortcut: Shortcut | null;
 };
 
 export type Draft = { type: string; targetId?: string };
@@ -123,12 +147,12 @@ export type Event =
   | "runEnd"
   | {
       beforeCompact: {
-        overflow: boolean;
-        hasInstructions: boolean;
         /**
-         * The host's own check asks, not a command.
+         * The host's word for why, such as `threshold` or `overflow`. For a command Pi says `manual`, and
+         * oh-my-pi gives none.
          */
-        automatic: boolean;
+        reason?: string;
+        hasInstructions: boolean;
         /**
          * The shim started it, because we asked.
          */
@@ -177,6 +201,8 @@ export type HostModel = {
   sendsDropBlock?: boolean;
 };
 
+export type HostRequest = { context: Context; options: object };
+
 export type Internal =
   | "hiddenMessage"
   | "directAppend"
@@ -193,7 +219,7 @@ export type Internal =
   | "extensionPaths"
   | "masking";
 
-export type ModelCall = { complete: Context & { maxTokens: number } } | { fork: ForkCall };
+export type ModelCall = { complete: HostRequest } | { fork: ForkCall };
 
 export type ModelRef = { provider: string; id: string };
 
@@ -216,7 +242,8 @@ export type Recalled = {
   text: string;
   isError: boolean;
   /**
-   * To send after the text: the block at this index of this entry's content.
+   * To send after the text: the block at this index in this entry, which is a message or an
+   * `om.original` record.
    */
   images: { entry: string; block: number }[];
 };
@@ -236,7 +263,7 @@ export type Reply = {
    */
   handled: boolean;
   /**
-   * For `prompt` and `working`: what the system prompt should hold.
+   * For `prompt` and `working`: the text to add to the system prompt.
    */
   hint: string | null;
   /**
@@ -277,6 +304,8 @@ export type Reply = {
    */
   lines: Array<string>;
 };
+
+export type Shortcut = { key: string; description: string; command: string; args: string };
 
 export type Start = {
   cwd: string;

@@ -2,7 +2,7 @@
 import type { ImageContent } from "@earendil-works/pi-ai";
 import type { ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { type Bridge, withoutKeys } from "./bridge.ts";
-import { originalOf } from "./omp-originals.ts";
+import { contentIn } from "./omp-originals.ts";
 import type { Description, Recalled } from "./protocol.ts";
 
 export function recallTool(bridge: Bridge, described: Description["tool"]): ToolDefinition {
@@ -23,11 +23,12 @@ export function recallTool(bridge: Bridge, described: Description["tool"]): Tool
   return { ...described, label: described.name, loadMode: "essential", execute } as ToolDefinition;
 }
 
-/** The image that the addon names by entry and index, taken from the message's original content. */
+/** The image that the addon names by entry and index. */
 function storedImage(
   ctx: ExtensionContext,
   { entry, block }: Recalled["images"][number],
 ): ImageContent | undefined {
-  const found = originalOf(entry, ctx.sessionManager.getBranch())[block];
+  const holder = ctx.sessionManager.getEntry(entry);
+  const found = holder && contentIn(holder)[block];
   return found?.type === "image" ? (found as ImageContent) : undefined;
 }

@@ -34,8 +34,8 @@ export default async function throughline(pi: ExtensionAPI): Promise<void> {
     });
   }
   if (described.shortcut) {
-    const handler = (ctx: ExtensionContext): Promise<void> => run("pcn", "dashboard", ctx);
-    pi.registerShortcut(described.shortcut as KeyId, { description: "Throughline's dashboard", handler });
+    const { key, description, command, args } = described.shortcut;
+    pi.registerShortcut(key as KeyId, { description, handler: (ctx) => run(command, args, ctx) });
   }
 
   const registerTool = (): void => pi.registerTool(recallTool(bridge, described.tool));
@@ -45,7 +45,10 @@ export default async function throughline(pi: ExtensionAPI): Promise<void> {
   else pi.on("session_start", registerTool);
 }
 
-/** With no addon, the host still starts, and `/throughline` and `/pcn` say why. */
+/**
+ * With no addon, the host still starts, and `/throughline` and `/pcn` say why. That is why these names and
+ * messages are not in Rust.
+ */
 function explain(pi: ExtensionAPI, problem: string, building?: Promise<string>): void {
   let latest: ExtensionContext | undefined;
   const say = (ctx: ExtensionContext): void => {

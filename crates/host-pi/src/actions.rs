@@ -8,6 +8,10 @@ use crate::transport::encode;
 
 /// The first kept entry of a compaction that keeps no message. The hosts keep nothing if no entry has the id.
 const KEEP_NOTHING: &str = "none";
+/// How long an `ask` may take: as long as a worker's request.
+const ASK_TIMEOUT_MS: u32 = 300_000;
+/// How long a closing session waits for the answer to an `ask`. oh-my-pi allows a handler two seconds.
+const CLOSING_GRACE_MS: u32 = 1_500;
 
 /// Translates `actions` into `reply`, the engine's before the app's. The driver has the first chance at each
 /// of the engine's. Returns the job that the reply tells the shim to run, if any.
@@ -22,9 +26,12 @@ pub(crate) fn carry_out(
     for action in actions {
         match action {
             om_app::Action::Engine(action) => of_engine.extend(driver.carry_out(action, at_boundary, reply)),
-            om_app::Action::Ask(model, request) => {
-                of_app.push(Action::Ask { model: model_ref(&model), request: encode(&request) })
-            }
+            om_app::Action::Ask(model, request) => of_app.push(Action::Ask {
+                model: model_ref(&model),
+                request: encode(&request),
+                timeout_ms: ASK_TIMEOUT_MS,
+                closing_grace_ms: CLOSING_GRACE_MS,
+            }),
             om_app::Action::Notify(notice) => of_app.push(notify(notice, /* is_answer */ false)),
             om_app::Action::Show(notice) => of_app.push(notify(notice, /* is_answer */ true)),
             om_app::Action::Status(text) => of_app.push(Action::Status { text }),

@@ -1,5 +1,5 @@
 use om_app::App;
-use om_engine::{Action, Entry, Host, Message};
+use om_engine::{Action, Entry, EntryId, Host, Message};
 
 use crate::environment::Environment;
 use crate::protocol::{Event, ForkCall, Reply};
@@ -18,6 +18,11 @@ pub(crate) trait Driver: Send {
         entries
     }
 
+    /// The stored entry that holds the content which `message` had before any change.
+    fn original_of(&self, message: &EntryId) -> EntryId {
+        message.clone()
+    }
+
     /// Answers an event that only this host has.
     fn answer(&self, _event: &Event, _reply: &mut Reply) {}
 
@@ -30,7 +35,7 @@ pub(crate) trait Driver: Send {
     fn carry_out(&mut self, action: Action, at_boundary: bool, reply: &mut Reply) -> Option<Action>;
 
     /// Called after every event, to add to `reply` whatever follows from the app's new state.
-    fn follow(&mut self, _app: &App, _reply: &mut Reply) {}
+    fn after_event(&mut self, _app: &App, _reply: &mut Reply) {}
 
     /// The function that turns the observer's prompt into a fork of a request in the protocol `api`. `None`
     /// if this host cannot fork such requests.

@@ -4,11 +4,12 @@ use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver, Sender};
 
 use jiff::Timestamp;
-use om_app::{App, SessionInfo};
+use om_app::{App, Command, SessionInfo};
 use om_engine::{
-    Block, Body, CompactionRequest, Content, Engine, Entry, Json, Message, Outcome, Receipt, Role, Starter,
-    TurnEnd,
+    Block, Body, CompactionRequest, Content, Engine, Entry, Json, Message, Outcome, Query, Receipt, Role,
+    Starter, TurnEnd,
 };
+use om_recall::Page;
 use om_session::{MAX_LINE_BYTES, well_formed};
 
 use crate::actions::carry_out;
@@ -18,7 +19,7 @@ use crate::internals::Internal;
 use crate::omp::Omp;
 use crate::pi::Pi;
 use crate::protocol::{
-    CommandInfo, CompactionAnswer, Completion, Description, Event, ModelRef, Recalled, Reply, Start,
+    CommandInfo, CompactionAnswer, Completion, Description, Event, ModelRef, Recalled, Reply, Shortcut, Start,
 };
 use crate::transport::{decode, encode_tool};
 use crate::{HostCompaction, HostKind, PendingJob, rivals};
@@ -28,7 +29,7 @@ pub struct Extension {
     host: HostKind,
     app: App,
     driver: Box<dyn Driver>,
-    /// The protocol of the agent's model.
+    /// The protocol of the agent's model, such as `anthropic-messages`.
     api: String,
     /// The job that the last reply told the shim to run.
     job: Option<om_engine::Job>,
@@ -62,7 +63,7 @@ impl Extension {
             self.job = carry_out(actions, &mut *self.driver, /* at_boundary */ false, &mut reply);
             reply
         });
-        self.driver.follow(&self.app, &mut reply);
+        self.driver.after_event(&self.app, &mut reply);
         Json::of(&reply).as_str().into()
     }
 
@@ -180,12 +181,13 @@ impl Extension {
             Event::Overflow => app.handle(om_engine::Event::Overflow, now),
             Event::Context | Event::Warming | Event::Failed => self.driver.answer(&event, reply),
             Event::RunEnd => app.handle(om_engine::Event::RunEnd, now),
-            Event::BeforeCompact { overflow, has_instructions, automatic, ours } => {
-                let starter = match (ours, automatic) {
-                    (true, _) => Starter::Engine,
-                    (_, true) => Starter::HostCheck,
-                    _ => Starter::Command,
+            Event::BeforeCompact { reason, has_instructions, ours } => {
+                let starter = match reason.as_deref() {
+                    _ if ours => Starter::Engine,
+                    None | Some("manual") => Starter::Command,
+                    Some(_) => Starter::HostCheck,
                 };
+                let overflow = reason.as_deref() == Some("overflow");
                 let request = CompactionRequest { starter, overflow, has_instructions };
                 app.handle(om_engine::Event::CompactionRequest(request), now);
             }
@@ -207,12 +209,7 @@ impl Extension {
             Event::Answered(message) => app.answered(decode(message.as_str()), now),
             Event::Unpriced(models) => models.iter().for_each(|model| app.note_model(&model.info())),
             Event::Sync => app.handle(om_engine::Event::Stored, now),
-            Event::Recall(query) => {
-                reply.recalled = Some(match app.recall(&query) {
-                    Ok(page) => Recalled { text: page.text, images: page.images, is_error: false },
-                    Err(error) => Recalled { text: error.to_string(), images: Vec::new(), is_error: true },
-                });
-            }
+            Event::Recall(query) => reply.recalled = Some(self.recall(&query)),
             Event::Render { width, height, palette } => {
                 reply.lines = app.render_dashboard(width, height, &palette, now);
             }
@@ -248,14 +245,31 @@ impl Extension {
         self.driver.set_environment(environment, &mut self.app);
     }
 
+    fn recall(&mut self, query: &Query) -> Recalled {
+        match self.app.recall(query) {
+            Ok(Page { text, mut images }) => {
+                for image in &mut images {
+                    image.entry = self.driver.original_of(&image.entry);
+                }
+                Recalled { text, images, is_error: false }
+            }
+            Err(error) => Recalled { text: error.to_string(), images: Vec::new(), is_error: true },
+        }
+    }
+
     fn describe(&self) -> Description {
         let dashboard = self.app.places().load_settings().settings.pcn.dashboard;
-        let info =
-            |command: &om_app::Command| CommandInfo { name: command.name, description: command.description };
+        let shortcut = Shortcut {
+            key: dashboard.shortcut,
+            description: "Throughline's dashboard",
+            command: "pcn",
+            args: "dashboard",
+        };
+        let info = |&Command { name, description, .. }| CommandInfo { name, description };
         Description {
-            commands: om_app::commands().iter().map(info).collect(),
+            commands: om_app::COMMANDS.iter().map(info).collect(),
             tool: encode_tool(&Engine::recall_tool()),
-            shortcut: dashboard.enabled.then_some(dashboard.shortcut),
+            shortcut: dashboard.enabled.then_some(shortcut),
         }
     }
 }

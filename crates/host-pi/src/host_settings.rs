@@ -3,6 +3,17 @@
 use om_engine::{HOST_RESERVE, Host, ModelInfo, Tokens};
 use serde_json::Value;
 
+/// The keys that we follow in oh-my-pi, where the shim has to ask for each. Pi gives all of its own at once.
+pub(crate) const OMP_COMPACTION_KEYS: [&str; 7] = [
+    "enabled",
+    "thresholdTokens",
+    "thresholdPercent",
+    "reserveTokens",
+    "keepRecentTokens",
+    "supersedeReads",
+    "dropUseless",
+];
+
 /// The keys of the host's `compaction` settings that the person has set. Each value is read by itself, so an
 /// invalid one does not affect the others.
 #[derive(Clone, Debug, Default)]

@@ -7,7 +7,7 @@ use om_engine::{Fork, Job, Json, Message, Model, ModelError, Outcome, Request, R
 use om_session::well_formed;
 use serde_json::{Value, json};
 
-use crate::protocol::{ForkCall, ModelCall};
+use crate::protocol::{ForkCall, HostRequest, ModelCall};
 
 /// Carries one request to the host's model registry, and brings back its reply; both are pi-ai's JSON.
 #[async_trait]
@@ -66,8 +66,7 @@ impl<T: Transport> Model for Registry<T> {
     }
 }
 
-/// `request` as the `Context` of pi-ai, the hosts' model library, with `maxTokens` added.
-pub(crate) fn encode(request: &Request) -> Value {
+pub(crate) fn encode(request: &Request) -> HostRequest {
     let messages = request.messages.iter().map(|turn| match turn {
         Turn::User(text) => {
             json!({"role": "user", "content": [{"type": "text", "text": text}], "timestamp": 0})
@@ -78,12 +77,13 @@ pub(crate) fn encode(request: &Request) -> Value {
             "content": [{"type": "text", "text": text}], "timestamp": 0,
         }),
     });
-    json!({
+    let context = json!({
         "systemPrompt": request.system,
         "messages": messages.collect::<Value>(),
         "tools": request.tools.iter().map(encode_tool).collect::<Value>(),
-        "maxTokens": request.max_tokens,
-    })
+    });
+    // No such request is sent twice, so writing it to a cache would only cost more.
+    HostRequest { context, options: json!({"maxTokens": request.max_tokens, "cacheRetention": "none"}) }
 }
 
 pub(crate) fn encode_tool(tool: &Tool) -> Value {

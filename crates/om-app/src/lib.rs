@@ -40,7 +40,7 @@ mod words;
 
 pub use app::App;
 pub use checkup::{Checkup, Finding};
-pub use commands::{Command, commands, completions};
+pub use commands::{COMMANDS, Command, completions};
 pub use faults::{contain, panic_if_asked, panic_message, silence_panics};
 pub use om_display::Palette;
 pub use outbox::Action;

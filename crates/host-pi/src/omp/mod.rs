@@ -8,10 +8,11 @@ mod spend;
 use jiff::SignedDuration;
 use om_app::App;
 use om_engine::{
-    Action as EngineAction, Capabilities, Delivery, Edit, Engine, Entry, Host, Json, Message, Tokens,
+    Action as EngineAction, Capabilities, Delivery, Edit, Engine, Entry, EntryId, Host, Json, Message, Tokens,
 };
 use serde_json::Value;
 
+pub(crate) use self::originals::ORIGINAL;
 use self::originals::Originals;
 pub use self::originals::with_originals;
 use crate::HostCompaction;
@@ -20,8 +21,9 @@ use crate::environment::{Environment, retention_variable};
 use crate::internals::Internal;
 use crate::protocol::{Action, Change, DeliverAs, ForkCall, Reply, Target};
 
-/// The protocols whose requests only ask a model. Others, such as Cursor's, run an agent with tools.
-const PLAIN_APIS: [&str; 10] = [
+/// The protocols whose requests only ask a model, and so are safe to send again. Others, such as Cursor's, run
+/// an agent with tools.
+const FORKABLE_APIS: [&str; 10] = [
     "anthropic-messages",
     "azure-openai-responses",
     "bedrock-converse-stream",
@@ -37,7 +39,7 @@ const PLAIN_APIS: [&str; 10] = [
 #[derive(Default)]
 pub(crate) struct Omp {
     missing: Vec<Internal>,
-    /// Whether `follow` has looked for a lost recovery notice, which it does once a session.
+    /// Whether `after_event` has looked for a lost notice of a repaired reply, which it does once a session.
     has_checked_for_repair: bool,
     originals: Originals,
     /// The compaction settings that the person has set.
@@ -97,6 +99,10 @@ impl Driver for Omp {
         self.originals.restore(entries)
     }
 
+    fn original_of(&self, message: &EntryId) -> EntryId {
+        self.originals.record_of(message).unwrap_or(message).clone()
+    }
+
     fn arriving(&mut self, message: &Message) {
         self.arriving = Target::of(message);
     }
@@ -115,8 +121,8 @@ impl Driver for Omp {
                     self.arriving.take().map(|target| Change { target, content: shaped.content, own });
             }
             EngineAction::Rewrite(Edit { target, content: Some(content), own }) => {
-                let change = Change { target: Target::Entry(target.clone()), content, own };
-                reply.actions.push(Action::Rewrite { id: target, change });
+                let change = Change { target: Target::Entry(target), content, own };
+                reply.actions.push(Action::Rewrite { change });
             }
             EngineAction::Queue(message, delivery) => {
                 let deliver_as = match delivery {
@@ -130,7 +136,7 @@ impl Driver for Omp {
         None
     }
 
-    fn follow(&mut self, app: &App, reply: &mut Reply) {
+    fn after_event(&mut self, app: &App, reply: &mut Reply) {
         // The notice that follows a repaired reply waits in oh-my-pi's memory for the next prompt. A restart
         // loses it, so it is queued again when the session opens.
         let is_first_event = !self.has_checked_for_repair;
@@ -149,7 +155,7 @@ impl Driver for Omp {
     }
 
     fn forker(&self, api: &str) -> Option<fn(String) -> ForkCall> {
-        PLAIN_APIS.contains(&api).then_some(|prompt| ForkCall { prompt, addition: None })
+        FORKABLE_APIS.contains(&api).then_some(|prompt| ForkCall { prompt, addition: None })
     }
 }
 

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use crate::protocol::Target;
 
 /// The kind of the record, which the shim writes.
-const ORIGINAL: &str = "om.original";
+pub(crate) const ORIGINAL: &str = "om.original";
 
 /// A branch from oh-my-pi, with each message that we changed as its original and an edit.
 /// A branch from Pi comes back as it is.
@@ -32,6 +32,8 @@ struct Stored {
 
 /// A [`Stored`] record with its original in one piece.
 struct Record {
+    /// The entry that holds it.
+    id: EntryId,
     target: Target,
     original: Content,
     /// What the message became. Absent if it is unchanged, but too long for oh-my-pi to save whole.
@@ -39,12 +41,22 @@ struct Record {
     own: Option<Json>,
 }
 
-/// The records of changes made on arrival, which are stored ahead of their messages. Each waits here for its
-/// message.
+/// Matches a branch's records with their messages, as its entries are read.
 #[derive(Default)]
-pub(crate) struct Originals(HashMap<Target, Record>);
+pub(crate) struct Originals {
+    /// The records of changes made on arrival, which are stored ahead of their messages. Each waits here for
+    /// its message.
+    waiting: HashMap<Target, Record>,
+    /// For each message that was changed, the record that holds its first content.
+    first_records: HashMap<EntryId, EntryId>,
+}
 
 impl Originals {
+    /// The record that holds what `message` was before any change; `None` if it was never changed.
+    pub(crate) fn record_of(&self, message: &EntryId) -> Option<&EntryId> {
+        self.first_records.get(message)
+    }
+
     /// Converts the next entries of a branch as [`with_originals`] does.
     pub(crate) fn restore(&mut self, entries: Vec<Entry>) -> Vec<Entry> {
         let records: Vec<_> = entries.iter().map(record_in).collect();
@@ -64,7 +76,8 @@ impl Originals {
             match (record, &mut entry.body) {
                 // The record of a rewrite becomes the edit. With no `content` it only guards a long text, and
                 // is an edit only if oh-my-pi did cut that text.
-                (Some(Record { target: Target::Entry(target), original, content, own }), body) => {
+                (Some(Record { id, target: Target::Entry(target), original, content, own }), body) => {
+                    self.first_records.entry(target.clone()).or_insert(id);
                     let content =
                         content.or_else(|| saved.remove(&target).filter(|saved| *saved != original));
                     *body = content.map_or(Body::Other, |content| {
@@ -73,7 +86,7 @@ impl Originals {
                 }
                 // The record of a change on arrival waits for its message.
                 (Some(record), body) => {
-                    self.0.insert(record.target.clone(), record);
+                    self.waiting.insert(record.target.clone(), record);
                     *body = Body::Other;
                 }
                 // A message gets its original back. If it was changed on arrival, an edit follows it.
@@ -102,7 +115,7 @@ impl Originals {
     /// If `message` was changed on arrival, puts its original back, and returns the edit that makes the
     /// change.
     fn restore_arrival(&mut self, message: &mut Message, id: &EntryId) -> Option<Edit> {
-        let Record { original, content, own, .. } = self.0.remove(&Target::of(message)?)?;
+        let Record { id: record, original, content, own, .. } = self.waiting.remove(&Target::of(message)?)?;
         if let Role::ToolResult(outcome) = &mut message.role {
             // The record may be for another result: a crash can leave one behind, and some servers use a call
             // id twice. So the text must match, unless oh-my-pi has pruned it since.
@@ -112,6 +125,7 @@ impl Originals {
                 return None;
             }
         }
+        self.first_records.insert(id.clone(), record);
         let stored = std::mem::replace(&mut message.content, original);
         Some(Edit { target: id.clone(), content: Some(stored), own })
     }
@@ -125,5 +139,48 @@ fn record_in(entry: &Entry) -> Option<Record> {
     }
     let Stored { target, original, original_json, content, own } = record.data.read()?;
     let original = original.or_else(|| serde_json::from_str(&well_formed(&original_json.concat())).ok())?;
-    Some(Record { target, original, content, own })
+    Some(Record { id: entry.id.clone(), target, original, content, own })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn record(id: &str, target: Value) -> Value {
+        let data = json!({"target": target, "original": [], "content": [{"type": "text", "text": "shaped"}]});
+        json!({"type": "custom", "id": id, "customType": ORIGINAL, "data": data})
+    }
+
+    fn result(id: &str, text: &str) -> Value {
+        let message =
+            json!({"role": "toolResult", "toolCallId": "c", "content": [{"type": "text", "text": text}]});
+        json!({"type": "message", "id": id, "message": message})
+    }
+
+    #[test]
+    fn a_messages_original_is_in_its_first_record_and_in_no_other_messages() {
+        let lines = [
+            record("on-arrival", json!({"call": "c"})),
+            result("shaped", "shaped"),
+            result("untouched", "same call id"),
+            record("left-by-a-crash", json!({"call": "c"})),
+            result("rewritten", "same call id"),
+            record("first", json!({"entry": "rewritten"})),
+            record("second", json!({"entry": "rewritten"})),
+            record("later", json!({"entry": "shaped"})),
+        ];
+        let entries = lines.map(|line| Entry::from_json(&line.to_string()).unwrap());
+        // One at a time as in a running session, and all at once as on a restart.
+        for batch in [1, entries.len()] {
+            let mut originals = Originals::default();
+            for entries in entries.chunks(batch) {
+                originals.restore(entries.to_vec());
+            }
+            let records = ["shaped", "untouched", "rewritten"]
+                .map(|message| originals.record_of(&message.into()).map(EntryId::as_str));
+            assert_eq!(records, [Some("on-arrival"), None, Some("first")]);
+        }
+    }
 }

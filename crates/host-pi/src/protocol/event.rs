@@ -46,10 +46,11 @@ pub(crate) enum Event {
     Failed,
     RunEnd,
     BeforeCompact {
-        overflow: bool,
+        /// The host's word for why, such as `threshold` or `overflow`. For a command Pi says `manual`, and
+        /// oh-my-pi gives none.
+        #[ts(optional)]
+        reason: Option<String>,
         has_instructions: bool,
-        /// The host's own check asks, not a command.
-        automatic: bool,
         /// The shim started it, because we asked.
         ours: bool,
     },

@@ -6,9 +6,13 @@ mod reply;
 pub(crate) use event::{Event, Start};
 pub(crate) use reply::{
     Action, Addition, Change, CommandInfo, CompactionAnswer, CompactionResult, Completion, DeliverAs,
-    Description, ForkCall, ModelCall, ModelRef, Recalled, Reply, Target,
+    Description, ForkCall, HostRequest, ModelCall, ModelRef, Recalled, Reply, Shortcut, Target,
 };
+use serde_json::json;
 use ts_rs::{Config, TS, TypeVisitor};
+
+use crate::host_settings::OMP_COMPACTION_KEYS;
+use crate::omp::ORIGINAL;
 
 const HEADER: &str = r#"// Generated from the Rust types in crates/host-pi by `npm run -s protocol > extension/protocol.ts`.
 import type { Context, ThinkingLevel, Usage } from "@earendil-works/pi-ai";
@@ -23,6 +27,8 @@ pub fn typescript() -> String {
     declarations.visit::<Reply>();
     declarations.visit::<ModelCall>();
     let Declarations(mut sorted) = declarations;
+    sorted.push(format!("const OMP_COMPACTION_KEYS = {};", json!(OMP_COMPACTION_KEYS)));
+    sorted.push(format!("const ORIGINAL = {};", json!(ORIGINAL)));
     sorted.sort();
     sorted.iter().fold(HEADER.into(), |text, declaration| format!("{text}\nexport {declaration}\n"))
 }

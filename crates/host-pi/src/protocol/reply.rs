@@ -19,7 +19,7 @@ pub(crate) struct Reply {
     pub(crate) worker_models: Vec<ModelRef>,
     /// For `unrecognised`: it was a command of ours, and is not for the model.
     pub(crate) handled: bool,
-    /// For `prompt` and `working`: what the system prompt should hold.
+    /// For `prompt` and `working`: the text to add to the system prompt.
     pub(crate) hint: Option<String>,
     /// For `context`: by `provider/id`, the time up to which that model's replies are sent without their
     /// thinking.
@@ -79,8 +79,11 @@ pub(crate) enum Action {
     /// Send one request beside the agent's work, and report with `answered`.
     Ask {
         model: ModelRef,
-        #[ts(type = "Context & { maxTokens: number }")]
-        request: Value,
+        request: HostRequest,
+        /// When to give it up.
+        timeout_ms: u32,
+        /// How long a closing session waits for the answer.
+        closing_grace_ms: u32,
     },
     /// Have the host start a compaction, and wait for it.
     Compact,
@@ -91,8 +94,6 @@ pub(crate) enum Action {
     },
     /// Change a message that oh-my-pi has stored.
     Rewrite {
-        #[ts(type = "string")]
-        id: EntryId,
         change: Change,
     },
     /// Queue a hidden message in oh-my-pi.
@@ -128,7 +129,16 @@ pub(crate) struct Description {
     pub(crate) commands: Vec<CommandInfo>,
     #[ts(type = "{ name: string; description: string; parameters: object }")]
     pub(crate) tool: Value,
-    pub(crate) shortcut: Option<String>,
+    pub(crate) shortcut: Option<Shortcut>,
+}
+
+/// A key that runs a command.
+#[derive(Debug, Serialize, TS)]
+pub(crate) struct Shortcut {
+    pub(crate) key: String,
+    pub(crate) description: &'static str,
+    pub(crate) command: &'static str,
+    pub(crate) args: &'static str,
 }
 
 #[derive(Debug, Serialize, TS)]
@@ -148,7 +158,8 @@ pub(crate) struct Completion {
 pub(crate) struct Recalled {
     pub(crate) text: String,
     pub(crate) is_error: bool,
-    /// To send after the text: the block at this index of this entry's content.
+    /// To send after the text: the block at this index in this entry, which is a message or an
+    /// `om.original` record.
     #[ts(type = "{ entry: string; block: number }[]")]
     pub(crate) images: Vec<ImageRef>,
 }
@@ -184,7 +195,7 @@ pub(crate) struct CompactionResult {
 /// Our change to a message in oh-my-pi. The shim stores it with the message's own content, as `original`.
 #[derive(Debug, Serialize, TS)]
 pub(crate) struct Change {
-    #[ts(type = "object")]
+    #[ts(type = "{ entry?: string; call?: string; reply?: string }")]
     pub(crate) target: Target,
     /// A `kept` block stands for the message's own block at that index.
     #[ts(type = "{ type: string; index?: number }[]")]
@@ -221,8 +232,17 @@ impl Target {
 #[derive(Debug, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub(crate) enum ModelCall {
-    Complete(#[ts(type = "Context & { maxTokens: number }")] Value),
+    Complete(HostRequest),
     Fork(ForkCall),
+}
+
+/// A request of our own, as the arguments that pi-ai, the hosts' model library, takes.
+#[derive(Debug, Serialize, TS)]
+pub(crate) struct HostRequest {
+    #[ts(type = "Context")]
+    pub(crate) context: Value,
+    #[ts(type = "object")]
+    pub(crate) options: Value,
 }
 
 /// The agent's kept request again, with one more message.

@@ -24,7 +24,8 @@ pub struct Command {
     run: fn(&mut App, &str, Timestamp) -> Result<String, String>,
 }
 
-const ALL: &[Command] = &[
+/// The commands for a host to register.
+pub const COMMANDS: &[Command] = &[
     Command {
         name: "throughline",
         description: "Throughline: what is going on, memory, recall, compaction and the doctor",
@@ -75,11 +76,6 @@ const ALL: &[Command] = &[
     },
 ];
 
-/// The commands for a host to register.
-pub fn commands() -> &'static [Command] {
-    ALL
-}
-
 /// The arguments of the command `name` that start with `prefix`. There are none if `prefix` is a whole
 /// argument already, so that Enter runs the command.
 pub fn completions(name: &str, prefix: &str) -> Vec<&'static str> {
@@ -92,7 +88,7 @@ pub fn completions(name: &str, prefix: &str) -> Vec<&'static str> {
 }
 
 fn find(name: &str) -> Option<&'static Command> {
-    ALL.iter().find(|command| command.name == name)
+    COMMANDS.iter().find(|command| command.name == name)
 }
 
 impl App {
