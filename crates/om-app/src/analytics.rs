@@ -10,7 +10,8 @@ pub(crate) struct Analytics {
     pub(crate) recorder: Option<Recorder>,
     /// The status line and the overlay are on.
     pub(crate) dashboard: bool,
-    /// How many of the branch's savings have been recorded; `None` until the first report on this branch.
+    /// How many of the branch's savings have been recorded; `None` until the first report on this branch, which
+    /// skips those that the branch holds by then.
     pub(crate) reported: Option<usize>,
     /// What the host's status line shows.
     pub(crate) status: Option<String>,
@@ -33,12 +34,6 @@ impl Analytics {
             }));
         }
         enabled
-    }
-
-    /// Makes the next report skip the savings that the branch holds by then, which were recorded when they
-    /// happened.
-    pub(crate) fn skip_history(&mut self) {
-        self.reported = None;
     }
 
     pub(crate) fn close(&mut self) {

@@ -89,7 +89,7 @@ impl App {
     pub fn close(&mut self, now: Timestamp) {
         self.is_open = false;
         self.project = ProjectState::default();
-        self.report(now);
+        self.report_savings(now);
         self.analytics.close();
         self.engine.clear();
     }
@@ -104,10 +104,22 @@ impl App {
         &self.places
     }
 
+    /// Takes a sentence for each feature that this version of the host cannot support, and warns once. The
+    /// doctor lists them.
+    pub fn set_host_limits(&mut self, limits: Vec<String>) {
+        if !limits.is_empty() {
+            let host = self.places.host.name;
+            self.outbox.warn_once(&format!(
+                "parts of it are off in this version of {host}. /throughline doctor names them."
+            ));
+        }
+        self.engine.host.limits = limits;
+    }
+
     /// Forgets the branch, before another is appended from its root.
     pub fn leave_branch(&mut self) {
         self.engine.clear();
-        self.analytics.skip_history();
+        self.analytics.reported = None;
         self.project.leave_branch();
     }
 
@@ -137,7 +149,7 @@ impl App {
     pub fn take_actions(&mut self, now: Timestamp) -> Vec<Action> {
         if self.is_active() {
             self.follow_project(now);
-            self.report(now);
+            self.report_savings(now);
             for notice in self.engine.take_notices() {
                 self.outbox.notify(notice);
             }

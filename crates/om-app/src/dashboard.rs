@@ -6,7 +6,7 @@ use om_engine::{Notice, Saving, SavingKind, Savings, Tokens};
 use pcn_analytics::Unavailable;
 
 use crate::frequency::CHOICES;
-use crate::{App, Palette, story, words};
+use crate::{App, Palette, compactions, words};
 
 /// How many of the latest savings the overlay is given. It shows those that fit.
 const RECENT: usize = 12;
@@ -54,8 +54,8 @@ impl App {
             is_chosen: choice.is_in_force(&self.engine),
         });
         Dashboard {
-            outlook: story::outlook(&status),
-            last_compaction: story::last_compaction(&self.engine, now),
+            outlook: compactions::outlook(&status),
+            last_compaction: compactions::latest(&self.engine, now),
             choices: choices.collect(),
             context: status.context,
             window: Some(self.engine.model.window).filter(|window| *window > Tokens::ZERO),

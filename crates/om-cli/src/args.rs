@@ -1,6 +1,5 @@
 //! The command line.
 
-use std::fmt;
 use std::path::PathBuf;
 
 use clap::{Parser, Subcommand, ValueEnum, ValueHint};
@@ -32,6 +31,7 @@ Examples:
 
 Exit codes: 0 done, 1 failed or found a problem, 2 bad usage, 3 some files were skipped";
 
+// The options that say which host and project a command is about. A doc comment would become the help's title.
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = GLOBAL)]
 pub struct Place {
@@ -67,20 +67,7 @@ pub enum Command {
         full: bool,
     },
     /// Bring back original text by id or handle, or search the project's sessions
-    Recall {
-        /// An id, a handle, a range ID..ID, or words to search for
-        #[arg(required = true, value_name = "ID|WORDS")]
-        words: Vec<String>,
-        /// A session's file or id, or a folder for its latest [default: the project's latest]
-        #[arg(long, short, value_name = "SESSION")]
-        session: Option<PathBuf>,
-        /// Search only this id, handle or range
-        #[arg(long, value_name = "ID")]
-        within: Option<String>,
-        /// Which page of a long answer
-        #[arg(long, value_name = "N", default_value = "1")]
-        page: std::num::NonZeroUsize,
-    },
+    Recall(RecallArgs),
     /// Show what Throughline has kept out and saved in this project
     Stats,
     /// Check the settings, the analytics store and a session
@@ -96,6 +83,22 @@ pub enum Command {
     Sample,
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
+}
+
+#[derive(clap::Args)]
+pub struct RecallArgs {
+    /// An id, a handle, a range ID..ID, or words to search for
+    #[arg(required = true, value_name = "ID|WORDS")]
+    pub words: Vec<String>,
+    /// A session's file or id, or a folder for its latest [default: the project's latest]
+    #[arg(long, short, value_name = "SESSION")]
+    pub session: Option<PathBuf>,
+    /// Search only this id, handle or range
+    #[arg(long, value_name = "ID")]
+    pub within: Option<String>,
+    /// Which page of a long answer
+    #[arg(long, value_name = "N", default_value = "1")]
+    pub page: std::num::NonZeroUsize,
 }
 
 #[derive(clap::Args)]
@@ -143,16 +146,9 @@ const WINDOWS: std::ops::RangeInclusive<f64> = 8e3..=1e8;
 const HIGHEST_PRICE: f64 = 1e6;
 
 /// A mistake on the command line that only shows once files have been read.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 pub struct BadUsage(pub String);
-
-impl fmt::Display for BadUsage {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for BadUsage {}
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
     let (key, value) = text.split_once('=').ok_or("expected KEY=VALUE")?;

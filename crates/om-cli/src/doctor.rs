@@ -27,8 +27,7 @@ pub fn run(session: Option<&Path>, all: bool, place: &Place, json: bool) -> Resu
     let session_problems = path.map(|path| load(path, &mut engine)).unwrap_or_default();
 
     let mut checkup = Checkup::of(places, &loaded, &engine, None);
-    let (history, memory) = located.project(path);
-    checkup.add_project(history.as_ref(), memory.as_ref());
+    checkup.add_project(&located.project(path));
     let Checkup { mut facts, problems } = checkup;
     let none = || format!("none in {}", sessions.display());
     facts.push(("Session", path.map_or_else(none, |path| path.display().to_string())));

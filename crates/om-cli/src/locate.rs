@@ -8,8 +8,8 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 use host_pi::{HostKind, host_file};
-use om_app::Places;
-use om_project::{History, LIMITS, Memory, Project};
+use om_app::{Places, ProjectStores};
+use om_project::Project;
 use om_session::Header;
 use walkdir::WalkDir;
 
@@ -75,17 +75,14 @@ impl Located {
     }
 
     /// The earlier sessions and the memory of the project that `session` ran in, or else of this one.
-    /// A part that is switched off is absent.
-    pub fn project(&self, session: Option<&Path>) -> (Option<History>, Option<Memory>) {
-        let Some(home) = env::home_dir() else { return (None, None) };
+    pub fn project(&self, session: Option<&Path>) -> ProjectStores {
+        let Some(home) = env::home_dir() else { return ProjectStores::default() };
         // A pipe can be read only once, and the caller still has to read it.
         let session = session.filter(|path| path.is_file());
         let Header { id, cwd } = session.and_then(read::header).unwrap_or_default();
         let project = Project::at(if cwd.is_empty() { &self.places.project } else { cwd.as_ref() }, &home);
-        let settings = self.places.load_settings().settings.memory;
-        let store = self.host.session_store(&self.places.agent_dir, session);
-        let memory = settings.project_memory.then(|| Memory::of(&project));
-        (settings.search_earlier_sessions.then(|| History::new(project, store, &id, LIMITS)), memory)
+        let sessions = self.host.session_store(&self.places.agent_dir, session);
+        ProjectStores::new(&project, sessions, &id, &self.places.load_settings().settings)
     }
 
     /// A key that is greater for the host that is more likely meant: when it last wrote a session of this

@@ -44,9 +44,7 @@ fn run(args: &Args) -> Result<Output> {
     match command {
         Command::Replay(options) => replay::run(options, place, *json),
         Command::Memory { session, full } => memory::show(session.as_deref(), *full, place, *json),
-        Command::Recall { words, session, within, page } => {
-            memory::recall(&words.join(" "), within.as_deref(), *page, session.as_deref(), place, *json)
-        }
+        Command::Recall(options) => memory::recall(options, place, *json),
         Command::Stats => stats::run(place, *json),
         Command::Doctor { session, all } => doctor::run(session.as_deref(), *all, place, *json),
         Command::Sample => Ok(Output::text(sample::session())),

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::{autocompact, doctor, memory, pcn};
 use crate::frequency::CHOICES;
 use crate::words::{table, usage};
-use crate::{App, project, story};
+use crate::{App, compactions, project};
 
 struct Subcommand {
     name: &'static str,
@@ -82,8 +82,8 @@ fn list_memory(app: &mut App, arguments: &str, now: Timestamp) -> Result<String,
 }
 
 fn status(app: &mut App, _: &str, now: Timestamp) -> Result<String, String> {
-    let mut text = story::outlook(&app.engine.status(now));
-    if let Some(last) = story::last_compaction(&app.engine, now) {
+    let mut text = compactions::outlook(&app.engine.status(now));
+    if let Some(last) = compactions::latest(&app.engine, now) {
         let title = format!("Last compaction ({})", last.reason);
         text = format!("{text}\n\n{}", table(&title, &[("Cut", last.cut), ("Kept", last.kept)]));
     }

@@ -26,7 +26,7 @@ pub(crate) fn recall(app: &mut App, arguments: &str, _: Timestamp) -> Result<Str
 
 /// `/throughline remember`.
 pub(crate) fn remember(app: &mut App, text: &str, now: Timestamp) -> Result<String, String> {
-    let memory = app.project.memory.as_ref().ok_or(SWITCHED_OFF)?;
+    let memory = app.project.stores.memory.as_ref().ok_or(SWITCHED_OFF)?;
     if text.is_empty() {
         return Err("Usage: /throughline remember TEXT".into());
     }
@@ -40,7 +40,7 @@ pub(crate) fn remember(app: &mut App, text: &str, now: Timestamp) -> Result<Stri
 /// Removes the item of project memory with this id, and takes it out of what this session is told. Returns
 /// the command's answer; `None` if there is no such item, or the memory is off or cannot be read.
 pub(crate) fn forget(app: &mut App, id: &str) -> Option<Result<String, String>> {
-    let memory = app.project.memory.as_ref().filter(|memory| memory.items().is_ok())?;
+    let memory = app.project.stores.memory.as_ref().filter(|memory| memory.items().is_ok())?;
     let item = match memory.remove(id) {
         Ok(item) => item,
         Err(MemoryError::Unknown(_)) => return None,
@@ -59,7 +59,7 @@ pub(crate) fn forget(app: &mut App, id: &str) -> Option<Result<String, String>> 
 
 /// The project's part of `/throughline memory`.
 pub(crate) fn list(app: &App) -> String {
-    app.project.memory.as_ref().map_or_else(|| SWITCHED_OFF.into(), memory_text)
+    app.project.stores.memory.as_ref().map_or_else(|| SWITCHED_OFF.into(), memory_text)
 }
 
 /// For the person to read: each item with its id, its date and its source, and where the file is.

@@ -3,14 +3,20 @@
 use om_display::counted;
 use om_project::{Briefing, History, IndexStatus, LIMITS, Memory, SESSION_TOKENS};
 
+use super::stores::ProjectStores;
 use crate::{App, Checkup};
 
 impl Checkup {
-    /// Adds what it finds of a project's history and memory. An absent one is switched off.
-    pub fn add_project(&mut self, history: Option<&History>, memory: Option<&Memory>) {
-        let history = history
+    /// Adds what it finds of a project's history and memory.
+    pub fn add_project(&mut self, stores: &ProjectStores) {
+        let history = stores
+            .history
+            .as_ref()
             .map_or("off (searchEarlierSessions: false)".into(), |history| self.check_history(history));
-        let memory = memory.map_or("off (projectMemory: false)".into(), |memory| self.check_memory(memory));
+        let memory = stores
+            .memory
+            .as_ref()
+            .map_or("off (projectMemory: false)".into(), |memory| self.check_memory(memory));
         self.facts.extend([("Earlier sessions", history), ("Project memory", memory)]);
     }
 
@@ -60,7 +66,7 @@ impl Checkup {
 
 impl App {
     pub(crate) fn check_project(&self, checkup: &mut Checkup) {
-        checkup.add_project(self.project.history.as_ref(), self.project.memory.as_ref());
+        checkup.add_project(&self.project.stores);
         checkup
             .problems
             .extend(self.project.rules.last_error.iter().map(|error| ("Worker", format!("rules: {error}"))));

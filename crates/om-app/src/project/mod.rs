@@ -4,18 +4,20 @@ pub(crate) mod commands;
 mod findings;
 mod rules;
 mod state;
+mod stores;
 
 use std::path::Path;
 
 use jiff::Timestamp;
 use om_display::counted;
 use om_engine::{ModelInfo, Notice, Query, RecallError};
-use om_project::{Asker, Briefing, History, LIMITS, Memory, Project, RuleFinder, SessionStore};
+use om_project::{Asker, Briefing, Project, RuleFinder, SessionStore};
 use om_recall::{Page, Reader};
 
 pub use self::commands::memory_text;
 pub(crate) use self::state::ProjectState;
 use self::state::Rules;
+pub use self::stores::ProjectStores;
 use crate::App;
 
 impl App {
@@ -23,21 +25,18 @@ impl App {
     /// `home` is the person's home folder. Without this call, nothing outlives the session.
     pub fn open_project(&mut self, home: &Path, store: SessionStore, now: Timestamp) {
         let session = &self.session;
-        let settings = &self.engine.settings().memory;
         let project = Project::at(&session.project, home);
-        let mut history = settings
-            .search_earlier_sessions
-            .then(|| History::new(project.clone(), store, &session.id, LIMITS));
-        if let Some(history) = history.as_mut().filter(|_| !session.subagent) {
+        let mut stores = ProjectStores::new(&project, store, &session.id, self.engine.settings());
+        if session.subagent {
+            // Its prompts are its parent's words, and the parent has been told the project's memory.
+            stores.memory = None;
+        } else if let Some(history) = &mut stores.history {
             history.index_in_background();
         }
-        // A subagent's prompts are its parent's words, and the parent has been told the project's memory.
-        let memory = (settings.project_memory && !session.subagent).then(|| Memory::of(&project));
         // A session that is not stored should leave nothing behind.
-        let file = session.file.as_ref().filter(|_| memory.is_some());
+        let file = session.file.as_ref().filter(|_| stores.memory.is_some());
         let rules = Rules::new(file.map(|file| RuleFinder::new(&project, &session.id, file.into(), now)));
-        self.project =
-            ProjectState { project: Some(project), history, memory, rules, ..ProjectState::default() };
+        self.project = ProjectState { project: Some(project), stores, rules, ..ProjectState::default() };
     }
 
     /// The answer to the agent's call of `recall`. The host sends the page's images after its text.
@@ -49,13 +48,7 @@ impl App {
     /// One page of what `query` asks for: from this session, and from earlier ones unless their search is
     /// off.
     fn recall_for(&mut self, query: &Query, asker: Asker) -> Result<Page, RecallError> {
-        let ProjectState { history, recall, .. } = &mut self.project;
-        let engine = &self.engine;
-        let found = match history {
-            Some(history) => history.find(recall, (engine.branch(), engine.ledger()), query, asker),
-            None => recall.find(engine.branch(), engine.ledger(), query, asker.reader),
-        };
-        found?.page(query.page, engine.recall_page_size())
+        self.project.stores.find(&self.engine, query, asker)?.page(query.page, self.engine.recall_page_size())
     }
 
     /// Takes note of a model that the host knows. If it is local, its sessions are kept from hosted ones.
@@ -74,7 +67,7 @@ impl App {
     /// What the system prompt should hold of the project's memory, the same in every request. Before a
     /// session's first request, it is read from the file and stored on the branch.
     pub(crate) fn project_memory(&mut self) -> Option<String> {
-        let memory = self.project.memory.as_ref()?;
+        let memory = self.project.stores.memory.as_ref()?;
         let branch = self.engine.branch();
         let stored = Briefing::on(branch);
         // Once a request has been sent, the system prompt must not gain anything.

@@ -1,22 +1,22 @@
 use om_engine::{JobModel, Pos, Prices};
-use om_project::{History, Memory, Project, RuleFinder};
+use om_project::{Project, RuleFinder};
 use om_recall::Recall;
 
-/// The open session's project. A part that is switched off is absent.
+use super::stores::ProjectStores;
+
+/// The open session's project.
 #[derive(Default)]
 pub(crate) struct ProjectState {
     pub(super) project: Option<Project>,
-    pub(super) history: Option<History>,
-    pub(super) memory: Option<Memory>,
+    pub(super) stores: ProjectStores,
     pub(super) rules: Rules,
-    pub(super) recall: Recall,
     /// The provider and id of the model that was last noted as local.
     pub(super) noted_local: (String, String),
 }
 
 impl ProjectState {
     pub(crate) fn leave_branch(&mut self) {
-        self.recall = Recall::default();
+        self.stores.recall = Recall::default();
         self.rules.leave_branch();
     }
 }

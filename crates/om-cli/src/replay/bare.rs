@@ -10,6 +10,7 @@ use super::rereads::{Shown, texts_in};
 use super::script::{Script, Step};
 use super::terms::Terms;
 
+/// Sends the recorded messages unchanged, and compacts only as the host itself would.
 pub struct Bare<'a> {
     pub provider: Provider,
     host: BareHost,

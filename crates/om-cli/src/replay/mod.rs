@@ -15,7 +15,6 @@ mod settings;
 mod terms;
 mod text;
 
-use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -72,8 +71,7 @@ fn replay_all(paths: &[PathBuf], terms: &Terms) -> (Vec<Replay>, Vec<SkippedFile
         let bytes = size(path) as f64;
         let progress = |share: f64| bar.inc((bytes * share) as u64);
         let work = || replay(Some(name.clone()), read::text(path)?, terms, &progress);
-        let outcome =
-            panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(anyhow!("internal error")));
+        let outcome = om_app::contain("replay", work).unwrap_or_else(|_| Err(anyhow!("internal error")));
         outcome.map_err(|error| SkippedFile { file: name, cause: format!("{error:#}") })
     };
     // A single file is replayed without the thread pool, each of whose threads reserves memory.

@@ -19,6 +19,7 @@ use super::terms::Terms;
 /// For sizing the filler that stands for the host's summary.
 const BYTES_PER_TOKEN: usize = 4;
 
+/// Sends the recorded messages through the engine, with [`StandIn`] as the workers' model.
 pub struct Ours {
     pub provider: Provider,
     pub compactions: Vec<Compacted>,
@@ -28,7 +29,7 @@ pub struct Ours {
     calibration: Calibration,
     /// The system prompt and tools, ours included.
     system: Tokens,
-    /// The last request.
+    /// What the last request held, to tell how much of the next is cached.
     sent: Vec<Piece>,
     /// Set while the engine has yet to hear that the latest turn is over.
     turn_ended_at: Option<Timestamp>,
@@ -117,7 +118,7 @@ impl Ours {
         self.branch().len() - 1
     }
 
-    /// All that happens ahead of a request.
+    /// Does what comes before a request: the turn's end, the workers, and the host's own size check.
     fn prepare(&mut self, now: Timestamp) {
         self.end_turn();
         self.note_new_entries();

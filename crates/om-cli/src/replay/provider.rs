@@ -1,4 +1,4 @@
-//! A provider with a prompt cache, which keeps one side's account.
+//! A simulated provider with a prompt cache. It adds up what one side of the comparison is charged.
 
 use jiff::SignedDuration;
 use om_engine::{Prices, Timestamp, Tokens, Usage};

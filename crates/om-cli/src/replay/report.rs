@@ -1,7 +1,5 @@
 //! What a replay found. Its JSON is this, serialised.
 
-use std::fmt;
-
 use foldhash::HashMap;
 use om_display::{counted, dollars, percent};
 use om_engine::{EntryId, Reason, Timestamp, Tokens};
@@ -19,9 +17,9 @@ const CAUSE_BYTES: usize = 400;
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Report {
-    /// The replay's terms, for the JSON.
+    /// The prices, window and settings that were assumed, for the JSON.
     assumed: Value,
-    /// The terms in words, each with its subject, for the text and the page.
+    /// The same in words, each with its subject, for the text and the page.
     #[serde(skip)]
     pub assumptions: Vec<(&'static str, String)>,
     pub totals: Totals,
@@ -88,7 +86,8 @@ pub struct Compacted {
     pub after: Tokens,
 }
 
-#[derive(Serialize)]
+#[derive(Debug, Serialize, thiserror::Error)]
+#[error("{file}: {}", om_text::one_line(.cause, CAUSE_BYTES))]
 pub struct SkippedFile {
     pub file: String,
     pub cause: String,
@@ -103,7 +102,7 @@ pub struct Totals {
     pub output: f64,
     pub bare: Side,
     pub throughline: Side,
-    /// Our input and helpers over the bare host's. The output is left out, as nothing changes it.
+    /// Our input and helpers, divided by the bare host's. The output is left out, as nothing changes it.
     pub bill_ratio: Option<f64>,
 }
 
@@ -160,34 +159,29 @@ impl Report {
     pub fn notes(&self) -> Vec<String> {
         let Totals { recorded, bare, throughline, .. } = &self.totals;
         let inherited: usize = self.sessions.iter().map(|session| session.inherited).sum();
-        let notes = [
-            (throughline.compactions > 0).then(|| {
-                "The recorded agent does not react. A real one may read more again after a compaction, and save less.".into()
-            }),
-            recorded.map(|cost| {
-                format!(
-                    "As recorded: {}, at the prices of the models that were used.",
-                    dollars(cost)
-                )
-            }),
-            (inherited > 0)
-                .then(|| format!("Counted once: {} that forks share.", counted(inherited as u64, "request"))),
-            (bare.overflows + throughline.overflows > 0).then(|| {
-                format!(
-                    "Over the window, but priced all the same: {} of the bare host's, and {} with \
-                     Throughline.",
-                    counted(bare.overflows, "request"),
-                    throughline.overflows,
-                )
-            }),
-            (!self.skipped_files.is_empty()).then(|| {
-                format!(
-                    "Left out: {} that could not be read.",
-                    counted(self.skipped_files.len() as u64, "file")
-                )
-            }),
-        ];
-        notes.into_iter().flatten().collect()
+        let mut notes = Vec::new();
+        if throughline.compactions > 0 {
+            let note = "The recorded agent does not react. A real one may read more again after a compaction, and save less.";
+            notes.push(note.into());
+        }
+        if let Some(cost) = recorded.map(dollars) {
+            notes.push(format!("As recorded: {cost}, at the prices of the models that were used."));
+        }
+        if inherited > 0 {
+            notes.push(format!("Counted once: {} that forks share.", counted(inherited as u64, "request")));
+        }
+        if bare.overflows + throughline.overflows > 0 {
+            notes.push(format!(
+                "Over the window, but priced all the same: {} of the bare host's, and {} with Throughline.",
+                counted(bare.overflows, "request"),
+                throughline.overflows,
+            ));
+        }
+        if !self.skipped_files.is_empty() {
+            let files = counted(self.skipped_files.len() as u64, "file");
+            notes.push(format!("Left out: {files} that could not be read."));
+        }
+        notes
     }
 }
 
@@ -295,12 +289,6 @@ impl Side {
             mean_context: Tokens(contexts.0 / count.max(1) as u64),
             ..side
         }
-    }
-}
-
-impl fmt::Display for SkippedFile {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.file, om_text::one_line(&self.cause, CAUSE_BYTES))
     }
 }
 

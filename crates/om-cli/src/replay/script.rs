@@ -15,7 +15,7 @@ const TITLE_BYTES: usize = 200;
 
 pub struct Script {
     recording: Branch,
-    /// Between our counts and the recorded provider's.
+    /// Converts our token counts to the recorded provider's.
     pub calibration: Calibration,
     /// The system prompt and tools: what the first request held beside its messages.
     pub system: Tokens,

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Error, Result, bail, ensure};
 use host_pi::HostCompaction;
 use om_engine::ModelInfo;
 use om_settings::{Loaded, Settings, Source, Sources, load};
@@ -102,7 +102,7 @@ fn substitute_file(sources: &mut Sources, path: &Path) -> Result<()> {
     // The extension decides between YAML and JSON, and is matched in lower case.
     let name = path.with_extension(path.extension().unwrap_or_default().to_ascii_lowercase());
     let source = Source { name: name.display().to_string(), text: om_app::read_settings(path)? };
-    let content = source.document().map_err(|cause| anyhow!(cause))?;
+    let content = source.document().map_err(Error::msg)?;
     let has = |key: &String| !content[key.split('.').next().unwrap_or_default()].is_null();
     let Some(kind) = keys().iter().find(|key| has(key)).map(|key| FileKind::of(key)) else {
         terminal::warn(&format!("{}: it holds no setting that a replay uses", source.name));
@@ -119,26 +119,15 @@ fn substitute_file(sources: &mut Sources, path: &Path) -> Result<()> {
 /// `key`. Memory's keys may be given without their prefix.
 fn set(sources: &mut Sources, key: &str, value: &str) -> Result<()> {
     let keys = keys();
-    let Some(key) = keys
-        .iter()
-        .find(|known| *known == key)
-        .or_else(|| keys.iter().find(|known| **known == format!("{MEMORY}.{key}")))
+    let Some(key) = [key.to_owned(), format!("{MEMORY}.{key}")].into_iter().find(|key| keys.contains(key))
     else {
         let last = key.rsplit('.').next().unwrap_or(key).to_lowercase();
-        let alike: Vec<_> = keys
-            .iter()
-            .filter(|known| known.to_lowercase().contains(&last))
-            .take(MAX_SUGGESTIONS)
-            .cloned()
-            .collect();
-        if alike.is_empty() {
-            bail!("no such setting; `throughline doctor --all` lists them");
-        }
+        let alike = keys.into_iter().filter(|known| known.to_lowercase().contains(&last));
+        let alike: Vec<_> = alike.take(MAX_SUGGESTIONS).collect();
+        ensure!(!alike.is_empty(), "no such setting; `throughline doctor --all` lists them");
         bail!("no such setting; did you mean {}?", alike.join(" or "));
     };
-    let value = Source { name: "value.yaml".into(), text: value.into() }
-        .document()
-        .map_err(|cause| anyhow!(cause))?;
+    let value = Source { name: "value.yaml".into(), text: value.into() }.document().map_err(Error::msg)?;
     ensure!(!value.is_null(), "expected a value");
     // Loading checks our own keys, but not the host's.
     if key == "compaction.enabled" {
@@ -147,10 +136,10 @@ fn set(sources: &mut Sources, key: &str, value: &str) -> Result<()> {
         ensure!(value.is_u64(), "expected a whole number");
     }
     // If the value now comes from an environment variable, that would override the file, so it is removed.
-    let variable = load(sources).values.into_iter().find(|value| value.key == *key).map(|value| value.origin);
+    let variable = load(sources).values.into_iter().find(|value| value.key == key).map(|value| value.origin);
     sources.env.remove(&variable.unwrap_or_default());
 
-    let slot = FileKind::of(key).slot(sources);
+    let slot = FileKind::of(&key).slot(sources);
     let mut content = document(slot);
     let mut level = &mut content;
     for name in key.split('.') {

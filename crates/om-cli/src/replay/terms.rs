@@ -10,6 +10,7 @@ use crate::args::ReplayArgs;
 pub struct Terms {
     pub model: ModelInfo,
     pub cache_lifetime: SignedDuration,
+    /// When the host compacts by itself, and how much it keeps.
     pub host: HostRule,
     worker_prices: Option<Prices>,
     chosen: Chosen,

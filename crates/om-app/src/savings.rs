@@ -8,19 +8,8 @@ use serde_json::json;
 use crate::{Action, App, words};
 
 impl App {
-    /// Says what is off because of this version of the host. The status and the doctor repeat it.
-    pub fn set_host_limits(&mut self, limits: Vec<String>) {
-        if !limits.is_empty() {
-            let host = self.places.host.name;
-            self.outbox.warn_once(&format!(
-                "parts of it are off in this version of {host}. /throughline doctor names them."
-            ));
-        }
-        self.engine.host.limits = limits;
-    }
-
     /// Records the savings that are new since the last call, and updates the status line if it has changed.
-    pub(crate) fn report(&mut self, now: Timestamp) {
+    pub(crate) fn report_savings(&mut self, now: Timestamp) {
         // A saving is recorded only once, with its price, so none is until the model is known.
         if self.engine.model.id.is_empty() {
             return;

@@ -1,4 +1,4 @@
-//! What is going on, for someone who has read no manual.
+//! The next compaction and the latest one, in words for someone who has read no manual.
 
 use om_display::{LastCompaction, counted};
 use om_engine::{Branch, CompactionNote, Engine, Pos, Status, Timestamp, Tokens};
@@ -19,7 +19,7 @@ pub(crate) fn outlook(status: &Status) -> String {
 }
 
 /// What the latest compaction on the branch cut and kept.
-pub(crate) fn last_compaction(engine: &Engine, now: Timestamp) -> Option<LastCompaction> {
+pub(crate) fn latest(engine: &Engine, now: Timestamp) -> Option<LastCompaction> {
     let branch = engine.branch();
     let (pos, compaction) = branch.compactions().next_back()?;
     let (_, first_cut) = branch.view_before(pos);
