@@ -1,7 +1,11 @@
 // Sends events to the addon with the session's new entries, and carries out the actions that come back.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Api, Model } from "@earendil-works/pi-ai";
-import type { ExtensionContext, SessionBeforeCompactEvent } from "@earendil-works/pi-coding-agent";
+import {
+  copyToClipboard,
+  type ExtensionContext,
+  type SessionBeforeCompactEvent,
+} from "@earendil-works/pi-coding-agent";
 import type { Native } from "./addon.ts";
 import { openDashboard } from "./dashboard.ts";
 import type { Fork, Host } from "./host.ts";
@@ -161,7 +165,7 @@ export class Bridge {
       case "status":
         return ctx.ui.setStatus("pcn", action.text ?? undefined);
       case "copy":
-        if (ctx.mode === "tui") this.#host.copy(action.text).catch(() => {});
+        if (ctx.mode === "tui") copyToClipboard(action.text).catch(() => {});
         return;
       case "runJob":
         return this.#runJob(ctx, action);

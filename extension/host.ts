@@ -10,7 +10,6 @@ export interface Host {
   perform(action: Action, ctx: ExtensionContext): void;
   compact(ctx: ExtensionContext): Promise<unknown>;
   complete(ctx: ExtensionContext, model: Model<Api>, request: Context, options: object): Promise<object>;
-  copy(text: string): Promise<unknown>;
   /** Sees each stored entry as it goes to the addon. */
   sending?(entry: SessionEntry): void;
 }

@@ -1,6 +1,6 @@
 // What is particular to oh-my-pi. Each internal is used only if it was found.
 import { isContextOverflow } from "@earendil-works/pi-ai";
-import { copyToClipboard, type ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import * as core from "@oh-my-pi/pi-agent-core";
 import { streamSimple } from "@oh-my-pi/pi-ai";
 import type { ExtensionAPI, ExtensionContext as OmpContext } from "@oh-my-pi/pi-coding-agent";
@@ -50,7 +50,6 @@ export function connect(omp: ExtensionAPI, addon: Addon): Bridge {
     compact: async (ctx) => (internals.with("screen") ?? ctx).compact(),
     complete: (_ctx, model, request, options) =>
       complete(stream, ctx, model as never, { ...request, messages: mask(request.messages) }, options),
-    copy: copyToClipboard,
     sending: (entry) => originals.note(entry),
   };
   const bridge = new Bridge(host, new addon.Extension("omp", omp.pi.getAgentDir()));

@@ -1,6 +1,6 @@
 // What is particular to Pi.
 import { isContextOverflow, type Message } from "@earendil-works/pi-ai";
-import { copyToClipboard, getAgentDir } from "@earendil-works/pi-coding-agent";
+import { getAgentDir } from "@earendil-works/pi-coding-agent";
 import type {
   ExtensionAPI,
   ExtensionContext,
@@ -24,7 +24,6 @@ export function connect(pi: ExtensionAPI, addon: Addon): Bridge {
       perform: (action, ctx) => perform(pi, action, ctx),
       compact: (ctx) => new Promise((onComplete, onError) => ctx.compact({ onComplete, onError })),
       complete: (...call) => requests.complete(...call),
-      copy: copyToClipboard,
     },
     new addon.Extension("pi", getAgentDir()),
   );

@@ -73,10 +73,8 @@ export type Change = {
   own: unknown;
 };
 
-export type CommandInfo = { name: string; description: string };
-
 export type CompactionAnswer =
-  | { type: "ours"; compaction: CompactionResult }
+  | { type: "ours"; compaction: object }
   | {
       type: "theirs";
       /**
@@ -86,19 +84,10 @@ export type CompactionAnswer =
     }
   | { type: "cancel" };
 
-export type CompactionResult = {
-  summary: string;
-  firstKeptEntryId: string;
-  tokensBefore: number;
-  details: unknown;
-};
-
-export type Completion = { value: string; label: string };
-
 export type DeliverAs = "aside" | "nextTurn";
 
 export type Description = {
-  commands: Array<CommandInfo>;
+  commands: { name: string; description: string }[];
   tool: { name: string; description: string; parameters: object };
   shortcut: Shortcut | null;
 };
@@ -292,9 +281,9 @@ export type Reply = {
    */
   compaction: CompactionAnswer | null;
   /**
-   * For `complete`.
+   * For `complete`: the arguments that could follow the command.
    */
-  completions: Array<Completion>;
+  completions: Array<string>;
   /**
    * For `recall`.
    */

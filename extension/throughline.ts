@@ -28,7 +28,7 @@ export default async function throughline(pi: ExtensionAPI): Promise<void> {
       description,
       getArgumentCompletions: (prefix) => {
         const found = bridge.send(undefined, { complete: { name, prefix } })?.completions;
-        return found?.length ? found : null;
+        return found?.length ? found.map((value) => ({ value, label: value })) : null;
       },
       handler: (args, ctx) => run(name, args, ctx),
     });

@@ -1,9 +1,9 @@
 //! The app's actions in the shim's terms.
 
-use om_engine::{Answer, Body, Compaction, Job, JobModel, Notice};
+use om_engine::{Answer, Body, Job, JobModel, Notice};
 
 use crate::driver::Driver;
-use crate::protocol::{Action, CompactionAnswer, CompactionResult, ModelRef, Reply};
+use crate::protocol::{Action, CompactionAnswer, ModelRef, Reply};
 use crate::transport::encode;
 
 /// The first kept entry of a compaction that keeps no message. The hosts keep nothing if no entry has the id.
@@ -76,10 +76,9 @@ fn model_ref(model: &JobModel) -> ModelRef {
 fn compaction_answer(answer: Answer) -> CompactionAnswer {
     match answer {
         Answer::Theirs(anchors) => CompactionAnswer::Theirs { anchors },
-        Answer::Ours(Compaction { summary, first_kept, tokens_before, details }) => {
-            let first_kept_entry_id = first_kept.unwrap_or_else(|| KEEP_NOTHING.into());
-            let compaction = CompactionResult { summary, first_kept_entry_id, tokens_before, details };
-            CompactionAnswer::Ours { compaction }
+        Answer::Ours(mut compaction) => {
+            compaction.first_kept.get_or_insert_with(|| KEEP_NOTHING.into());
+            CompactionAnswer::Ours { compaction: Body::Compaction(compaction) }
         }
     }
 }

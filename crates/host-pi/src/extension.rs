@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver, Sender};
 
 use jiff::Timestamp;
-use om_app::{App, Command, SessionInfo};
+use om_app::{App, SessionInfo};
 use om_engine::{
     Block, Body, CompactionRequest, Content, Engine, Entry, Json, Message, Outcome, Query, Receipt, Role,
     Starter, TurnEnd,
@@ -18,9 +18,7 @@ use crate::environment::{Environment, HostModel};
 use crate::internals::Internal;
 use crate::omp::Omp;
 use crate::pi::Pi;
-use crate::protocol::{
-    CommandInfo, CompactionAnswer, Completion, Description, Event, ModelRef, Recalled, Reply, Shortcut, Start,
-};
+use crate::protocol::{CompactionAnswer, Description, Event, ModelRef, Recalled, Reply, Shortcut, Start};
 use crate::transport::{decode, encode_tool};
 use crate::{HostCompaction, HostKind, PendingJob, rivals};
 
@@ -225,10 +223,7 @@ impl Extension {
             Event::Describe => reply.description = Some(self.describe()),
             Event::Command { name, args } => self.app.command(&name, &args, now),
             Event::Unrecognised(line) => reply.handled = self.app.run_if_command(&line, now),
-            Event::Complete { name, prefix } => {
-                let found = om_app::completions(&name, &prefix).into_iter();
-                reply.completions = found.map(|value| Completion { value, label: value }).collect();
-            }
+            Event::Complete { name, prefix } => reply.completions = om_app::completions(&name, &prefix),
             Event::Fault(message) => self.app.note_fault(&message),
             _ => {}
         }
@@ -265,9 +260,8 @@ impl Extension {
             command: "pcn",
             args: "dashboard",
         };
-        let info = |&Command { name, description, .. }| CommandInfo { name, description };
         Description {
-            commands: om_app::COMMANDS.iter().map(info).collect(),
+            commands: om_app::COMMANDS,
             tool: encode_tool(&Engine::recall_tool()),
             shortcut: dashboard.enabled.then_some(shortcut),
         }

@@ -7,7 +7,7 @@ use om_app::read_settings;
 use serde::Deserialize;
 use ts_rs::TS;
 
-/// The extension whose ledger format we share.
+/// The rival whose ledger format we share.
 pub(crate) const MEMORY: &str = "pi-observational-memory";
 /// The rival that registers no command and no tool, so that on Pi only the settings show it.
 const TRACELESS: &str = "pi-preemptive-compact";

@@ -19,7 +19,7 @@ pub trait Transport: Send + Sync + 'static {
 /// A job that the shim was told to run. Its outcome goes back to the [`Extension`](crate::Extension).
 pub struct PendingJob {
     pub(crate) job: Job,
-    /// Absent where the agent's request cannot be sent again.
+    /// Turns the observer's prompt into a fork. Absent where the agent's request cannot be sent again.
     pub(crate) forker: Option<fn(String) -> ForkCall>,
     pub(crate) done: Sender<Result<Outcome, String>>,
 }
@@ -30,7 +30,7 @@ impl PendingJob {
         let Self { job, forker, done } = self;
         let task = tokio::spawn(async move {
             om_app::panic_if_asked("job");
-            job.run(&Registry { transport, forker }).await
+            job.run(&HostModels { transport, forker }).await
         });
         let outcome = task.await.map_err(|error| {
             error.try_into_panic().map(|payload| om_app::panic_message(&*payload)).unwrap_or_default()
@@ -41,12 +41,12 @@ impl PendingJob {
 }
 
 /// The host's models, as a worker sees them.
-struct Registry<T> {
+struct HostModels<T> {
     transport: T,
     forker: Option<fn(String) -> ForkCall>,
 }
 
-impl<T: Transport> Registry<T> {
+impl<T: Transport> HostModels<T> {
     async fn call(&self, call: ModelCall) -> Result<Response, ModelError> {
         let reply = self.transport.send(Json::of(&call).as_str().into()).await.map_err(ModelError::new)?;
         decode(&well_formed(&reply))
@@ -54,7 +54,7 @@ impl<T: Transport> Registry<T> {
 }
 
 #[async_trait]
-impl<T: Transport> Model for Registry<T> {
+impl<T: Transport> Model for HostModels<T> {
     async fn complete(&self, request: Request) -> Result<Response, ModelError> {
         self.call(ModelCall::Complete(encode(&request))).await
     }

@@ -55,10 +55,8 @@ fn label(key: &str) -> String {
 
 impl Stats {
     fn json(&self) -> Value {
-        let sum = |sum: &Sum| {
-            let Sum { events, kept_out, dollars_saved } = sum;
-            json!({"events": events, "keptOut": kept_out, "dollarsSaved": dollars_saved})
-        };
+        let sum =
+            |it: &Sum| json!({"events": it.events, "keptOut": it.kept_out, "dollarsSaved": it.dollars_saved});
         let totals = |totals: &Totals| {
             let by_kind: Map<_, _> =
                 totals.by_kind.iter().map(|(kind, it)| (kind.clone(), sum(it))).collect();

@@ -5,8 +5,8 @@ mod reply;
 
 pub(crate) use event::{Event, Start};
 pub(crate) use reply::{
-    Action, Addition, Change, CommandInfo, CompactionAnswer, CompactionResult, Completion, DeliverAs,
-    Description, ForkCall, HostRequest, ModelCall, ModelRef, Recalled, Reply, Shortcut, Target,
+    Action, Addition, Change, CompactionAnswer, DeliverAs, Description, ForkCall, HostRequest, ModelCall,
+    ModelRef, Recalled, Reply, Shortcut, Target,
 };
 use serde_json::json;
 use ts_rs::{Config, TS, TypeVisitor};

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use om_engine::{Body, Content, EntryId, Json, Level, Message, Role, Timestamp, Tokens};
+use om_app::Command;
+use om_engine::{Body, Content, EntryId, Json, Level, Message, Role, Timestamp};
 use om_recall::ImageRef;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -36,8 +37,8 @@ pub(crate) struct Reply {
     pub(crate) drafts: Vec<Body>,
     /// For `beforeCompact`.
     pub(crate) compaction: Option<CompactionAnswer>,
-    /// For `complete`.
-    pub(crate) completions: Vec<Completion>,
+    /// For `complete`: the arguments that could follow the command.
+    pub(crate) completions: Vec<&'static str>,
     /// For `recall`.
     pub(crate) recalled: Option<Recalled>,
     /// For `render`.
@@ -124,9 +125,9 @@ pub(crate) struct ModelRef {
 
 /// What to register with the host.
 #[derive(Debug, Serialize, TS)]
-#[serde(rename_all = "camelCase")]
 pub(crate) struct Description {
-    pub(crate) commands: Vec<CommandInfo>,
+    #[ts(type = "{ name: string; description: string }[]")]
+    pub(crate) commands: &'static [Command],
     #[ts(type = "{ name: string; description: string; parameters: object }")]
     pub(crate) tool: Value,
     pub(crate) shortcut: Option<Shortcut>,
@@ -139,18 +140,6 @@ pub(crate) struct Shortcut {
     pub(crate) description: &'static str,
     pub(crate) command: &'static str,
     pub(crate) args: &'static str,
-}
-
-#[derive(Debug, Serialize, TS)]
-pub(crate) struct CommandInfo {
-    pub(crate) name: &'static str,
-    pub(crate) description: &'static str,
-}
-
-#[derive(Debug, Serialize, TS)]
-pub(crate) struct Completion {
-    pub(crate) value: &'static str,
-    pub(crate) label: &'static str,
 }
 
 #[derive(Debug, Serialize, TS)]
@@ -169,7 +158,8 @@ pub(crate) struct Recalled {
 #[serde(tag = "type", rename_all = "camelCase")]
 pub(crate) enum CompactionAnswer {
     Ours {
-        compaction: CompactionResult,
+        #[ts(type = "object")]
+        compaction: Body,
     },
     /// The host's own model writes the summary.
     Theirs {
@@ -177,19 +167,6 @@ pub(crate) enum CompactionAnswer {
         anchors: Option<String>,
     },
     Cancel,
-}
-
-/// A compaction as the hosts take it from an extension.
-#[derive(Debug, Serialize, TS)]
-#[serde(rename_all = "camelCase")]
-pub(crate) struct CompactionResult {
-    pub(crate) summary: String,
-    #[ts(type = "string")]
-    pub(crate) first_kept_entry_id: EntryId,
-    #[ts(type = "number")]
-    pub(crate) tokens_before: Tokens,
-    #[ts(type = "unknown")]
-    pub(crate) details: Json,
 }
 
 /// Our change to a message in oh-my-pi. The shim stores it with the message's own content, as `original`.

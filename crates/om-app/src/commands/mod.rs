@@ -9,18 +9,22 @@ mod throughline;
 
 use jiff::Timestamp;
 use om_engine::Notice;
+use serde::Serialize;
 
 use crate::{App, project};
 
-/// A slash command.
+/// A slash command. Its JSON is its name and description.
+#[derive(Debug, Serialize)]
 pub struct Command {
     /// Without its slash.
     pub name: &'static str,
     /// For the host's list of commands.
     pub description: &'static str,
     /// What can be completed after it.
+    #[serde(skip)]
     arguments: &'static [&'static str],
     /// Runs it with its arguments. Returns its answer, which may be empty, or why it did nothing.
+    #[serde(skip)]
     run: fn(&mut App, &str, Timestamp) -> Result<String, String>,
 }
 
