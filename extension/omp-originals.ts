@@ -7,7 +7,7 @@ import { type Change, ORIGINAL } from "./protocol.ts";
 
 type Block = { type: string; text?: string };
 export type Stored = { content: string | Block[]; providerPayload?: unknown };
-type Entry = { id: string; type: string; message?: object; customType?: string; data?: unknown };
+export type Entry = { id: string; type: string; message?: object; customType?: string; data?: unknown };
 type Session = ExtensionContext["sessionManager"];
 /** The data of an `om.original` record. A long original is stored as `originalJson`, in pieces. */
 type Original = Partial<Change> & {

@@ -1,9 +1,8 @@
 // The agent's `recall` tool.
-import type { ImageContent } from "@earendil-works/pi-ai";
-import type { ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
+import type { ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { type Bridge, withoutKeys } from "./bridge.ts";
-import { contentIn } from "./omp-originals.ts";
-import type { Description, Recalled } from "./protocol.ts";
+import { imageAt } from "./images.ts";
+import type { Description } from "./protocol.ts";
 
 export function recallTool(bridge: Bridge, described: Description["tool"]): ToolDefinition {
   let isFirst = true;
@@ -16,19 +15,11 @@ export function recallTool(bridge: Bridge, described: Description["tool"]): Tool
     isFirst = false;
     const found = bridge.send(ctx, { recall: query })?.recalled;
     if (!found || found.isError) throw new Error(found?.text ?? "recall failed");
-    const images = found.images.flatMap((image) => storedImage(ctx, image) ?? []);
+    const images = found.images.flatMap(
+      ({ entry, block }) => imageAt(ctx.sessionManager, entry, block) ?? [],
+    );
     return { content: [{ type: "text", text: found.text }, ...images], details: {} };
   };
   // `essential` keeps the tool in omp's top-level list; by default the agent would have to discover it.
   return { ...described, label: described.name, loadMode: "essential", execute } as ToolDefinition;
-}
-
-/** The image that the addon names by entry and index. */
-function storedImage(
-  ctx: ExtensionContext,
-  { entry, block }: Recalled["images"][number],
-): ImageContent | undefined {
-  const holder = ctx.sessionManager.getEntry(entry);
-  const found = holder && contentIn(holder)[block];
-  return found?.type === "image" ? (found as ImageContent) : undefined;
 }

@@ -5,12 +5,15 @@ import {
   assertFinished,
   call,
   emit,
+  fail,
   handleIn,
   IMAGE,
   onHost,
   output,
   parallel,
   toolResults,
+  tuned,
+  until,
   work,
 } from "./support/index.ts";
 
@@ -159,6 +162,23 @@ onHost("omp", "row 74: an image that omp drops is still recalled", async (sandbo
   assert.doesNotMatch(JSON.stringify(prompt), /"image"/);
   await recalled(box, { id: prompt.id });
   assert.match(JSON.stringify(box.model.latest.messages), /"type":"image"/);
+});
+
+onHost("omp", "a running task whose image omp has dropped is still compacted", async (sandbox) => {
+  const box = await sandbox({
+    ...tuned({ workers: false, compactAfterTokens: 8000 }),
+    api: "anthropic-messages",
+  });
+  const rpc = await box.rpc();
+  // A failed reply leaves the task running, so a compaction would carry its image over.
+  box.model.script(work(2, 1000), fail(400));
+  await rpc.prompt("Match this mock-up", [IMAGE]);
+  await rpc.send({ type: "prompt", message: "/shake images" });
+  await until(() => box.session().custom("om.original").length);
+  box.model.script(work(14, 1000, "later"), "Done.");
+  await rpc.prompt("Go on");
+  assertFinished(box.model);
+  assert.ok((await rpc.session()).compactions.length);
 });
 
 onHost("omp", "a result's image is recalled though a shaped result had the same call id", async (sandbox) => {
