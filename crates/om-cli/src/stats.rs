@@ -6,8 +6,8 @@ use anyhow::Result;
 use jiff::tz::TimeZone;
 use om_display::dollars;
 use om_engine::{SavingKind, Tokens};
-use pcn_analytics::{Event, Scope, Store, Sum, Totals};
-use serde_json::{Map, Value, json};
+use pcn_analytics::{Event, Scope, Store, Totals};
+use serde_json::{Value, json};
 
 use crate::args::Place;
 use crate::locate::Located;
@@ -55,20 +55,13 @@ fn label(key: &str) -> String {
 
 impl Stats {
     fn json(&self) -> Value {
-        let sum =
-            |it: &Sum| json!({"events": it.events, "keptOut": it.kept_out, "dollarsSaved": it.dollars_saved});
-        let totals = |totals: &Totals| {
-            let by_kind: Map<_, _> =
-                totals.by_kind.iter().map(|(kind, it)| (kind.clone(), sum(it))).collect();
-            json!({"all": sum(&totals.all), "byKind": by_kind})
-        };
         let event =
             |it: &Event| json!({"at": it.at, "kind": it.kind, "tool": it.tool, "keptOut": it.kept_out});
         json!({
             "store": self.store,
-            "latestSession": self.latest_session.as_ref().map(totals),
-            "project": totals(&self.project),
-            "lifetime": totals(&self.lifetime),
+            "latestSession": self.latest_session,
+            "project": self.project,
+            "lifetime": self.lifetime,
             "recent": self.recent.iter().map(event).collect::<Value>(),
         })
     }

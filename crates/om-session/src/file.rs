@@ -27,7 +27,7 @@ pub struct Header {
 }
 
 /// A line that could not be read, or not placed.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, thiserror::Error)]
 #[error("line {line}: {cause}")]
 pub struct Skipped {
     /// Its number, from one.

@@ -40,6 +40,7 @@ pub enum Scope<'a> {
 
 /// What some events add up to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Sum {
     /// How many there were.
     pub events: u64,
@@ -51,6 +52,7 @@ pub struct Sum {
 
 /// The sums of one [`Scope`]. Pruning does not lower them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Totals {
     /// Over every kind.
     pub all: Sum,

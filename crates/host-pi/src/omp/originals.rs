@@ -148,28 +148,31 @@ mod tests {
 
     use super::*;
 
-    fn record(id: &str, target: Value) -> Value {
-        let data = json!({"target": target, "original": [], "content": [{"type": "text", "text": "shaped"}]});
+    fn text(text: &str) -> Value {
+        json!([{"type": "text", "text": text}])
+    }
+
+    fn record(id: &str, target: Value, original: &str, content: &str) -> Value {
+        let data = json!({"target": target, "original": text(original), "content": text(content)});
         json!({"type": "custom", "id": id, "customType": ORIGINAL, "data": data})
     }
 
-    fn result(id: &str, text: &str) -> Value {
-        let message =
-            json!({"role": "toolResult", "toolCallId": "c", "content": [{"type": "text", "text": text}]});
+    fn result(id: &str, stored: &str) -> Value {
+        let message = json!({"role": "toolResult", "toolCallId": "c", "content": text(stored)});
         json!({"type": "message", "id": id, "message": message})
     }
 
     #[test]
-    fn a_messages_original_is_in_its_first_record_and_in_no_other_messages() {
+    fn an_original_is_in_its_messages_first_record_though_a_call_id_repeats() {
         let lines = [
-            record("on-arrival", json!({"call": "c"})),
-            result("shaped", "shaped"),
-            result("untouched", "same call id"),
-            record("left-by-a-crash", json!({"call": "c"})),
-            result("rewritten", "same call id"),
-            record("first", json!({"entry": "rewritten"})),
-            record("second", json!({"entry": "rewritten"})),
-            record("later", json!({"entry": "shaped"})),
+            record("on-arrival", json!({"call": "c"}), "whole", "short"),
+            result("shaped", "short"),
+            result("untouched", "second"),
+            record("left-by-a-crash", json!({"call": "c"}), "lost whole", "lost"),
+            result("rewritten", "third"),
+            record("first", json!({"entry": "rewritten"}), "third", "excerpt"),
+            record("second", json!({"entry": "rewritten"}), "excerpt", "purged"),
+            record("later", json!({"entry": "shaped"}), "short", "purged"),
         ];
         let entries = lines.map(|line| Entry::from_json(&line.to_string()).unwrap());
         // One at a time as in a running session, and all at once as on a restart.

@@ -4,8 +4,8 @@ use foldhash::HashMap;
 use om_display::{counted, dollars, percent};
 use om_engine::{EntryId, Reason, Timestamp, Tokens};
 use om_session::Skipped;
-use serde::{Serialize, Serializer};
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::Value;
 
 use super::terms::Terms;
 
@@ -42,7 +42,6 @@ pub struct Replay {
     pub inherited: usize,
     pub compactions: Vec<Compacted>,
     pub last_summary: Option<String>,
-    #[serde(serialize_with = "serialize_skipped")]
     pub skipped_lines: Vec<Skipped>,
     pub requests: Vec<Request>,
     /// When each request of the real session was stored, and the dollars that the host recorded for it.
@@ -290,8 +289,4 @@ impl Side {
             ..side
         }
     }
-}
-
-fn serialize_skipped<S: Serializer>(lines: &[Skipped], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(lines.iter().map(|Skipped { line, cause }| json!({"line": line, "cause": cause})))
 }
