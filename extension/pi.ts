@@ -1,6 +1,6 @@
 // What is particular to Pi.
 import { isContextOverflow, type Message } from "@earendil-works/pi-ai";
-import { copyToClipboard, getAgentDir } from "@earendil-works/pi-coding-agent";
+import { getAgentDir } from "@earendil-works/pi-coding-agent";
 import type {
   ExtensionAPI,
   ExtensionContext,
@@ -24,7 +24,6 @@ export function connect(pi: ExtensionAPI, addon: Addon): Bridge {
       perform: (action, ctx) => perform(pi, action, ctx),
       compact: (ctx) => new Promise((onComplete, onError) => ctx.compact({ onComplete, onError })),
       complete: (...call) => requests.complete(...call),
-      copy: copyToClipboard,
     },
     new addon.Extension("pi", getAgentDir()),
   );
@@ -53,12 +52,7 @@ function followSession(pi: ExtensionAPI, bridge: Bridge): void {
   pi.on("session_tree", (_event, ctx) => void bridge.send(ctx, "compactionEnded"));
   pi.on("model_select", ({ model }, ctx) => bridge.refresh(ctx, model));
 
-  pi.on("session_before_compact", (event, ctx) =>
-    bridge.beforeCompact(ctx, event, {
-      overflow: event.reason === "overflow",
-      automatic: event.reason !== "manual",
-    }),
-  );
+  pi.on("session_before_compact", (event, ctx) => bridge.beforeCompact(ctx, event, event.reason));
   // Pi clears its screen after this event, so news of a compaction that we asked for waits for its end.
   pi.on("session_compact", ({ fromExtension }, ctx) => {
     void Promise.resolve(bridge.compacting).then(() => bridge.send(ctx, { compacted: { fromExtension } }));

@@ -28,14 +28,14 @@ export default async function throughline(pi: ExtensionAPI): Promise<void> {
       description,
       getArgumentCompletions: (prefix) => {
         const found = bridge.send(undefined, { complete: { name, prefix } })?.completions;
-        return found?.length ? found : null;
+        return found?.length ? found.map((value) => ({ value, label: value })) : null;
       },
       handler: (args, ctx) => run(name, args, ctx),
     });
   }
   if (described.shortcut) {
-    const handler = (ctx: ExtensionContext): Promise<void> => run("pcn", "dashboard", ctx);
-    pi.registerShortcut(described.shortcut as KeyId, { description: "Throughline's dashboard", handler });
+    const { key, description, command, args } = described.shortcut;
+    pi.registerShortcut(key as KeyId, { description, handler: (ctx) => run(command, args, ctx) });
   }
 
   const registerTool = (): void => pi.registerTool(recallTool(bridge, described.tool));
@@ -45,7 +45,10 @@ export default async function throughline(pi: ExtensionAPI): Promise<void> {
   else pi.on("session_start", registerTool);
 }
 
-/** With no addon, the host still starts, and `/throughline` and `/pcn` say why. */
+/**
+ * With no addon, the host still starts, and `/throughline` and `/pcn` say why. That is why these names and
+ * messages are not in Rust.
+ */
 function explain(pi: ExtensionAPI, problem: string, building?: Promise<string>): void {
   let latest: ExtensionContext | undefined;
   const say = (ctx: ExtensionContext): void => {

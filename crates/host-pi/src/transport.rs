@@ -7,7 +7,7 @@ use om_engine::{Fork, Job, Json, Message, Model, ModelError, Outcome, Request, R
 use om_session::well_formed;
 use serde_json::{Value, json};
 
-use crate::protocol::{ForkCall, ModelCall};
+use crate::protocol::{ForkCall, HostRequest, ModelCall};
 
 /// Carries one request to the host's model registry, and brings back its reply; both are pi-ai's JSON.
 #[async_trait]
@@ -19,7 +19,7 @@ pub trait Transport: Send + Sync + 'static {
 /// A job that the shim was told to run. Its outcome goes back to the [`Extension`](crate::Extension).
 pub struct PendingJob {
     pub(crate) job: Job,
-    /// Absent where the agent's request cannot be sent again.
+    /// Turns the observer's prompt into a fork. Absent where the agent's request cannot be sent again.
     pub(crate) forker: Option<fn(String) -> ForkCall>,
     pub(crate) done: Sender<Result<Outcome, String>>,
 }
@@ -30,7 +30,7 @@ impl PendingJob {
         let Self { job, forker, done } = self;
         let task = tokio::spawn(async move {
             om_app::panic_if_asked("job");
-            job.run(&Registry { transport, forker }).await
+            job.run(&HostModels { transport, forker }).await
         });
         let outcome = task.await.map_err(|error| {
             error.try_into_panic().map(|payload| om_app::panic_message(&*payload)).unwrap_or_default()
@@ -41,12 +41,12 @@ impl PendingJob {
 }
 
 /// The host's models, as a worker sees them.
-struct Registry<T> {
+struct HostModels<T> {
     transport: T,
     forker: Option<fn(String) -> ForkCall>,
 }
 
-impl<T: Transport> Registry<T> {
+impl<T: Transport> HostModels<T> {
     async fn call(&self, call: ModelCall) -> Result<Response, ModelError> {
         let reply = self.transport.send(Json::of(&call).as_str().into()).await.map_err(ModelError::new)?;
         decode(&well_formed(&reply))
@@ -54,7 +54,7 @@ impl<T: Transport> Registry<T> {
 }
 
 #[async_trait]
-impl<T: Transport> Model for Registry<T> {
+impl<T: Transport> Model for HostModels<T> {
     async fn complete(&self, request: Request) -> Result<Response, ModelError> {
         self.call(ModelCall::Complete(encode(&request))).await
     }
@@ -66,8 +66,7 @@ impl<T: Transport> Model for Registry<T> {
     }
 }
 
-/// `request` as the `Context` of pi-ai, the hosts' model library, with `maxTokens` added.
-pub(crate) fn encode(request: &Request) -> Value {
+pub(crate) fn encode(request: &Request) -> HostRequest {
     let messages = request.messages.iter().map(|turn| match turn {
         Turn::User(text) => {
             json!({"role": "user", "content": [{"type": "text", "text": text}], "timestamp": 0})
@@ -78,12 +77,13 @@ pub(crate) fn encode(request: &Request) -> Value {
             "content": [{"type": "text", "text": text}], "timestamp": 0,
         }),
     });
-    json!({
+    let context = json!({
         "systemPrompt": request.system,
         "messages": messages.collect::<Value>(),
         "tools": request.tools.iter().map(encode_tool).collect::<Value>(),
-        "maxTokens": request.max_tokens,
-    })
+    });
+    // No such request is sent twice, so writing it to a cache would only cost more.
+    HostRequest { context, options: json!({"maxTokens": request.max_tokens, "cacheRetention": "none"}) }
 }
 
 pub(crate) fn encode_tool(tool: &Tool) -> Value {

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use om_engine::{Body, Content, EntryId, Json, Level, Message, Role, Timestamp, Tokens};
+use om_app::Command;
+use om_engine::{Body, Content, EntryId, Json, Level, Message, Role, Timestamp};
 use om_recall::ImageRef;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -19,7 +20,7 @@ pub(crate) struct Reply {
     pub(crate) worker_models: Vec<ModelRef>,
     /// For `unrecognised`: it was a command of ours, and is not for the model.
     pub(crate) handled: bool,
-    /// For `prompt` and `working`: what the system prompt should hold.
+    /// For `prompt` and `working`: the text to add to the system prompt.
     pub(crate) hint: Option<String>,
     /// For `context`: by `provider/id`, the time up to which that model's replies are sent without their
     /// thinking.
@@ -36,8 +37,8 @@ pub(crate) struct Reply {
     pub(crate) drafts: Vec<Body>,
     /// For `beforeCompact`.
     pub(crate) compaction: Option<CompactionAnswer>,
-    /// For `complete`.
-    pub(crate) completions: Vec<Completion>,
+    /// For `complete`: the arguments that could follow the command.
+    pub(crate) completions: Vec<&'static str>,
     /// For `recall`.
     pub(crate) recalled: Option<Recalled>,
     /// For `render`.
@@ -79,8 +80,11 @@ pub(crate) enum Action {
     /// Send one request beside the agent's work, and report with `answered`.
     Ask {
         model: ModelRef,
-        #[ts(type = "Context & { maxTokens: number }")]
-        request: Value,
+        request: HostRequest,
+        /// When to give it up.
+        timeout_ms: u32,
+        /// How long a closing session waits for the answer.
+        closing_grace_ms: u32,
     },
     /// Have the host start a compaction, and wait for it.
     Compact,
@@ -91,8 +95,6 @@ pub(crate) enum Action {
     },
     /// Change a message that oh-my-pi has stored.
     Rewrite {
-        #[ts(type = "string")]
-        id: EntryId,
         change: Change,
     },
     /// Queue a hidden message in oh-my-pi.
@@ -123,24 +125,21 @@ pub(crate) struct ModelRef {
 
 /// What to register with the host.
 #[derive(Debug, Serialize, TS)]
-#[serde(rename_all = "camelCase")]
 pub(crate) struct Description {
-    pub(crate) commands: Vec<CommandInfo>,
+    #[ts(type = "{ name: string; description: string }[]")]
+    pub(crate) commands: &'static [Command],
     #[ts(type = "{ name: string; description: string; parameters: object }")]
     pub(crate) tool: Value,
-    pub(crate) shortcut: Option<String>,
+    pub(crate) shortcut: Option<Shortcut>,
 }
 
+/// A key that runs a command.
 #[derive(Debug, Serialize, TS)]
-pub(crate) struct CommandInfo {
-    pub(crate) name: &'static str,
+pub(crate) struct Shortcut {
+    pub(crate) key: String,
     pub(crate) description: &'static str,
-}
-
-#[derive(Debug, Serialize, TS)]
-pub(crate) struct Completion {
-    pub(crate) value: &'static str,
-    pub(crate) label: &'static str,
+    pub(crate) command: &'static str,
+    pub(crate) args: &'static str,
 }
 
 #[derive(Debug, Serialize, TS)]
@@ -148,7 +147,8 @@ pub(crate) struct Completion {
 pub(crate) struct Recalled {
     pub(crate) text: String,
     pub(crate) is_error: bool,
-    /// To send after the text: the block at this index of this entry's content.
+    /// To send after the text: the block at this index in this entry, which is a message or an
+    /// `om.original` record.
     #[ts(type = "{ entry: string; block: number }[]")]
     pub(crate) images: Vec<ImageRef>,
 }
@@ -158,7 +158,8 @@ pub(crate) struct Recalled {
 #[serde(tag = "type", rename_all = "camelCase")]
 pub(crate) enum CompactionAnswer {
     Ours {
-        compaction: CompactionResult,
+        #[ts(type = "object")]
+        compaction: Body,
     },
     /// The host's own model writes the summary.
     Theirs {
@@ -168,23 +169,10 @@ pub(crate) enum CompactionAnswer {
     Cancel,
 }
 
-/// A compaction as the hosts take it from an extension.
-#[derive(Debug, Serialize, TS)]
-#[serde(rename_all = "camelCase")]
-pub(crate) struct CompactionResult {
-    pub(crate) summary: String,
-    #[ts(type = "string")]
-    pub(crate) first_kept_entry_id: EntryId,
-    #[ts(type = "number")]
-    pub(crate) tokens_before: Tokens,
-    #[ts(type = "unknown")]
-    pub(crate) details: Json,
-}
-
 /// Our change to a message in oh-my-pi. The shim stores it with the message's own content, as `original`.
 #[derive(Debug, Serialize, TS)]
 pub(crate) struct Change {
-    #[ts(type = "object")]
+    #[ts(type = "{ entry?: string; call?: string; reply?: string }")]
     pub(crate) target: Target,
     /// A `kept` block stands for the message's own block at that index.
     #[ts(type = "{ type: string; index?: number }[]")]
@@ -221,8 +209,17 @@ impl Target {
 #[derive(Debug, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub(crate) enum ModelCall {
-    Complete(#[ts(type = "Context & { maxTokens: number }")] Value),
+    Complete(HostRequest),
     Fork(ForkCall),
+}
+
+/// A request of our own, as the arguments that pi-ai, the hosts' model library, takes.
+#[derive(Debug, Serialize, TS)]
+pub(crate) struct HostRequest {
+    #[ts(type = "Context")]
+    pub(crate) context: Value,
+    #[ts(type = "object")]
+    pub(crate) options: Value,
 }
 
 /// The agent's kept request again, with one more message.

@@ -9,22 +9,27 @@ mod throughline;
 
 use jiff::Timestamp;
 use om_engine::Notice;
+use serde::Serialize;
 
 use crate::{App, project};
 
-/// A slash command.
+/// A slash command. Its JSON is its name and description.
+#[derive(Debug, Serialize)]
 pub struct Command {
     /// Without its slash.
     pub name: &'static str,
     /// For the host's list of commands.
     pub description: &'static str,
     /// What can be completed after it.
+    #[serde(skip)]
     arguments: &'static [&'static str],
     /// Runs it with its arguments. Returns its answer, which may be empty, or why it did nothing.
+    #[serde(skip)]
     run: fn(&mut App, &str, Timestamp) -> Result<String, String>,
 }
 
-const ALL: &[Command] = &[
+/// The commands for a host to register.
+pub const COMMANDS: &[Command] = &[
     Command {
         name: "throughline",
         description: "Throughline: what is going on, memory, recall, compaction and the doctor",
@@ -75,11 +80,6 @@ const ALL: &[Command] = &[
     },
 ];
 
-/// The commands for a host to register.
-pub fn commands() -> &'static [Command] {
-    ALL
-}
-
 /// The arguments of the command `name` that start with `prefix`. There are none if `prefix` is a whole
 /// argument already, so that Enter runs the command.
 pub fn completions(name: &str, prefix: &str) -> Vec<&'static str> {
@@ -92,7 +92,7 @@ pub fn completions(name: &str, prefix: &str) -> Vec<&'static str> {
 }
 
 fn find(name: &str) -> Option<&'static Command> {
-    ALL.iter().find(|command| command.name == name)
+    COMMANDS.iter().find(|command| command.name == name)
 }
 
 impl App {
