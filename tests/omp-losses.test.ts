@@ -179,6 +179,7 @@ onHost("omp", "a running task whose image omp has dropped is still compacted", a
   await rpc.prompt("Go on");
   assertFinished(box.model);
   assert.ok((await rpc.session()).compactions.length);
+  assert.doesNotMatch(box.model.latest.text, /The images of the user's message/);
 });
 
 onHost("omp", "a result's image is recalled though a shaped result had the same call id", async (sandbox) => {

@@ -130,6 +130,9 @@ src/token:12:4: warning
 the password is wrong
   --token TOKEN  the token to use
 docker login --password-stdin -u me
+echo "$TOKEN" | docker login --password-stdin
+echo yes | sudo tee /etc/flag
+git config --global user.name Ada
 docker run -u 1000:1000 -p 80:80 app
 mysql -u root -p app && mkdir -p out
 curl -u "$USER:$PASS" -H "Authorization: Bearer $TOKEN" host
@@ -178,6 +181,10 @@ curl -s -u 'admin:§' host
 mysql -u root -p'§' app
 - **Password**: `§`
 | password | `§` |
+echo '§' | sudo -S make install
+echo "§" | docker login -u me --password-stdin
+git config --global user.password '§'
+http -a 'admin:§' host
 sshpass -p "§" ssh host"#;
 
 /// Where a literal goes without quotes.

@@ -18,6 +18,10 @@ pub(super) static PLACE: Pattern = Pattern::new(
       [\w.%-]+ = ( [^\s"'`\\;=][^\s"'`\\;]* (?: ;\x20? [\w.%-]+ = [^\s"'`\\;]* )* )
     | (?i: \bidentified \x20 (?:with\x20\w+\x20)? by ) \x20 ' ([^'\n]+) '             # SQL
     | \blogin \s+ \S+ \s+ password [\x20\t]+ (\S+) (?m:\r?$)                           # .netrc
+    | \b(?:echo|printf) \x20 (?:-n\x20)? ( "[^"\n]+" | '[^'\n]+' | [^\s"'`|]+ ) \x20* \|               # piped to a prompt
+      \x20* (?: sudo \x20 (?:-\w+\x20)* -\w*S | [^\n|;&]* --password-stdin )
+    | \b(?:git|npm|pnpm|yarn|pip|poetry) \x20 config(?:ure)? (?: \x20set | \x20--(?:global|local|system) )*
+      \x20 \S* (?i: password | token | secret ) \x20 ( "[^"\n]+" | '[^'\n]+' | [^\s"'`|;&<>-][^\s"'`]* )
     | (?: \bauth \x20*=\x20* | BasicAuth ) \( ["'][^"'\n]*["'] ,\x20* ["'] ([^"'\n]+) ["'] \)
     "#,
 );
@@ -27,7 +31,8 @@ pub(super) static PLACE: Pattern = Pattern::new(
 pub(super) static OPTION: Pattern = Pattern::new(
     r#"
     \b (?:
-        curl (?: [^\n] | \\\r?\n )*? \s (?: -[[:alpha:]]*[uU]\x20* | --(?:proxy-)?user[\x20=] )
+        (?: curl (?: [^\n] | \\\r?\n )*? \s (?: -[[:alpha:]]*[uU]\x20* | --(?:proxy-)?user[\x20=] )
+          | (?:https?|xh) (?: \x20 [^\n|;&]*? )?? \x20 (?: -a\x20+ | --auth[\x20=] ) )
         (?: " [^\s:"]* : ([^"\n]+) " | ' [^\s:']* : ([^'\n]+) ' | [^\s:]* : ( "[^"\n]+" | '[^'\n]+' | [^\s"'`]+ ) )
       | (?: (?:mysql|mariadb)[\w-]* (?: \x20 (?: [^\n|;&] | \\\r?\n )*? )?? \s -p
           | sshpass \x20 -p\x20*
