@@ -13,9 +13,9 @@ pub fn first_failure(text: &str) -> Option<&str> {
     first(&CAUSE).or_else(|| first(&VERDICT)).map(str::trim)
 }
 
-/// How much of a line is searched. Programs report a failure early in the line; further on, in minified
-/// code, a match is chance.
-const JUDGED_BYTES: usize = 400;
+/// How much of a line is searched for a failure. Programs report one early in the line; further on, in
+/// minified code, a match is chance.
+pub const JUDGED_BYTES: usize = 400;
 
 /// A line that names what went wrong.
 static CAUSE: Pattern = Pattern::new(

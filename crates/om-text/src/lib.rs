@@ -33,7 +33,7 @@ pub use budget::shrink_until_fits;
 pub use clip::{clip, one_line};
 pub use display::{fenced, printable, without_escapes};
 pub use excerpt::{MOST_BYTES_PER_TOKEN, excerpt, fit};
-pub use failure::{first_failure, is_failure_line};
+pub use failure::{JUDGED_BYTES, first_failure, is_failure_line};
 pub use loops::{fold_loops, without_loops};
 pub use pattern::Pattern;
 pub use quote::{gist, masked};

@@ -1,5 +1,5 @@
 use om_session::{Body, Branch, Handle, Pos};
-use om_text::{clip, first_failure, fit, without_escapes};
+use om_text::{JUDGED_BYTES, clip, first_failure, fit, without_escapes};
 use om_tokens::{Tokens, count};
 
 use crate::draft::notice;
@@ -7,8 +7,6 @@ use crate::{Arrival, Credits, Mark, Shaped, Strategy};
 
 /// For the framing of a message, and for tokens that split differently once texts are joined.
 const SLACK: Tokens = Tokens(8);
-/// As much of a line as is searched for a failure. A longer excerpt keeps failure lines by itself.
-const FAILURE_BYTES: usize = 400;
 
 /// An edit that turns the tool result at `pos`, protected or not, into an excerpt of at most
 /// `budget` with its handle. Images go. The notice and one failure line stay even if they are over
@@ -28,9 +26,10 @@ pub fn shrink(branch: &Branch, pos: Pos, budget: Tokens) -> Option<Body> {
     };
     let plain = without_escapes(&text);
     let mut excerpt = fit(&plain, budget - count(&ending) - SLACK);
-    // With so little room that the failure is cut, the rest would look like a success.
-    if let Some(failure) = first_failure(&plain).map(|line| clip(line, FAILURE_BYTES))
-        && excerpt.len() < FAILURE_BYTES
+    // With so little room that the failure is cut, the rest would look like a success. A longer excerpt
+    // keeps failure lines by itself.
+    if let Some(failure) = first_failure(&plain).map(|line| clip(line, JUDGED_BYTES))
+        && excerpt.len() < JUDGED_BYTES
         && !excerpt.contains(&*failure)
     {
         excerpt = failure;
