@@ -30,7 +30,10 @@ pub(crate) fn rank<T: Searchable>(items: impl Iterator<Item = T>, terms: &Terms)
         item_count += 1.0;
         total_bytes += item.text().len() as f32;
         // Masking costs more than matching, and most texts hold no term.
-        let text = if terms.may_be_in(item.text()) { masked(item.text()) } else { Cow::Borrowed("") };
+        if !terms.may_be_in(item.text()) {
+            continue;
+        }
+        let text = masked(item.text());
         let mut whole = None;
         for occurrence in terms.matches(&text) {
             frequencies[occurrence.term] += occurrence.fit.worth();
@@ -47,7 +50,11 @@ pub(crate) fn rank<T: Searchable>(items: impl Iterator<Item = T>, terms: &Terms)
         }
         frequencies.fill(0.0);
         if !held.is_empty() {
-            found.push((Ranked { item, whole, score: 0.0 }, held));
+            let changed = match text {
+                Cow::Owned(changed) => Some(changed),
+                Cow::Borrowed(_) => None,
+            };
+            found.push((Ranked { item, changed, whole, score: 0.0 }, held));
         }
     }
 
@@ -72,9 +79,18 @@ pub(crate) fn rank<T: Searchable>(items: impl Iterator<Item = T>, terms: &Terms)
 
 pub(crate) struct Ranked<T> {
     pub(crate) item: T,
+    /// Its masked text; `None` if masking changes nothing.
+    changed: Option<String>,
     /// The best fit of the whole query in it, if that is at least [`Fit::Part`].
     pub(crate) whole: Option<Fit>,
     score: f32,
+}
+
+impl<T: Searchable> Ranked<T> {
+    /// The item's text, [`masked`].
+    pub(crate) fn masked_text(&self) -> &str {
+        self.changed.as_deref().unwrap_or(self.item.text())
+    }
 }
 
 /// BM25's `k1`.

@@ -1,7 +1,7 @@
 //! From ranked texts to hits and passages.
 
 use foldhash::HashSet;
-use om_text::{masked, one_line};
+use om_text::one_line;
 
 use crate::archive::Archive;
 use crate::found::{Found, Hit, Hits, Quote};
@@ -66,9 +66,11 @@ pub(crate) fn hits<T: Searchable>(
     let ranked: Vec<_> = ranked.iter().filter(|ranked| seen.insert(ranked.item.id())).collect();
 
     let mut listed: Vec<Hit> = Vec::new();
-    for item in ranked.iter().take(MOST_TRIED).map(|ranked| &ranked.item) {
+    for ranked in ranked.iter().take(MOST_TRIED) {
+        let item = &ranked.item;
         let id = shown_id(item.id());
-        let passage = best_passage(item.text(), terms);
+        // Masked, because a search brings up text that nobody asked for by name.
+        let passage = best_passage(ranked.masked_text(), terms);
         // A file that was read ten times takes one place on the page.
         match listed.iter().position(|hit| hit.passage == passage) {
             Some(same) => listed[same].repeats.push(id),
@@ -101,11 +103,9 @@ pub(crate) fn search_within(pieces: &[Piece<'_>], terms: &Terms, archive: &Archi
     Found::Passages { quotes: quotes.collect(), more }
 }
 
-/// The part of `text` that best shows `terms`, or else its start, on one line. It is masked, because a search
-/// brings up text that nobody asked for by name.
+/// The part of `text` that best shows `terms`, or else its start, on one line.
 fn best_passage(text: &str, terms: &Terms) -> String {
-    let text = masked(text);
-    let best = passages(&text, terms, HIT_BYTES, 1).pop();
+    let best = passages(text, terms, HIT_BYTES, 1).pop();
     let range = best.map_or(0..text.floor_char_boundary(HIT_BYTES), |passage| passage.range);
     let ellipsis = |cut: bool| if cut { "…" } else { "" };
     [ellipsis(range.start > 0), &one_line(&text[range.clone()], HIT_BYTES), ellipsis(range.end < text.len())]

@@ -6,7 +6,7 @@ use crate::Pattern;
 /// `text` with nothing that a terminal would act on: no escape, control or bidi-override codes.
 /// Line feeds and tabs stay.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_unprintable) {
+    if !has_unprintable(text) {
         return text.into();
     }
     outside_escapes(text).filter(|&character| !is_unprintable(character)).collect()
@@ -59,6 +59,12 @@ pub(crate) fn outside_escapes(mut rest: &str) -> impl Iterator<Item = char> {
         rest = &rest[character.len_utf8()..];
         Some(character)
     })
+}
+
+fn has_unprintable(text: &str) -> bool {
+    // Most texts are plain ASCII. With no early exit, the compiler checks many bytes at once.
+    let is_plain = |byte: u8| matches!(byte, b' '..=b'~' | b'\n' | b'\t');
+    !text.bytes().fold(true, |all, byte| all & is_plain(byte)) && text.contains(is_unprintable)
 }
 
 /// Whether it is a control code other than a line feed or a tab, or changes the direction of text.

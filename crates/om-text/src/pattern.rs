@@ -1,7 +1,7 @@
 use std::ops::Deref;
 use std::sync::OnceLock;
 
-use regex::bytes::{Regex, RegexBuilder};
+use regex::bytes::{Regex, RegexBuilder, RegexSet, RegexSetBuilder};
 
 /// A regex in a `static`, compiled on first use. White space in it is ignored, and its classes are
 /// ASCII: Unicode ones take ten times as long to compile, and the host may be waiting on the first use.
@@ -24,6 +24,13 @@ impl Pattern {
     /// Whether it occurs in `text`.
     pub fn is_in(&self, text: &str) -> bool {
         self.is_match(text.as_bytes())
+    }
+
+    /// Compiles `patterns` into a set, which tells in one pass over a text whether any of them occurs.
+    pub(crate) fn set(patterns: &[&Self]) -> RegexSet {
+        let sources = patterns.iter().map(|pattern| pattern.source);
+        let set = RegexSetBuilder::new(sources).unicode(false).ignore_whitespace(true).build();
+        set.expect("the patterns are valid")
     }
 }
 

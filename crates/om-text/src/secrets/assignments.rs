@@ -42,12 +42,20 @@ pub(super) fn secrets(text: &str) -> Vec<Range<usize>> {
     let mut secrets = Vec::new();
     let mut quotes = OpenQuote::default();
     let mut from = 0;
-    while let Some(hint) = HINT.find_at(text.as_bytes(), from) {
-        let secret = Mention::new(text, from, hint.range()).value(&mut quotes);
+    let lowered = text.to_ascii_lowercase();
+    while let Some(hint) = HINT.find_at(lowered.as_bytes(), from) {
+        // Most names are given no value, and that is quicker to see than what a name means.
+        let has_value = SIGN.is_in(ahead(text, hint.end()));
+        let secret = has_value.then(|| Mention::new(text, from, hint.range()).value(&mut quotes)).flatten();
         from = secret.as_ref().map_or(hint.end(), |secret| secret.end);
         secrets.extend(secret);
     }
     secrets
+}
+
+/// The next [`REACH`] bytes of `text` at `from`.
+fn ahead(text: &str, from: usize) -> &str {
+    &text[from..text.floor_char_boundary(from + REACH)]
 }
 
 /// One occurrence of a name that may be a secret's.
@@ -75,9 +83,8 @@ impl<'a> Mention<'a> {
         Self { text, before, name: &text[start..hint.end], end: hint.end }
     }
 
-    /// The next [`REACH`] bytes of the text at `from`.
     fn ahead(&self, from: usize) -> &'a str {
-        &self.text[from..self.text.floor_char_boundary(from + REACH)]
+        ahead(self.text, from)
     }
 
     /// What the name says of its value. A bare `key` is joined to the word before it, as in prose:

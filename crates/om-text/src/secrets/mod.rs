@@ -1,5 +1,5 @@
 //! Finds secrets in three ways: by their own shape, by their place in a URL, header or command, and
-//! by the name that they are given to. Each is one pass over the text.
+//! by the name that they are given to.
 
 mod assignments;
 mod bare;
@@ -10,8 +10,9 @@ mod shapes;
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::LazyLock;
 
-use regex::bytes::Captures;
+use regex::bytes::{Captures, RegexSet};
 
 use crate::Pattern;
 
@@ -42,9 +43,9 @@ pub fn mask_secrets(text: &str) -> Cow<'_, str> {
 /// The bytes that [`mask_secrets`] hides, by where they start. They may overlap.
 pub fn find_secrets(text: &str) -> Vec<Range<usize>> {
     let mut secrets = assignments::secrets(text);
-    for (pattern, secret_in) in FINDERS {
-        // Making room for captures costs more than searching a short text.
-        if pattern.is_in(text) {
+    // Most texts hold none of the patterns, and one pass shows that.
+    if ANY_FINDER.is_match(text.as_bytes()) {
+        for (pattern, secret_in) in FINDERS {
             secrets
                 .extend(pattern.captures_iter(text.as_bytes()).filter_map(|found| secret_in(text, &found)));
         }
@@ -62,7 +63,10 @@ static FINDERS: [(&Pattern, SecretIn); 3] = [
     (&places::OPTION, places::secret_in),
 ];
 
+static ANY_FINDER: LazyLock<RegexSet> = LazyLock::new(|| Pattern::set(&FINDERS.map(|(pattern, _)| pattern)));
+
 pub(crate) fn preload() {
+    LazyLock::force(&ANY_FINDER);
     FINDERS.iter().for_each(|(pattern, _)| pattern.preload());
     let patterns = [&names::HINT, &assignments::SIGN, &literal::REFERENCE, &bare::EXPRESSION, &bare::KEYWORD];
     patterns.into_iter().for_each(Pattern::preload);

@@ -2,9 +2,10 @@
 
 use crate::Pattern;
 
-/// The end of a name that may be a secret's, from the word that suggests it.
+/// The end of a name that may be a secret's, from the word that suggests it. It is for text in lower
+/// case: ignoring case would give the regex too many spellings to search for quickly.
 pub(super) static HINT: Pattern =
-    Pattern::new(r"(?i: pass | pw | secret | token | key | cred | auth | salt | sig | sess ) [\w-]*");
+    Pattern::new(r"(?: pass | pw | secret | token | key | cred | auth | salt | sig | sess ) [\w-]*");
 
 /// The kind of secret that a name suggests.
 #[derive(Clone, Copy, Debug, PartialEq)]
