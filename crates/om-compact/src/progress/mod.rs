@@ -101,6 +101,7 @@ impl Progress {
             match &branch.entry(pos).body {
                 Body::Compaction(compaction) => self.note_compaction(branch, pos, compaction.tokens_before),
                 Body::Message(message) => self.note_message(branch, pos, message),
+                Body::Edit(edit) if edit.own.is_none() => self.run.note_foreign_edit(),
                 _ => {}
             }
         }
@@ -137,7 +138,7 @@ impl Progress {
 
     /// The size of the messages in `range` that set the running task, by our count.
     pub fn task_tokens(&self, branch: &Branch, range: std::ops::Range<Pos>) -> Tokens {
-        self.run.task().iter().filter(|pos| range.contains(pos)).map(|&pos| branch.source_tokens(pos)).sum()
+        self.run.task_tokens_before(branch, range.end) - self.run.task_tokens_before(branch, range.start)
     }
 
     /// The reads that a cut at `cut` would take out of view.

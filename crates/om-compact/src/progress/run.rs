@@ -1,13 +1,18 @@
 //! The run in progress: its task, and its pending reads. A read is pending until the agent acts on it, by
 //! changing the project or by giving its final reply.
 
-use om_session::{Message, Pos, Role};
+use std::sync::OnceLock;
+
+use om_session::{Branch, Message, Pos, Role};
+use om_tokens::Tokens;
 
 /// Everything since the agent last answered the person.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Run {
     /// The person's messages, and any from an extension that started the run.
     task: Vec<Pos>,
+    /// The running total of their sizes. It is counted on demand, so that opening a session needs no tokenizer.
+    totals: Vec<OnceLock<Tokens>>,
     /// The turn of the first read since the project last changed, among the turns before `latest`.
     first_pending_read: Option<Pos>,
     /// The turn in progress; `None` before the run's first call.
@@ -35,6 +40,12 @@ impl Run {
             Role::Assistant(_) => self.start_turn(pos),
             _ => {}
         }
+        self.totals.resize_with(self.task.len(), OnceLock::new);
+    }
+
+    /// Someone else's edit may have changed the size of a message.
+    pub(super) fn note_foreign_edit(&mut self) {
+        self.totals.fill_with(OnceLock::new);
     }
 
     pub(super) fn note_result(&mut self, has_read: bool, has_changed_the_project: bool) {
@@ -46,6 +57,16 @@ impl Run {
 
     pub(super) fn task(&self) -> &[Pos] {
         &self.task
+    }
+
+    /// The size of the task's messages before `end`.
+    pub(super) fn task_tokens_before(&self, branch: &Branch, end: Pos) -> Tokens {
+        let messages = self.task.partition_point(|&pos| pos < end);
+        let counted = self.totals[..messages].partition_point(|total| total.get().is_some());
+        // It goes on from the last total that is known.
+        (counted.saturating_sub(1)..messages).fold(Tokens::ZERO, |before, index| {
+            *self.totals[index].get_or_init(|| before + branch.source_tokens(self.task[index]))
+        })
     }
 
     pub(super) fn first_pending_read(&self) -> Option<Pos> {

@@ -2,6 +2,7 @@
 
 mod decision;
 mod meter;
+mod progress;
 mod properties;
 mod summary;
 
