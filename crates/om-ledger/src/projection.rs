@@ -59,7 +59,10 @@ impl Folded {
         struct Typed {
             r#type: String,
         }
-        compaction.details.read().is_some_and(|details: Typed| details.r#type == Self::TYPE)
+        // We write the type first, which spares parsing all the memory after it.
+        let first_type = compaction.details.as_str().strip_prefix(r#"{"type":""#);
+        first_type.and_then(|rest| rest.split('"').next()) == Some(Self::TYPE)
+            || compaction.details.read().is_some_and(|details: Typed| details.r#type == Self::TYPE)
     }
 
     /// The memory in a compaction's `details`, if they are of this type and version and all of it is

@@ -166,3 +166,20 @@ fn deep_nesting_costs_neither_the_entry_nor_the_stack() {
         assert!(call.text().contains("core"));
     }
 }
+
+#[test]
+fn instructions_follow_someone_elses_edits() {
+    let read = |path: &str| Body::call("c", "read", json!({"path": path}));
+    let edit = |target: &str, content| Body::Edit(Edit { target: target.into(), content, own: None });
+    let mut branch = Branch::default();
+    let mut after = |bodies: &[Body]| {
+        bodies.iter().for_each(|body| _ = branch.append(body.clone(), Timestamp::UNIX_EPOCH));
+        Vec::from_iter(branch.instructions(0..branch.len()).map(|item| item.pos))
+    };
+    let result = Body::result("c", "read", "text", false);
+    assert_eq!(after(&[Body::user("Go."), read("a.rs"), result.clone(), read("AGENTS.md"), result]), [0, 4]);
+
+    let Body::Message(guide) = read("CLAUDE.md") else { panic!("a call is a message") };
+    assert_eq!(after(&[edit("00000002", Some(guide.content))]), [0, 2, 4]);
+    assert_eq!(after(&[edit("00000001", None), edit("00000004", None)]), [2]);
+}

@@ -19,6 +19,19 @@ const TEMPORARY_FOLDERS: [&str; 7] =
 const SCRATCH_FOLDERS: [&str; 4] = ["tmp", "temp", "scratch", "scratchpad"];
 /// The same for `.md` and `.txt` files.
 const SCRATCH_NOTES: [&str; 5] = ["notes", "plan", "todo", "scratch", "scratchpad"];
+/// The conventional file names of guides, in lower case.
+const GUIDE_NAMES: [&str; 8] = [
+    "skill.md",
+    "agents.md",
+    "agent.md",
+    "claude.md",
+    "gemini.md",
+    "contributing.md",
+    "copilot-instructions.md",
+    ".cursorrules",
+];
+/// oh-my-pi's addresses for skills and rules, and the folders that hold a project's rules.
+const GUIDE_PLACES: [&str; 4] = ["skill://", "rule://", "/.cursor/rules/", "/.claude/rules/"];
 
 impl FilePath {
     /// `path` as seen from the working folder `cwd`, which may be empty if it is not known.
@@ -83,6 +96,12 @@ impl FilePath {
             Some(stem) => SCRATCH_NOTES.contains(&stem),
             None => SCRATCH_FOLDERS.contains(&&*top),
         }
+    }
+
+    /// Whether it is a skill, or a guide that a repository keeps for those who work on it.
+    pub fn is_guide(&self) -> bool {
+        GUIDE_NAMES.iter().any(|name| self.name().eq_ignore_ascii_case(name))
+            || GUIDE_PLACES.iter().any(|place| self.full.contains(place))
     }
 
     /// Whether `other` is this path, or lies below it.

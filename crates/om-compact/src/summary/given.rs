@@ -115,7 +115,7 @@ impl<'a> Given<'a> {
 /// All that was given before the cut, oldest first. A text that was repeated stands where it was last
 /// said, and also first if it opened the session.
 pub(super) fn collect<'a>(past: &Past<'a>) -> Vec<Given<'a>> {
-    let mut all: Vec<_> = past.messages(0..past.cut).filter_map(|item| given(past, &item)).collect();
+    let mut all: Vec<_> = past.instructions(0..past.cut).filter_map(|item| given(past, &item)).collect();
     drop_surplus_sent(&mut all);
     drop_repeats(&mut all);
 

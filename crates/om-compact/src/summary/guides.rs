@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 
 use foldhash::HashSet;
-use om_session::{FilePath, Item, Role, Skill};
+use om_session::{Item, Role, Skill};
 use om_text::{fenced, masked};
 use om_tokens::Tokens;
 
@@ -16,19 +16,6 @@ const GUIDES: usize = 12;
 /// The label and fence around one guide, or the note in its place.
 const FRAME: Tokens = Tokens(40);
 const TITLE_BYTES: usize = 300;
-/// The conventional file names of such guides, in lower case.
-const GUIDE_NAMES: [&str; 8] = [
-    "skill.md",
-    "agents.md",
-    "agent.md",
-    "claude.md",
-    "gemini.md",
-    "contributing.md",
-    "copilot-instructions.md",
-    ".cursorrules",
-];
-/// oh-my-pi's addresses for skills and rules, and the folders that hold a project's rules.
-const GUIDE_PLACES: [&str; 4] = ["skill://", "rule://", "/.cursor/rules/", "/.claude/rules/"];
 
 struct Guide<'a> {
     item: Item<'a>,
@@ -41,7 +28,7 @@ struct Guide<'a> {
 pub(super) fn render(past: &Past, budget: Tokens) -> Section {
     let mut seen = HashSet::default();
     let mut guides = Vec::new();
-    for guide in past.messages(0..past.branch.len()).rev().flat_map(|item| guides_in(past, item)) {
+    for guide in past.instructions(0..past.branch.len()).rev().flat_map(|item| guides_in(past, item)) {
         // Only a guide's latest load counts, and if that is after the cut the agent still has it.
         let is_latest = seen.insert(guide.title.clone());
         if is_latest && guide.item.pos < past.cut {
@@ -70,11 +57,6 @@ pub(super) fn render(past: &Past, budget: Tokens) -> Section {
     section.reversed()
 }
 
-fn is_guide(path: &FilePath) -> bool {
-    GUIDE_NAMES.iter().any(|name| path.name().eq_ignore_ascii_case(name))
-        || GUIDE_PLACES.iter().any(|place| path.full().contains(place))
-}
-
 /// The guides that `item` loaded: a skill that the host expanded into a prompt, or the files that a tool
 /// read.
 fn guides_in<'a>(past: &Past<'a>, item: Item<'a>) -> Vec<Guide<'a>> {
@@ -88,8 +70,8 @@ fn guides_in<'a>(past: &Past<'a>, item: Item<'a>) -> Vec<Guide<'a>> {
         return Vec::from_iter(loaded);
     }
     let Some(activity) = past.branch.activity(item.pos) else { return Vec::new() };
-    let is_whole = activity.only_read().is_some() && item.outcome().is_some_and(|outcome| !outcome.pruned);
-    let read = activity.files_read().filter(|path| is_guide(path));
-    read.map(|path| Guide { item, title: title(path.short()), text: is_whole.then(|| item.content.text()) })
+    let is_whole = || activity.only_read().is_some() && item.outcome().is_some_and(|outcome| !outcome.pruned);
+    let read = activity.files_read().filter(|path| path.is_guide());
+    read.map(|path| Guide { item, title: title(path.short()), text: is_whole().then(|| item.content.text()) })
         .collect()
 }

@@ -42,6 +42,11 @@ impl<'a> Past<'a> {
         self.branch.sources(range).filter(|item| !self.is_forgotten(item.pos))
     }
 
+    /// Those of them that may be [instructions](Branch::instructions).
+    pub(super) fn instructions(&self, range: Range<Pos>) -> impl DoubleEndedIterator<Item = Item<'a>> {
+        self.branch.instructions(range).filter(|item| !self.is_forgotten(item.pos))
+    }
+
     /// The tool results in `range` that the person has not retracted, each with what its call did.
     pub(super) fn activities(
         &self,

@@ -60,7 +60,9 @@ struct Reply<'a> {
 pub(super) fn add_answered(past: &Past, timeline: &mut Timeline, budget: Tokens) {
     let branch = past.branch;
     let prompt = branch.sources(0..branch.len()).rfind(|item| *item.role == Role::User);
-    let answered = prompt.and_then(|prompt| branch.sources(0..prompt.pos).rfind(prompt::is_final_reply));
+    // The run that is going on has no final reply, however long it is.
+    let end = prompt.map_or(0, |prompt| prompt.pos.min(past.run_start));
+    let answered = branch.sources(0..end).rfind(prompt::is_final_reply);
     let latest = past.run_start.checked_sub(1);
     for pos in latest.into_iter().chain(answered.map(|reply| reply.pos)).filter(|&pos| pos < past.cut) {
         let is_added = timeline.tokens_at(pos) > Tokens::ZERO;

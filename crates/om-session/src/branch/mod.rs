@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use foldhash::HashMap;
 use jiff::Timestamp;
 use om_tokens::{Tokens, count};
-use om_tools::{Activity, Vocabulary};
+use om_tools::{Activity, FilePath, ToolKind, Vocabulary};
 
 use crate::{
     Block, Body, Compaction, Content, Edit, Entry, EntryId, Message, Receipt, Reply, Role, ToolOutcome,
@@ -20,6 +20,9 @@ pub struct Branch {
     /// The tools that [`activity`](Self::activity) knows.
     pub tools: Vocabulary,
     slots: Vec<Slot>,
+    /// For each entry, whether it is one of the [`instructions`](Self::instructions). Kept apart from the
+    /// slots, so that a search of the whole branch reads only a few of those.
+    instructs: Vec<OnceLock<bool>>,
     positions: HashMap<EntryId, Pos>,
     /// Each compaction, with the first position that it kept.
     cuts: Vec<(Pos, Pos)>,
@@ -79,6 +82,7 @@ impl Branch {
             _ => {}
         }
         self.positions.entry(entry.id.clone()).or_insert(pos);
+        self.instructs.push(OnceLock::new());
         self.slots.push(Slot {
             entry,
             shown_from: pos,
@@ -122,6 +126,7 @@ impl Branch {
             target.source_from = pos;
             // Someone else's edit of a call or a result changes what we may know of that turn.
             let turn = target_pos..self.next_reply(target_pos);
+            self.instructs[turn.clone()].fill_with(OnceLock::new);
             self.slots[turn].iter_mut().for_each(|slot| slot.activity = OnceLock::new());
         }
         Some(replaced)
@@ -171,6 +176,21 @@ impl Branch {
     /// The [`source`](Self::source) of each message in `range`.
     pub fn sources(&self, range: Range<Pos>) -> impl DoubleEndedIterator<Item = Item<'_>> {
         range.filter_map(|pos| self.source(pos))
+    }
+
+    /// Those of the [`sources`](Self::sources) in `range` that may tell the agent what to do: prompts,
+    /// injected messages, and the results of calls that asked the person or read a guide.
+    pub fn instructions(&self, range: Range<Pos>) -> impl DoubleEndedIterator<Item = Item<'_>> {
+        let instructs = |pos| match self.activity(pos) {
+            Some(activity) => {
+                activity.involves(ToolKind::Ask) || activity.files_read().any(FilePath::is_guide)
+            }
+            None => {
+                self.source(pos).is_some_and(|item| matches!(item.role, Role::User | Role::Injected { .. }))
+            }
+        };
+        let found = range.filter(move |&pos| *self.instructs[pos].get_or_init(|| instructs(pos)));
+        found.filter_map(|pos| self.source(pos))
     }
 
     /// The message at `pos` with the content stored at `content_from`; `None` if it is hidden or no
