@@ -19,7 +19,8 @@ fn main() {
     let log = |count: usize| lines(count, "12:00:01 INFO worker § finished its batch in 35 ms\n");
     let source = format!("fn long() {{\n{}}}\n", lines(400, "    let value_§ = compute(&input, §)?;\n"));
     let minified = lines(8, &format!("dist/app.js:§:{}needle\n", lines(400, "var a§=b(c);")));
-    let coloured = lines(250, "\x1b[2K\rFetching 1%\rFetching 100%\r\x1b[32mfetched\x1b[0m package §\n");
+    // Each becomes two lines, and together they must be too few to be truncated.
+    let coloured = lines(140, "\x1b[2K\rFetching 1%\rFetching 100%\r\x1b[32mfetched\x1b[0m package §\n");
 
     shaping(criterion, "untouched_small", "make", &log(10), 1);
     shaping(criterion, "untouched", "make", &log(250), 1);

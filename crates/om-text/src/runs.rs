@@ -42,7 +42,7 @@ pub(crate) fn runs(text: &str, least_bytes: usize) -> Vec<Run<'_>> {
     while probe < text.len() {
         // A period is the length of a unit. The search for a long one runs only if no short one fits.
         let mut periods =
-            (1..=SHORT_UNIT_BYTES).chain(std::iter::once_with(|| long_period(text, probe)).flatten());
+            short_periods(text, probe).chain(std::iter::once_with(|| long_period(text, probe)).flatten());
         if let Some(run) = periods.find_map(|period| run_at(text, floor, probe, period, least_bytes)) {
             floor = run.range.end;
             found.push(run);
@@ -50,6 +50,13 @@ pub(crate) fn runs(text: &str, least_bytes: usize) -> Vec<Run<'_>> {
         probe = (probe + stride).max(floor);
     }
     found
+}
+
+/// The lengths that a short unit through `probe` could have: the distances at which its byte comes again.
+fn short_periods(text: &str, probe: usize) -> impl Iterator<Item = usize> {
+    let bytes = text.as_bytes();
+    let after = &bytes[probe + 1..bytes.len().min(probe + 1 + SHORT_UNIT_BYTES)];
+    memchr::memchr_iter(bytes[probe], after).map(|gap| gap + 1)
 }
 
 /// The distance from the `SHORT_UNIT_BYTES` at `probe` to their next copy, as a guess at a long unit's
@@ -66,9 +73,6 @@ fn run_at(text: &str, floor: usize, probe: usize, period: usize, least_bytes: us
     let bytes = text.as_bytes();
     let repeats = |&at: &usize| bytes.get(at + period) == Some(&bytes[at]);
     let ahead = (probe..bytes.len()).take_while(repeats).count();
-    if ahead == 0 {
-        return None;
-    }
     let behind = (floor..probe).rev().take_while(repeats).count();
     let start = text.ceil_char_boundary(probe - behind);
     // A sentence reads better from its start than from the full stop before it.

@@ -16,19 +16,24 @@ const MOST_RARE_WORDS: usize = 2;
 
 /// The kind of each of `lines`. Numbers, paths and up to two rare words do not tell kinds apart.
 pub(crate) fn kinds(lines: &[&str]) -> Vec<LineKind> {
-    let mut uses: HashMap<&str, usize> = HashMap::default();
-    for word in lines.iter().flat_map(|line| words(line)) {
-        *uses.entry(word).or_default() += 1;
-    }
-    let kind = |line: &&str| {
+    // Each distinct word gets a number, so that a line is split and looked up only once.
+    let mut numbers: HashMap<&str, usize> = HashMap::default();
+    let mut number = |word| {
+        let next = numbers.len();
+        (word, *numbers.entry(word).or_insert(next))
+    };
+    let lines: Vec<Vec<_>> = lines.iter().map(|line| words(line).map(&mut number).collect()).collect();
+    let mut uses = vec![0; numbers.len()];
+    lines.iter().flatten().for_each(|&(_, number)| uses[number] += 1);
+    let kind = |line: &Vec<(&str, usize)>| {
         // The seeds are fixed, so that the same output is always shaped alike.
         let mut template = FixedState::default().build_hasher();
         let mut exact = FixedState::with_seed(1).build_hasher();
         let mut rare = 0;
         let mut common = 0;
-        for word in words(line) {
+        for &(word, number) in line {
             word.hash(&mut exact);
-            if uses[word] >= LEAST_USES {
+            if uses[number] >= LEAST_USES {
                 Some(word).hash(&mut template);
                 common += 1;
             } else {
@@ -49,7 +54,13 @@ pub(crate) fn wordless() -> LineKind {
 
 /// The words of `line` that hold no digit and are no path.
 fn words(line: &str) -> impl Iterator<Item = &str> {
-    let is_separator = |character: char| character.is_whitespace() || "\"'`,=:;()[]{}|".contains(character);
+    let is_separator = |character: char| {
+        character.is_whitespace()
+            || matches!(
+                character,
+                '"' | '\'' | '`' | ',' | '=' | ':' | ';' | '(' | ')' | '[' | ']' | '{' | '}' | '|'
+            )
+    };
     let is_word =
         |word: &&str| !word.is_empty() && !word.bytes().any(|byte| byte.is_ascii_digit() || byte == b'/');
     line.split(is_separator).filter(is_word)
