@@ -6,7 +6,11 @@ import { withKept } from "./host.ts";
 import { type Change, ORIGINAL } from "./protocol.ts";
 
 type Block = { type: string; text?: string };
-export type Stored = { content: string | Block[]; providerPayload?: unknown };
+export type Stored = {
+  content: string | Block[];
+  /** The message in the provider's own form. omp would send it in place of `content`, so a change clears it. */
+  providerPayload?: unknown;
+};
 export type Entry = { id: string; type: string; message?: object; customType?: string; data?: unknown };
 type Session = ExtensionContext["sessionManager"];
 /** The data of an `om.original` record. A long original is stored as `originalJson`, in pieces. */

@@ -29,8 +29,8 @@ pub(crate) struct Work {
 }
 
 impl Situation<'_> {
-    /// The observer's task, as a fork or on a transcript, if it is due. If `urgent`, it is due however few
-    /// tokens `clock` has counted since its watermark.
+    /// The observer's task, as a fork or on a transcript, if it is due. It is `urgent` when the engine
+    /// sees a cut coming, and then due however few tokens `clock` has counted since its watermark.
     pub(crate) fn observe(&self, fork: Forking, urgent: bool, clock: &mut Clock) -> Option<Work> {
         let Self { branch, ledger, options, .. } = *self;
         let from = ledger.observed_to();

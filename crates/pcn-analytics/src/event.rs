@@ -8,7 +8,7 @@ use serde::Serialize;
 /// Something that saved or cost tokens or money. It holds names and numbers, never conversation text.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Event {
-    /// With `kind`, the event's identity across all sessions. It must stay the same on resume and in a fork,
+    /// With `kind`, the event's identity across all sessions. It must stay the same in a resumed or forked one,
     /// and differ between unrelated sessions, which a host's short entry id alone does not ensure.
     pub key: String,
     /// The session's id. An event belongs to the first session that offers it.

@@ -10,8 +10,8 @@ use crate::CodeFilter;
 /// Parsing is far slower than any other strategy, and hosts cut their tools' output long before this.
 const MOST_BYTES: usize = 512 << 10;
 
-/// `source` without its long function bodies. `None` if it has none, or does not parse, or is
-/// not the whole of one file.
+/// `source` without the parts that `settings` leave out: long function bodies, and perhaps imports and
+/// comments. `None` if nothing is left out, or it is not one whole, unnumbered file that we can parse.
 pub(crate) fn outline(source: &str, activity: &Activity, settings: &CodeFilter) -> Option<String> {
     let read = activity.only_read().filter(|read| read.lines == Lines::All && !read.numbered)?;
     let path = read.path.as_ref()?.full();

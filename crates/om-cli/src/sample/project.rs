@@ -153,7 +153,7 @@ impl Function {
         )
     }
 
-    /// The same lines after it.
+    /// The lines that do the arithmetic, after the agent's edit to cents.
     pub fn cent_arithmetic(&self) -> String {
         format!(
             "    base = sum(line.price_cents * line.quantity for line in lines)\n    {} = scale(base, {})\n",

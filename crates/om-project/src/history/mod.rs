@@ -110,12 +110,12 @@ impl History {
             if is_behind && self.thread.is_some() {
                 self.index_in_background();
             }
-            // A fork may still hold what another session retracted. Only a copy from which the retracted text
+            // A forked session may still hold what another retracted. Only a copy from which the retracted text
             // has been taken out may be shown.
             documents.retain(|document| {
                 !retracted.contains(&document.origin) || document.text.contains(RETRACTED)
             });
-            // A fork starts as a copy of its parent, and what this session holds itself is no hit in another.
+            // A forked session starts as a copy of its parent, and what this one holds is no hit in another.
             let own: HashSet<String> = origins(branch, ledger).into_iter().collect();
             documents.retain(|document| !own.contains(&document.origin));
             let zone = TimeZone::system();
@@ -210,7 +210,7 @@ fn split_key(query: &Query) -> Option<(String, Query)> {
 }
 
 /// A copy of the session's ledger in which the entries with these `retracted` [`origin`]s are forgotten too.
-/// They may have been retracted in a fork, which shares its parent's entries.
+/// They may have been retracted in a forked session, which shares its parent's entries.
 fn ledger_without(Opened { branch, ledger }: &Opened, retracted: &HashSet<String>) -> Ledger {
     // An origin is an id, or `ID@TIME`. Only those of this session's own entries and memories count.
     let ids = retracted.iter().filter_map(|it| it.split('@').next().filter(|id| origin(branch, id) == *it));

@@ -163,7 +163,7 @@ impl Branch {
     }
 
     /// What happened at `pos`: the message with other authors' edits and none of ours.
-    /// `None` for a hidden message, which may reach no model, and for any other kind of entry.
+    /// `None` if another extension took it out, so that it may reach no model, and for any other kind of entry.
     pub fn source(&self, pos: Pos) -> Option<Item<'_>> {
         self.item(pos, self.slots[pos].source_from)
     }
