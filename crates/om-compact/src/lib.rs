@@ -54,7 +54,9 @@ pub use progress::{Progress, ReadsCut, Refetch};
 pub use reason::{Hold, Reason};
 pub use room::{Demands, HOST_KEEPS, Room};
 pub use situation::{Experience, OptionalCut, Situation};
-pub use summary::{Disk, Summary, SummaryPlan, anchors, memory_text, pin_budget, preload, summarize};
+pub use summary::{
+    Disk, Summary, SummaryPlan, anchors, late_memory_text, memory_text, pin_budget, preload, summarize,
+};
 pub use thrift::{can_observe_ahead_of_a_limit, can_observe_ahead_of_a_pause};
 pub use triggers::Triggers;
 pub use usage::is_false_report;

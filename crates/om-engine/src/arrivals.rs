@@ -39,7 +39,7 @@ impl Engine {
     }
 
     /// The action that replaces `result` with its shaped form, if it has one. Also notes whether the host
-    /// should ask for a compaction after this turn.
+    /// should ask for a compaction after this turn, and queues memory that came too late for the last one.
     fn shape_on_arrival(&mut self, result: &Message, outcome: &ToolOutcome, now: Timestamp) -> Vec<Action> {
         let call = self.turn.calls.iter().find(|call| call.id == outcome.call_id);
         let shaped = self.shape(Arrival { call, outcome, content: &result.content });
@@ -47,9 +47,16 @@ impl Engine {
         self.notices.extend(news.map(Notice::info));
         self.turn.results += shaped.as_ref().map_or(&result.content, |shaped| &shaped.content).tokens();
         let ends_the_run = self.host.final_tool == Some(outcome.tool.as_str());
-        if !ends_the_run {
-            self.forecast_compaction(now);
+        let mut actions = Vec::from_iter(shaped.map(Action::Replace));
+        if ends_the_run {
+            return actions;
         }
-        shaped.map(Action::Replace).into_iter().collect()
+        self.forecast_compaction(now);
+        // Once a turn, and not ahead of a compaction, whose summary has all the memory.
+        let is_last_call = self.turn.calls.last().is_some_and(|call| call.id == outcome.call_id);
+        if is_last_call && self.expected.is_none() {
+            actions.extend(self.late_memory().map(|memory| Action::Queue(memory, Delivery::NextRequest)));
+        }
+        actions
     }
 }

@@ -1,16 +1,16 @@
 //! Hidden messages that take across a compaction what its summary cannot hold.
 
-use om_compact::memory_text;
+use om_compact::{late_memory_text, memory_text};
 use om_session::{Block, Body, Compaction, Content, Item, Json, Message, Pos, Role};
 use om_tokens::{Tokens, count};
 use serde_json::json;
 
 use crate::turn::hidden;
-use crate::{CompactionNote, Engine, HOST_KEEPS, HOST_SUMMARY};
+use crate::{CompactionNote, Engine, HOST_KEEPS, HOST_SUMMARY, Observation};
 
 /// The kind of the message that repeats the running task's images. The hosts' summary is text only.
 pub(crate) const IMAGES: &str = "om.images";
-/// The kind of the message that holds the memory beside a summary that the host's model wrote.
+/// The kind of the message that holds memory which the summary lacks.
 pub(crate) const MEMORY: &str = "om.memory";
 
 /// Carried messages take at most this share of what the window has left. The rest stays free for the work.
@@ -89,6 +89,33 @@ impl Engine {
         let images =
             self.carried_images(self.branch().len(), free - memory.as_deref().map_or(Tokens::ZERO, count));
         memory.map(|text| hidden(MEMORY, &text)).into_iter().chain(images.map(Body::Message)).collect()
+    }
+
+    /// The hidden message with the observations that came too late for the latest compaction, if the agent has
+    /// not had them yet. A limit does not wait for the observer, and the next summary may be far off.
+    pub(crate) fn late_memory(&mut self) -> Option<Body> {
+        if self.host.other_memory || self.late_observations().is_empty() {
+            return None;
+        }
+        let view = self.view(&[]);
+        let free = self.free_beside(self.derived.meter.measure(&view).context);
+        let budget = (self.room().summary - view.summary()).min(free);
+        let text = late_memory_text(self.branch(), self.ledger(), self.late_observations(), budget)?;
+        Some(hidden(MEMORY, &text))
+    }
+
+    /// The observations on what the latest compaction cut that neither it nor a later message has shown.
+    fn late_observations(&self) -> Vec<&Observation> {
+        let branch = self.branch();
+        let (Some(compaction), cut) = branch.view_before(branch.len()) else { return Vec::new() };
+        let recorded_after = |since| self.ledger().late_observations(branch, since, cut);
+        let late = recorded_after(compaction);
+        // Usually there are none, and the view need not be searched.
+        if late.is_empty() {
+            return late;
+        }
+        let told = branch.sources(compaction..branch.len()).rfind(|item| is_of_kind(item.role, MEMORY));
+        told.map_or(late, |message| recorded_after(message.pos))
     }
 }
 

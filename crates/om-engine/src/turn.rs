@@ -43,6 +43,10 @@ impl Engine {
         self.notices.extend((!news.is_empty()).then(|| Notice::info(news.join("\n"))));
         entries.extend(self.purges_due_now());
         self.compact_at_boundary(&mut entries, None, edited, now);
+        // A new summary has all the memory, and another's edit may take back what the memory rests on.
+        if edited.is_empty() && !entries.iter().any(|entry| matches!(entry, Body::Compaction(_))) {
+            entries.extend(self.late_memory());
+        }
         // Purges and excerpts must not undo someone else's edit either.
         entries.retain(|entry| !matches!(entry, Body::Edit(edit) if edited.contains(&edit.target)));
         entries
@@ -69,6 +73,7 @@ impl Engine {
                     reply.and_then(|reply| reply.content.calls().find(|call| call.id == outcome.call_id));
                 self.shape(Arrival { call, outcome, content: &message.content }).is_some()
                     || !self.purges_due_now().is_empty()
+                    || self.late_memory().is_some()
                     || self.due_after(message, now)
             }
             _ => false,

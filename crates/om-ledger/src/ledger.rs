@@ -157,6 +157,17 @@ impl Ledger {
             .filter_map(move |&index| self.shown_observation(branch, index))
     }
 
+    /// Full memory's observations that were recorded after `since`, and that the summary for `cut` would have
+    /// shown had they come in time. Oldest first.
+    pub fn late_observations(&self, branch: &Branch, since: Pos, cut: Pos) -> Vec<&Observation> {
+        let stamps = &self.observations.stamps;
+        let first = stamps.partition_point(|stamp| stamp.recorded <= since);
+        (self.active.range(first..))
+            .filter(|&&index| stamps[index].shown_from <= Some(cut))
+            .filter_map(|&index| self.shown_observation(branch, index))
+            .collect()
+    }
+
     /// Full memory's reflections, newest first.
     pub fn newest_reflections(&self, branch: &Branch) -> impl Iterator<Item = &Reflection> {
         (0..self.reflections.all.len()).rev().filter_map(move |index| self.current_reflection(branch, index))

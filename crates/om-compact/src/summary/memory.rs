@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use om_ledger::{Folded, MemoryId, Projection};
+use om_ledger::{Folded, MemoryId, Observation, Projection};
 use om_text::{fenced, one_line};
 use om_tokens::Tokens;
 
@@ -49,9 +49,6 @@ pub(super) fn render(past: &Past, budget: Tokens, thrift: bool) -> (Section, Fol
     let mut memory = if full_fold { full } else { usual };
     let recorded = memory.observations.len() + memory.reflections.len();
 
-    let line = |id: &MemoryId, content: &str| {
-        format!("[{id}] {}", one_line(&past.scrub(BEFORE_ALL, content), usize::MAX))
-    };
     let mut dates: Vec<_> =
         memory.observations.iter().map(|observation| date(&observation.timestamp)).collect();
     dates.dedup();
@@ -62,12 +59,10 @@ pub(super) fn render(past: &Past, budget: Tokens, thrift: bool) -> (Section, Fol
     // Reflections get their share, or all that the observations leave. They rank alike, so the newest stay.
     let for_reflections = left.times(REFLECTION_SHARE).max(left - memory.observation_tokens());
     let reflections = keep_best(&mut memory.reflections, for_reflections, |reflection| {
-        (0, line(&reflection.id, &reflection.content))
+        (0, line(past, &reflection.id, &reflection.content))
     });
     left -= reflections.iter().map(|(_, tokens)| *tokens).sum();
-    let observations = keep_best(&mut memory.observations, left, |observation| {
-        (observation.relevance as u8, line(&observation.id, &observation.content))
-    });
+    let observations = best_observations(past, &mut memory.observations, left);
     let left_out = recorded - reflections.len() - observations.len();
 
     let mut section = Section::new("", budget);
@@ -91,6 +86,31 @@ pub(super) fn render(past: &Past, budget: Tokens, thrift: bool) -> (Section, Fol
         section.push(format!("({left_out} older or lesser memories did not fit; a search finds them.)"));
     }
     (section, Folded::new(&memory, full_fold))
+}
+
+/// The best of `observations` that fit `budget`, as an addition to the summary in view.
+pub(super) fn late(past: &Past, mut observations: Vec<&Observation>, budget: Tokens) -> Section {
+    let mut section = Section::new("Observations on what the summary replaced, oldest first", budget);
+    for (line, tokens) in best_observations(past, &mut observations, section.left()) {
+        section.push_counted(line, tokens);
+    }
+    section
+}
+
+/// [`keep_best`] for observations, which rank by their relevance.
+fn best_observations(
+    past: &Past,
+    observations: &mut Vec<&Observation>,
+    budget: Tokens,
+) -> Vec<(String, Tokens)> {
+    keep_best(observations, budget, |observation| {
+        (observation.relevance as u8, line(past, &observation.id, &observation.content))
+    })
+}
+
+/// A memory on one line, after its id and without any retracted text.
+fn line(past: &Past, id: &MemoryId, content: &str) -> String {
+    format!("[{id}] {}", one_line(&past.scrub(BEFORE_ALL, content), usize::MAX))
 }
 
 /// The line that stands before the observations of one day.

@@ -26,7 +26,7 @@ mod working_set;
 
 use std::ops::Range;
 
-use om_ledger::{Folded, Ledger};
+use om_ledger::{Folded, Ledger, Observation};
 use om_session::{Branch, Pos};
 use om_tokens::{Tokens, count};
 
@@ -184,7 +184,22 @@ pub fn memory_text(branch: &Branch, ledger: &Ledger, budget: Tokens) -> Option<S
     let mut budget = Budget::new(budget, budget);
     let pins = budget.take(PINS, |most| words::pins(past, most));
     let notes = budget.take(NOTES, |most| memory::notes(past, most));
-    let text = [pins, smallest_memory(past, budget.left()), notes].concat();
+    as_message(&[pins, smallest_memory(past, budget.left()), notes].concat())
+}
+
+/// `observations` that came too late for the summary in view, to follow it. `None` if none fits `budget`.
+pub fn late_memory_text(
+    branch: &Branch,
+    ledger: &Ledger,
+    observations: Vec<&Observation>,
+    budget: Tokens,
+) -> Option<String> {
+    let past = &Past::new(branch, ledger, branch.view_start());
+    as_message(&memory::late(past, observations, budget).into_text())
+}
+
+/// `text` under a line that tells the model who it is from. `None` if it is empty.
+fn as_message(text: &str) -> Option<String> {
     (!text.is_empty()).then(|| {
         format!(
             "This is not from the user. It is what was recorded of this session so far, and needs no answer.\n\n{}",
