@@ -161,14 +161,16 @@ impl Room {
 
     /// The cut for when a limit forces one: it keeps as much of the tail as leaves room for more work.
     ///
-    /// What `work_in_hand` keeps stays all or not at all, since part of it is no use to an agent that
-    /// needs it together and a burden to one that does not.
+    /// What `work_in_hand` keeps stays whole if it is within its share. Otherwise only as much of it stays as
+    /// the host's own cut would leave, since more would burden an agent that does not need it.
     pub fn forced_cut(&self, view: &View, work_in_hand: Cut) -> Cut {
         let whole_tail = self.unhurried_cut(view).kept();
         let turns = Cut::keeping(view, whole_tail, self.under_limits.times(FORCED_TURNS_SHARE));
         let usual_share = self.under_limits.times(WORK_IN_HAND_SHARE);
         let most = self.spared_in_hand().max(usual_share);
-        self.shortest_with(view, work_in_hand, most).or_earlier(turns)
+        let as_in_the_host = work_in_hand.kept().min(HOST_KEEPS).min(usual_share);
+        let part_in_hand = Cut::keeping(view, as_in_the_host, as_in_the_host);
+        self.shortest_with(view, work_in_hand, most).or_earlier(turns).or_earlier(part_in_hand)
     }
 
     /// The cut for when the host asks: the shortest that keeps the work in hand, if the host's own would.
