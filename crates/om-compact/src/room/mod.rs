@@ -1,20 +1,20 @@
-use om_session::Pos;
+//! How the window is shared out after a compaction: between the summary, the task and the tail.
+
+mod cuts;
+mod excerpts;
+
 use om_tokens::Tokens;
 
-use crate::view::Sender;
+pub use cuts::HOST_KEEPS;
+pub(crate) use cuts::TAIL_TURNS;
+pub(crate) use excerpts::fair_share;
+
 use crate::{Cut, Measure, Triggers, View};
 
 /// The tail that stays word for word, in the provider's tokens, if the window allows.
 const TAIL_TOKENS: Tokens = Tokens(8_000);
-/// The same in turns. Fetching a text again costs as much as carrying it for about this many requests.
-pub(crate) const TAIL_TURNS: usize = 12;
-/// The share of the room that those turns may take when a limit forces the cut. What stays is written to
-/// the cache again, so a larger tail would cost more than it is likely to save.
-const FORCED_TURNS_SHARE: f64 = 0.2;
-/// The same for the work in hand, which the agent is sure to need.
+/// The share of the room that the work in hand may take when a limit forces the cut.
 pub(crate) const WORK_IN_HAND_SHARE: f64 = 0.5;
-/// By default, the hosts' own compaction keeps the newest whole turns that fit in this much.
-pub const HOST_KEEPS: Tokens = Tokens(20_000);
 /// The hosts' tools return up to about this much at once, and a low threshold still lets one such result stay.
 const ONE_RESULT: Tokens = Tokens(16_000);
 /// The summary's share of the room.
@@ -44,9 +44,6 @@ const TAIL_SHARE_OF_WINDOW: f64 = 0.2;
 const LEAST_OF_MOST_KEPT: f64 = 0.6;
 /// The share of the space beside the summary that the tail may fill.
 const FILL_SHARE: f64 = 0.9;
-/// Results that become excerpts fill this share of the space left for them. The rest stays free, so that the
-/// agent can recall parts of them.
-const EXCERPTS_SHARE: f64 = 0.6;
 
 /// How the window is shared out after a compaction, by our count.
 ///
@@ -149,61 +146,6 @@ impl Room {
         }
     }
 
-    /// The cut that keeps only the tail in tokens.
-    pub fn shortest_cut(&self, view: &View) -> Cut {
-        Cut::keeping(view, self.least_kept, self.most_kept)
-    }
-
-    /// The cut that keeps the whole tail, in tokens and in turns.
-    pub fn unhurried_cut(&self, view: &View) -> Cut {
-        self.shortest_cut(view).or_earlier(Cut::keeping_from(view, view.start_of_latest(TAIL_TURNS)))
-    }
-
-    /// The cut for when a limit forces one: it keeps as much of the tail as leaves room for more work.
-    ///
-    /// What `work_in_hand` keeps stays whole if it is within its share. Otherwise only as much of it stays as
-    /// the host's own cut would leave, since more would burden an agent that does not need it.
-    pub fn forced_cut(&self, view: &View, work_in_hand: Cut) -> Cut {
-        let whole_tail = self.unhurried_cut(view).kept();
-        let turns = Cut::keeping(view, whole_tail, self.under_limits.times(FORCED_TURNS_SHARE));
-        let usual_share = self.under_limits.times(WORK_IN_HAND_SHARE);
-        let most = self.spared_in_hand().max(usual_share);
-        let as_in_the_host = work_in_hand.kept().min(HOST_KEEPS).min(usual_share);
-        let part_in_hand = Cut::keeping(view, as_in_the_host, as_in_the_host);
-        self.shortest_with(view, work_in_hand, most).or_earlier(turns).or_earlier(part_in_hand)
-    }
-
-    /// The cut for when the host asks: the shortest that keeps the work in hand, if the host's own would.
-    pub fn requested_cut(&self, view: &View, work_in_hand: Cut) -> Cut {
-        self.shortest_with(view, work_in_hand, self.spared_in_hand())
-    }
-
-    /// How much work in hand every cut spares: as much as the host's own cut would, or all that fits for an
-    /// agent that has shown that it needs it.
-    fn spared_in_hand(&self) -> Tokens {
-        if self.needs_its_work { self.most_in_hand } else { HOST_KEEPS.min(self.most_in_hand) }
-    }
-
-    /// The cut that the host's own compaction would make, as far as it fits.
-    pub fn hosts_cut(&self, view: &View) -> Cut {
-        let most = HOST_KEEPS.min(self.largest_turn - self.least_summary);
-        Cut::keeping(view, most, most)
-    }
-
-    /// The shortest cut, widened to the work in hand if that is within `most`, and to results that the model
-    /// has not seen yet if they fit the window.
-    fn shortest_with(&self, view: &View, work_in_hand: Cut, most: Tokens) -> Cut {
-        let mut cut = self.shortest_cut(view);
-        if work_in_hand.kept() <= most {
-            cut = cut.or_earlier(work_in_hand);
-        }
-        let unanswered = Cut::keeping_from(view, view.unanswered());
-        if self.fits(view, unanswered.kept()) {
-            cut = cut.or_earlier(unanswered);
-        }
-        cut
-    }
-
     /// Tokens that a compaction would free: the messages before `cut`, less what the summary grows by. It
     /// repeats those of the running task among them, `task_cut`, as far as it has room, and shrinks if it is
     /// over that room already.
@@ -211,26 +153,6 @@ impl Room {
         let most = self.summary_beside(cut) + self.task;
         let new_summary = (view.summary() + task_cut.min(self.task)).min(most);
         (view.message_tokens() - cut.kept()) + view.summary() - new_summary
-    }
-
-    /// The tool results of the latest turn that must shrink for it to fit the window, each with the most tokens
-    /// that it may keep. Messages after the turn count as part of it. Empty if the turn fits, or if its other
-    /// messages alone fill the tail's space.
-    pub fn excerpts(&self, view: &View) -> Vec<(Pos, Tokens)> {
-        let reply = view.messages.iter().rposition(|message| message.sender == Sender::Agent);
-        let turn = reply.map_or(&[][..], |reply| &view.messages[reply..]);
-        let whole: Tokens = turn.iter().map(|message| message.tokens).sum();
-        let results: Vec<_> = turn.iter().filter(|message| message.sender == Sender::Tool).collect();
-        let sizes: Vec<_> = results.iter().map(|result| result.tokens).collect();
-        let other_messages = whole - sizes.iter().copied().sum();
-        // On a tight window the least summary takes from the reply's reserve, and not from the tail.
-        let summary = self.summary.min(self.window.times(SUMMARY_SHARE));
-        let tail_space = (self.window - summary).times(FILL_SHARE);
-        if self.fits(view, whole) || other_messages >= tail_space {
-            return Vec::new();
-        }
-        let most = fair_share(sizes, (tail_space - other_messages).times(EXCERPTS_SHARE));
-        results.iter().filter(|result| result.tokens > most).map(|result| (result.pos, most)).collect()
     }
 
     /// The most that the summary may take beside the messages that `cut` keeps.
@@ -259,17 +181,4 @@ impl Room {
         let before = view.summary() + view.message_tokens() - turn;
         turn + before.min(self.least_crowded_summary) <= self.largest_turn
     }
-}
-
-/// The largest size to which `sizes` can be clipped so that they add up to no more than `budget`.
-pub(crate) fn fair_share(mut sizes: Vec<Tokens>, mut budget: Tokens) -> Tokens {
-    sizes.sort_unstable();
-    for (index, &size) in sizes.iter().enumerate() {
-        let share = Tokens(budget.0 / (sizes.len() - index) as u64);
-        if size > share {
-            return share;
-        }
-        budget -= size;
-    }
-    Tokens(u64::MAX)
 }
