@@ -26,7 +26,10 @@ impl World {
                     let Some(mark) = edit.own.and_then(|own| own.read::<Mark>()) else { continue };
                     self.seen.push("edit".into());
                     let target = self.rig.engine.branch().position(edit.target.as_str()).unwrap();
-                    self.audit_edit(target, &edit.content.unwrap().text(), &mark);
+                    // If another extension has edited it since, the text that we shortened is gone.
+                    if self.rig.engine.branch().foreign_edit_of(target) < Some(pos) {
+                        self.audit_edit(target, &edit.content.unwrap().text(), &mark);
+                    }
                 }
                 _ => {}
             }
