@@ -5,7 +5,7 @@ use std::borrow::Cow;
 
 use foldhash::HashSet;
 use om_session::{Item, Pos, Role, ToolKind};
-use om_text::{fenced, first_failure, fit, gist, mask_secrets, masked};
+use om_text::{fenced, first_failure, fit, gist, mask_secrets, printable};
 use om_tokens::{Tokens, count};
 
 use super::past::Past;
@@ -45,12 +45,14 @@ pub(super) struct Given<'a> {
     /// `text` is already shortened, as an answered log is.
     is_clipped: bool,
     has_images: bool,
+    /// The text as it was given, if a secret in it is masked. It only tells messages apart.
+    unmasked: Option<Cow<'a, str>>,
     label: String,
     /// What the label, a fence and a note of clipping take.
     pub(super) frame: Tokens,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Origin<'a> {
     Typed,
     /// Through a question tool.
@@ -60,7 +62,13 @@ pub(super) enum Origin<'a> {
 }
 
 impl<'a> Given<'a> {
-    fn new(item: &Item, origin: Origin<'a>, text: Cow<'a, str>, tokens: Tokens, has_secret: bool) -> Self {
+    fn new(
+        item: &Item,
+        origin: Origin<'a>,
+        text: Cow<'a, str>,
+        tokens: Tokens,
+        unmasked: Option<Cow<'a, str>>,
+    ) -> Self {
         let note = match (origin, item.content.images()) {
             (Origin::Sent(kind), _) => format!(" (sent by an extension: {})", gist(kind, KIND_BYTES)),
             (_, 0) => String::new(),
@@ -68,7 +76,7 @@ impl<'a> Given<'a> {
             (_, images) => format!(" (with {images} images, which `recall` returns)"),
         };
         // The person may have given the secret for the agent to use.
-        let secret = if has_secret { " (`recall` this id for what is masked)" } else { "" };
+        let secret = if unmasked.is_some() { " (`recall` this id for what is masked)" } else { "" };
         let label = format!("[{}]{note}{secret}", item.id);
         let may_need_note_or_fence = tokens > SHORT || matches!(origin, Origin::Sent(_));
         let extras = if may_need_note_or_fence { NOTE_AND_FENCE } else { Tokens::ZERO };
@@ -82,6 +90,7 @@ impl<'a> Given<'a> {
             is_task: false,
             is_clipped: false,
             has_images,
+            unmasked,
             label,
             frame,
         }
@@ -131,13 +140,14 @@ pub(super) fn collect<'a>(past: &Past<'a>) -> Vec<Given<'a>> {
     all
 }
 
-/// Keeps only the last of the messages with the same text, and the session's first message. One with
-/// images always stays, since they may differ.
+/// Keeps only the last of the messages with the same origin and text, and the session's first message.
+/// One with images always stays, since they may differ.
 fn drop_repeats(all: &mut Vec<Given>) {
     let mut seen = HashSet::default();
     let mut kept: HashSet<Pos> = all.first().map(|first| first.pos).into_iter().collect();
     for given in all.iter().rev() {
-        if given.has_images || seen.insert(&*given.text) {
+        let text = given.unmasked.as_deref().unwrap_or(&given.text);
+        if given.has_images || seen.insert((given.origin, text)) {
             kept.insert(given.pos);
         }
     }
@@ -153,7 +163,7 @@ fn given<'a>(past: &Past<'a>, item: &Item<'a>) -> Option<Given<'a>> {
         }
         Role::ToolResult(_) => (Origin::Answered, answer(past, item)?.into()),
         Role::Injected { kind } if prompt::starts_a_run(past.branch, item) => {
-            (Origin::Sent(kind), masked(&item.content.text()).into_owned().into())
+            (Origin::Sent(kind), printable(&item.content.text()).into_owned().into())
         }
         _ => return None,
     };
@@ -162,19 +172,18 @@ fn given<'a>(past: &Past<'a>, item: &Item<'a>) -> Option<Given<'a>> {
     } else {
         text
     };
-    let without_secrets = match mask_secrets(&text) {
-        Cow::Owned(without) => Some(without),
-        Cow::Borrowed(_) => None,
+    let (text, unmasked) = match mask_secrets(&text) {
+        Cow::Owned(masked) => (masked.into(), Some(text)),
+        Cow::Borrowed(_) => (text, None),
     };
-    let has_secret = without_secrets.is_some();
-    let text = without_secrets.map_or(text, Cow::Owned);
     // The branch has counted a whole message already.
     let is_whole = item.content.only_text().is_some_and(|all| all == text);
     let tokens = if is_whole { past.branch.source_tokens(item.pos) } else { count(&text) };
-    Some(Given::new(item, origin, text, tokens, has_secret))
+    Some(Given::new(item, origin, text, tokens, unmasked))
 }
 
-/// The question and the person's answer, if `result` is that of a question tool.
+/// The question and the person's answer, if `result` is that of a call that asked and did not fail: a
+/// question tool, or a script that used one.
 fn answer(past: &Past, result: &Item) -> Option<String> {
     let activity = past
         .branch

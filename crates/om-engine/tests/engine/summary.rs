@@ -245,3 +245,16 @@ fn row_72_a_secret_that_the_person_typed_is_masked_and_can_be_recalled() {
     assert!(!summary.contains("plumTreeHarbour"), "{summary}");
     assert!(rig.recall(prompt.as_str()).contains("plumTreeHarbour"));
 }
+
+#[test]
+fn prompts_that_differ_only_in_a_secret_are_not_taken_for_repeats() {
+    let mut rig = Rig::new(model(200_000)).started();
+    rig.prompt("Find the password that works.");
+    let prompts = ["plumTreeHarbour", "pearTreeQuay", "pearTreeQuay"].map(|password| {
+        rig.prompt(format!("Try DB_PASSWORD={password} next."));
+        rig.tip()
+    });
+    let summary = rig.cut_all();
+    assert_eq!(prompts.map(|id| summary.contains(&format!("[{id}] (`recall`"))), [true, false, true]);
+    assert!(!summary.contains("Tree"), "{summary}");
+}
