@@ -22,10 +22,9 @@ const LINE_BYTES: usize = 160;
 const NO_CHECKS: [&str; 12] =
     ["", ".", "source", "mkdir", "chmod", "kill", "pkill", "tee", "touch", "rm", "cp", "mv"];
 /// Options that change how a check reports, and not what it covers.
-const REPORTING: [&str; 13] = [
+const REPORTING: [&str; 12] = [
     "-q",
     "-v",
-    "-vv",
     "-x",
     "-s",
     "--quiet",
@@ -238,7 +237,7 @@ fn rerun(again: &Command, failed: &Command) -> Rerun {
     }
     // A new option or variable may narrow the run, and a dropped one may have been what made it fail.
     let is_harmless = |option: &String| {
-        !option.starts_with('-') || failed.arguments.contains(option) || is_among(option, &REPORTING)
+        !option.starts_with('-') || failed.arguments.contains(option) || only_reports(option)
     };
     let has_same_variables = again.variables.iter().all(|variable| failed.variables.contains(variable))
         && failed.variables.iter().all(|variable| again.variables.contains(variable));
@@ -257,8 +256,13 @@ fn rerun(again: &Command, failed: &Command) -> Rerun {
 /// that only narrowed the run, as a file or a filter does, and not if it named a job, as in `make test`.
 fn rerun_without(failed: &Command, index: usize, targets: &[&str]) -> Rerun {
     let word = &failed.arguments[index];
+    // What stands before `test`, as in `pnpm --filter web test`, may choose another package.
+    let comes_before_test = failed.arguments[index + 1..].iter().any(|later| later == "test");
+    if comes_before_test && targets == ["test"] && word != "run" && !only_reports(word) {
+        return Rerun::Perhaps;
+    }
     if word.starts_with('-') {
-        let is_harmless = word == "--" || is_among(word, &REPORTING) || is_among(word, &FILTERS);
+        let is_harmless = word == "--" || only_reports(word) || is_among(word, &FILTERS);
         return if is_harmless { Rerun::Yes } else { Rerun::Perhaps };
     }
     let option = failed.arguments[..index].last().filter(|before| before.starts_with('-'));
@@ -272,6 +276,14 @@ fn rerun_without(failed: &Command, index: usize, targets: &[&str]) -> Rerun {
         Some(_) => Rerun::Perhaps,
         None => Rerun::No,
     }
+}
+
+/// Whether `option` is one of [`REPORTING`], or a group of them such as `-xvs`.
+fn only_reports(option: &str) -> bool {
+    let is_group = |letters: &str| {
+        !letters.is_empty() && letters.chars().all(|letter| is_among(&format!("-{letter}"), &REPORTING))
+    };
+    is_among(option, &REPORTING) || option.strip_prefix('-').is_some_and(is_group)
 }
 
 /// Whether `option`, without any `=value`, is one of `names`.

@@ -40,6 +40,7 @@ fn row_64_and_goes_when_it_does() {
         ("cd web && npm test", "cd /project/web && npm run test 2>&1 | tail"),
         ("cargo test parser", "cargo test"),
         ("pytest -x -k tax --tb=short", "pytest"),
+        ("pytest -xvs tests/a.py::test_tax", "pytest -vv"),
         ("npm test -- tax.test.ts", "npm test"),
         ("go test ./api -run Tax", "go test ./..."),
     ] {
@@ -91,6 +92,8 @@ fn row_64_a_run_that_may_be_narrower_does_not_clear_a_failure_at_the_next_prompt
         ("go test -race ./...", "go test ./..."),
         ("cargo test --features tax", "cargo test"),
         ("cargo clippy -- -D warnings", "cargo clippy"),
+        ("pnpm --filter web test", "pnpm test"),
+        ("npm -w web test", "npm test"),
     ] {
         let state = state_after(failing, narrower);
         assert!(state.contains("test_tax") && state.contains("has passed since"), "{narrower}: {state}");
