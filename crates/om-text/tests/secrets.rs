@@ -183,6 +183,12 @@ mysql -u root -p'§' app
 | password | `§` |
 echo '§' | sudo -S make install
 echo "§" | docker login -u me --password-stdin
+echo -e '§' | sudo -u root -S ls
+printf '%s\n' '§' | sudo -S ls
+sudo -S ls <<< '§'
+docker login --password-stdin -u me <<< "§"
+poetry config pypi-token.pypi '§'
+poetry config http-basic.mirror me '§'
 git config --global user.password '§'
 http -a 'admin:§' host
 sshpass -p "§" ssh host"#;

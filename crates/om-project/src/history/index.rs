@@ -13,8 +13,8 @@ use super::sessions::{Opened, Stored};
 use crate::private;
 use crate::project::Project;
 
-/// Change the number with the schema, or with how texts are masked or split: the index is then built anew.
-const FILE: &str = "index/1.sqlite";
+/// Raise it with the schema, or with how texts are masked or split: the index is then built anew.
+const VERSION: u32 = 2;
 /// Readers wait only while a writer opens or closes the file. After this they read the sessions instead.
 const BUSY_TIMEOUT: Duration = Duration::from_millis(500);
 
@@ -81,7 +81,7 @@ pub(super) struct Index {
 
 impl Index {
     pub(super) fn path(project: &Project) -> PathBuf {
-        project.folder().join(FILE)
+        project.folder().join(format!("index/{VERSION}.sqlite"))
     }
 
     /// Opens the index to read. Every query sees it as the first one did, whatever is written to it meanwhile.
@@ -94,8 +94,10 @@ impl Index {
 
     /// Opens the index, and creates it if need be. The caller must be the only writer.
     pub(super) fn open_to_write(path: &Path) -> Result<Self, IndexError> {
-        // SQLite would make the file readable by all. Its journal takes the rights of the file.
         if !path.exists() {
+            // An older index may hold a secret that is masked now.
+            (1..VERSION).try_for_each(|older| Self::delete(&path.with_file_name(older.to_string())))?;
+            // SQLite would make the file readable by all. Its journal takes the rights of the file.
             private::open(path)?;
         }
         let db = Connection::open(path)?;

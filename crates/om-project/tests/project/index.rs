@@ -69,6 +69,18 @@ fn a_damaged_or_deleted_index_is_built_again() {
 }
 
 #[test]
+fn the_index_of_an_older_version_is_removed() {
+    let home = filled();
+    let mut history = home.history();
+    let older = history.status().path.with_file_name("1.sqlite");
+    fs::create_dir_all(older.parent().unwrap()).unwrap();
+    fs::write(&older, "a password that was not masked then").unwrap();
+    history.index_now().unwrap();
+    assert!(!older.exists());
+    assert_finds_all(&mut history);
+}
+
+#[test]
 fn an_index_that_cannot_be_written_is_reported_and_stops_no_search() {
     let home = filled();
     let mut history = home.history();
