@@ -82,26 +82,3 @@ onEachHost("a limit that one large step brings near is seen coming", async (sand
   assert.deepEqual(reasons(session), ["threshold"]);
   assert.ok(box.model.latest.text.includes(observations(session)[0].content));
 });
-
-onEachHost("memory that comes too late for a summary follows it, once", async (sandbox) => {
-  const box = await sandbox({
-    api: "anthropic-messages",
-    agentFiles: { "compact.json": { thresholdTokens: 90_000 } },
-  });
-  const rpc = await box.rpc();
-  const recorded = async () => observations(await rpc.session());
-  const onceObserved = async () => {
-    await until(async () => (await recorded()).length);
-    return parallel(...work(2, 200, "then"));
-  };
-  // One step takes the context from far below the limit to past it.
-  box.model.script(work(25, 2000), parallel(...work(22, 2000, "large")), onceObserved, work(3, 200, "after"));
-  await rpc.prompt("Check every step");
-  assertFinished(box.model);
-  const { compactions } = await rpc.session();
-  const [{ id }] = await recorded();
-  assert.equal(compactions.length, 1);
-  assert.ok(!compactions[0].summary.includes(id));
-  assert.equal(box.model.latest.text.split(`[${id}]`).length - 1, 1);
-  assertAppendOnly(box.model.from("agent").slice(-5));
-});

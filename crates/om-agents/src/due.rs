@@ -9,6 +9,7 @@ use crate::budget::Budget;
 use crate::dropper::Dropper;
 use crate::forked::ForkedObserver;
 use crate::job::Task;
+use crate::legend::Legend;
 use crate::observer::Observer;
 use crate::options::{Forking, Options};
 use crate::reflector::Reflector;
@@ -47,7 +48,7 @@ impl Situation<'_> {
             Forking::Impossible | Forking::NotThisTime => self.observe_transcript(branch.len()),
             Forking::Soon => None,
             Forking::Ready { end, prompt } => {
-                let last = (from..end).rfind(|&pos| branch.shown(pos).is_some())?;
+                let last = (from..end).rfind(|&pos| Legend::citable_at(branch, pos).is_some())?;
                 let observer = ForkedObserver::new(branch, ledger, options, from..last + 1, prompt);
                 Some(Work { task: Task::Fork(observer), anchor: last })
             }

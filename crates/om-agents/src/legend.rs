@@ -27,7 +27,7 @@ const COPIED_BYTES: usize = 400;
 
 impl Legend {
     pub(crate) fn of(branch: &Branch, range: Range<Pos>) -> Self {
-        let items: Vec<Item> = range.filter_map(|pos| branch.shown(pos)).collect();
+        let items: Vec<Item> = range.filter_map(|pos| Self::citable_at(branch, pos)).collect();
         let steps: Vec<&[Item]> = items.chunk_by(|_, next| next.outcome().is_some()).collect();
         let mut legend = Self::default();
         let steps_per_line = steps.len().div_ceil(MOST_LINES).max(1);
@@ -43,6 +43,11 @@ impl Legend {
             });
         }
         legend
+    }
+
+    /// The message at `pos`, if a fork may cite it. Our own hold only what is recorded already.
+    pub(crate) fn citable_at(branch: &Branch, pos: Pos) -> Option<Item<'_>> {
+        branch.shown(pos).filter(|item| !item.role.is_ours())
     }
 
     pub(crate) fn render(&self) -> String {

@@ -1,7 +1,6 @@
 //! Replies and results as they arrive, in a host that cannot edit a message once it is stored.
 
 use om_session::{Block, Message, Role, Timestamp, ToolOutcome};
-use om_tokens::Tokens;
 use pcn_shaping::Arrival;
 
 use crate::state::OpenTurn;
@@ -16,7 +15,7 @@ impl Engine {
                 // A new reply means that the host's check of the context's size is over.
                 self.withdraw_from_check();
                 self.turn =
-                    OpenTurn { calls: message.content.calls().cloned().collect(), results: Tokens::ZERO };
+                    OpenTurn { calls: message.content.calls().cloned().collect(), ..OpenTurn::default() };
                 if reply.stop.is_failure() { Vec::new() } else { self.repair_on_arrival(message) }
             }
             Role::ToolResult(outcome) => self.shape_on_arrival(message, outcome, now),
@@ -43,6 +42,8 @@ impl Engine {
     fn shape_on_arrival(&mut self, result: &Message, outcome: &ToolOutcome, now: Timestamp) -> Vec<Action> {
         let call = self.turn.calls.iter().find(|call| call.id == outcome.call_id);
         let shaped = self.shape(Arrival { call, outcome, content: &result.content });
+        let is_last_result = call.is_some() && self.turn.answered + 1 == self.turn.calls.len();
+        self.turn.answered += usize::from(call.is_some());
         let news = shaped.as_ref().and_then(|shaped| news_of_shaping(&outcome.tool, shaped));
         self.notices.extend(news.map(Notice::info));
         self.turn.results += shaped.as_ref().map_or(&result.content, |shaped| &shaped.content).tokens();
@@ -52,9 +53,9 @@ impl Engine {
             return actions;
         }
         self.forecast_compaction(now);
-        // Once a turn, and not ahead of a compaction, whose summary has all the memory.
-        let is_last_call = self.turn.calls.last().is_some_and(|call| call.id == outcome.call_id);
-        if is_last_call && self.expected.is_none() {
+        // Only with the last result, since a memory may be forgotten while a slow call runs. Not ahead of a
+        // compaction, whose summary has all the memory.
+        if is_last_result && self.expected.is_none() {
             actions.extend(self.late_memory().map(|memory| Action::Queue(memory, Delivery::NextRequest)));
         }
         actions

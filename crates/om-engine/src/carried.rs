@@ -10,8 +10,10 @@ use crate::{CompactionNote, Engine, HOST_KEEPS, HOST_SUMMARY, Observation};
 
 /// The kind of the message that repeats the running task's images. The hosts' summary is text only.
 pub(crate) const IMAGES: &str = "om.images";
-/// The kind of the message that holds memory which the summary lacks.
-pub(crate) const MEMORY: &str = "om.memory";
+/// The kind of the message that takes the memory past a summary that the host wrote.
+const MEMORY: &str = "om.memory";
+/// The kind of the message with the observations that came too late for a summary.
+const LATE_MEMORY: &str = "om.late-memory";
 
 /// Carried messages take at most this share of what the window has left. The rest stays free for the work.
 const SHARE_OF_FREE_WINDOW: f64 = 0.5;
@@ -19,6 +21,11 @@ const SHARE_OF_FREE_WINDOW: f64 = 0.5;
 /// Whether `role` is that of a hidden message of the kind `wanted`.
 pub(crate) fn is_of_kind(role: &Role, wanted: &str) -> bool {
     matches!(role, Role::Injected { kind } if kind == wanted)
+}
+
+/// Whether `role` is that of any of the messages above.
+pub(crate) fn is_carried(role: &Role) -> bool {
+    [IMAGES, MEMORY, LATE_MEMORY].iter().any(|kind| is_of_kind(role, kind))
 }
 
 impl Engine {
@@ -94,18 +101,22 @@ impl Engine {
     /// The hidden message with the observations that came too late for the latest compaction, if the agent has
     /// not had them yet. A limit does not wait for the observer, and the next summary may be far off.
     pub(crate) fn late_memory(&mut self) -> Option<Body> {
-        if self.host.other_memory || self.late_observations().is_empty() {
+        if self.untold_observations().is_empty() {
             return None;
         }
         let view = self.view(&[]);
         let free = self.free_beside(self.derived.meter.measure(&view).context);
-        let budget = (self.room().summary - view.summary()).min(free);
-        let text = late_memory_text(self.branch(), self.ledger(), self.late_observations(), budget)?;
-        Some(hidden(MEMORY, &text))
+        let pool = self.settings.memory.observations_pool_max_tokens;
+        let budget = (self.room().summary - view.summary()).min(pool).min(free);
+        let text = late_memory_text(self.branch(), self.ledger(), self.untold_observations(), budget)?;
+        Some(hidden(LATE_MEMORY, &text))
     }
 
     /// The observations on what the latest compaction cut that neither it nor a later message has shown.
-    fn late_observations(&self) -> Vec<&Observation> {
+    pub(crate) fn untold_observations(&self) -> Vec<&Observation> {
+        if self.host.other_memory {
+            return Vec::new();
+        }
         let branch = self.branch();
         let (Some(compaction), cut) = branch.view_before(branch.len()) else { return Vec::new() };
         let recorded_after = |since| self.ledger().late_observations(branch, since, cut);
@@ -114,7 +125,8 @@ impl Engine {
         if late.is_empty() {
             return late;
         }
-        let told = branch.sources(compaction..branch.len()).rfind(|item| is_of_kind(item.role, MEMORY));
+        let holds_memory = |item: &Item| is_of_kind(item.role, LATE_MEMORY) || is_of_kind(item.role, MEMORY);
+        let told = branch.sources(compaction..branch.len()).rfind(holds_memory);
         told.map_or(late, |message| recorded_after(message.pos))
     }
 }

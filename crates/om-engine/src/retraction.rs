@@ -4,7 +4,7 @@ use om_compact::{Cut, Reason, View};
 use om_ledger::{MemoryId, Projection, Retracted};
 use om_session::{EntryId, Pos, Role};
 
-use crate::carried::{IMAGES, MEMORY, is_of_kind};
+use crate::carried::is_carried;
 use crate::{Due, Engine};
 
 /// All that forgetting one id removes, beside the thing itself.
@@ -76,11 +76,10 @@ impl Engine {
         let retraction = ledger.last_forgetting().filter(|&at| Some(at) > compaction)?;
         let retracted = Retracted::on(branch, ledger);
         let last = branch.view().rfind(|item| {
-            // What we carried across a compaction before the retraction may hold it too.
-            let is_carried = is_of_kind(item.role, MEMORY) || is_of_kind(item.role, IMAGES);
             ledger.is_forgotten(item.id.as_str())
                 || retracted.scrub_content(item.pos, item.content).is_some()
-                || (is_carried && item.pos < retraction)
+                // What we carried across a compaction before the retraction may hold it too.
+                || (is_carried(item.role) && item.pos < retraction)
         });
         // The first reply to a prompt usually says it again in other words, so it goes too.
         let end = last.map(|item| match branch.replies().get(branch.turn_of(item.pos)) {

@@ -24,6 +24,8 @@ impl From<Reason> for Due {
 pub(crate) struct OpenTurn {
     /// The calls of the latest reply.
     pub(crate) calls: Vec<ToolCall>,
+    /// How many of them have a result. Results may arrive in any order.
+    pub(crate) answered: usize,
     /// The size of its results so far, as the model will get them.
     pub(crate) results: Tokens,
 }

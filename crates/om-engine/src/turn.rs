@@ -73,7 +73,7 @@ impl Engine {
                     reply.and_then(|reply| reply.content.calls().find(|call| call.id == outcome.call_id));
                 self.shape(Arrival { call, outcome, content: &message.content }).is_some()
                     || !self.purges_due_now().is_empty()
-                    || self.late_memory().is_some()
+                    || !self.untold_observations().is_empty()
                     || self.due_after(message, now)
             }
             _ => false,

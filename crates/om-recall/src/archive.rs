@@ -13,8 +13,8 @@ pub(crate) struct Archive<'a> {
     pub(crate) ledger: &'a Ledger,
     /// What stands before each id in an answer; empty for the current session.
     pub(crate) id_prefix: &'a str,
-    /// Where something was last hidden or forgotten, or 0. A summary or a `recall` answer from before here
-    /// may repeat it.
+    /// Where something was last hidden or forgotten, or 0. A summary, a hidden message of ours or a
+    /// `recall` answer from before here may repeat it.
     last_retraction: Pos,
     /// The first forgotten entry, or the branch's length. A summary after it may repeat it, since the host's
     /// summariser reads forgotten messages too.
@@ -55,6 +55,7 @@ impl<'a> Archive<'a> {
             Body::Message(_) => {
                 Ok(pieces(self.message(pos)?).into_iter().map(|piece| self.scrubbed(pos, piece)).collect())
             }
+            // Such a summary may quote a text that has been retracted.
             Body::Compaction(_) if pos < self.last_retraction || pos > self.first_forgotten => {
                 Err(RecallError::Outdated)
             }
@@ -65,11 +66,12 @@ impl<'a> Archive<'a> {
         }
     }
 
-    /// The message at `pos`, unless it is hidden, forgotten, or a `recall` answer that may repeat such text.
+    /// The message at `pos`, unless it is hidden or forgotten, or is one of ours that may repeat such text.
     fn message(&self, pos: Pos) -> Result<Item<'a>, RecallError> {
         let item = self.branch.source(pos).filter(|item| !self.ledger.is_forgotten(item.id.as_str()));
         let item = item.ok_or(RecallError::Withheld)?;
-        if pos < self.last_retraction && item.outcome().is_some_and(|outcome| outcome.tool == TOOL_NAME) {
+        let is_ours = item.role.is_ours() || item.outcome().is_some_and(|outcome| outcome.tool == TOOL_NAME);
+        if is_ours && pos < self.last_retraction {
             return Err(RecallError::Outdated);
         }
         Ok(item)

@@ -82,19 +82,26 @@ pub(super) fn render(past: &Past, budget: Tokens, thrift: bool) -> (Section, Fol
         part.push_counted(line, tokens);
     }
     section.nest(part);
-    if left_out > 0 {
-        section.push(format!("({left_out} older or lesser memories did not fit; a search finds them.)"));
-    }
+    note_left_out(&mut section, left_out);
     (section, Folded::new(&memory, full_fold))
 }
 
 /// The best of `observations` that fit `budget`, as an addition to the summary in view.
 pub(super) fn late(past: &Past, mut observations: Vec<&Observation>, budget: Tokens) -> Section {
-    let mut section = Section::new("Observations on what the summary replaced, oldest first", budget);
-    for (line, tokens) in best_observations(past, &mut observations, section.left()) {
+    let heading = "Observations on what the summary replaced (the messages after the summary are newer)";
+    let mut section = Section::new(heading, budget);
+    let recorded = observations.len();
+    for (line, tokens) in best_observations(past, &mut observations, section.left() - FRAME) {
         section.push_counted(line, tokens);
     }
+    note_left_out(&mut section, recorded - observations.len());
     section
+}
+
+fn note_left_out(section: &mut Section, left_out: usize) {
+    if left_out > 0 {
+        section.push(format!("({left_out} older or lesser memories did not fit; a search finds them.)"));
+    }
 }
 
 /// [`keep_best`] for observations, which rank by their relevance.
