@@ -72,12 +72,13 @@ impl Reflector {
         }
     }
 
+    /// Asks the model for reflections on the observations that fit, and keeps them for `additions`.
     pub(crate) async fn run(&mut self, exchange: &mut Exchange<'_>) {
         let (known, room) = self.known.section(exchange.room());
         let listing =
             Listing::within(room.min(MOST_OBSERVATIONS), self.observations.iter().map(Observation::line));
         let shown = &self.observations[..listing.len()];
-        let read = |item: &Value| {
+        let parse_reflection = |item: &Value| {
             let content = arguments::text(&item["content"])?;
             let find = |id: &str| shown.iter().position(|observation| observation.id.as_str() == id);
             let cited = arguments::cited(&item[CITES], CITES, find)?;
@@ -86,7 +87,7 @@ impl Reflector {
             Ok(replacing(&content, support, &self.known.named(&item[REPLACES])?))
         };
         let material = known + listing.reversed().section("Observations:").trim_end();
-        self.found = exchange.ask(material, read).await;
+        self.found = exchange.ask(material, parse_reflection).await;
     }
 
     /// The record of the new reflections, or that there were none. `None` if the reflector's watermark has

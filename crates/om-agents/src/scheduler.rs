@@ -94,8 +94,8 @@ pub struct LaneStatus {
 const STATUS_CADENCES: f64 = 10.0;
 
 impl Scheduler {
-    /// The job that is due, if any. A pass is the observer, then the reflector if it is due, then the
-    /// dropper if there are new reflections and too many observations.
+    /// Starts the job that is due, unless one is running. A pass is the observer, then the reflector if it
+    /// is due, then the dropper if there are new reflections and too many observations.
     pub fn next_job(&mut self, branch: &Branch, ledger: &Ledger, plan: &Plan, now: Timestamp) -> Option<Job> {
         self.settle(ledger);
         if self.state.running.is_some() {
@@ -182,13 +182,14 @@ impl Scheduler {
         plan.observer.iter().any(works) && !self.state.abandoned && !discarded
     }
 
-    /// Whether `model` may be sent a small request beside the jobs: it is not paused for the observer, and
-    /// no such request to it has failed lately.
+    /// Whether `model` may be sent a side request: one that is no worker's job, such as project memory's
+    /// search for rules. It may unless it is paused for the observer, or such a request has failed lately.
     pub fn takes_side_request(&self, model: &JobModel, now: Timestamp) -> bool {
         self.health.takes_side_request(model, now)
     }
 
-    /// Records how a [side request](Self::takes_side_request) ended: with `error`, or else well.
+    /// Records how a [side request](Self::takes_side_request) ended. An `error` pauses further side
+    /// requests, and a rate limit or a spent quota pauses the workers too.
     pub fn end_side_request(&mut self, model: &JobModel, error: Option<&ModelError>, now: Timestamp) {
         self.health.end_side_request(model, error.cloned().map(Failure::from).as_ref(), now);
     }

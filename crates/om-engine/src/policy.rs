@@ -99,8 +99,8 @@ impl Engine {
                 None => (!self.settings.compact.enabled).then_some(Pause::Disabled),
             }
         };
-        let has_a_route = self.host.can.append_at_turn_end || self.host.can.force_check;
-        by_choice.or((!has_a_route).then_some(Pause::Host))
+        let host_lets_us_compact = self.host.can.append_at_turn_end || self.host.can.force_check;
+        by_choice.or((!host_lets_us_compact).then_some(Pause::Host))
     }
 
     /// Whether thrift is on for this model. Unlike [`uses_thrift`](Self::uses_thrift), this holds under the

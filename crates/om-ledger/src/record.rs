@@ -149,7 +149,7 @@ pub fn dropped(observation_ids: Vec<MemoryId>, covers_up_to_id: EntryId) -> Body
     Body::record(DROPPED, &Dropped { observation_ids, covers_up_to_id })
 }
 
-/// The record of a pass from a worker's last watermark to this one.
+/// The record that moves a worker's watermark without adding memory. `pass` says why there is none.
 pub fn covered(pass: Pass, covers_up_to_id: EntryId) -> Body {
     Body::record(COVERED, &Covered { pass, covers_up_to_id })
 }

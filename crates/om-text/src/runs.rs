@@ -32,7 +32,7 @@ impl Run<'_> {
 }
 
 /// The runs of at least `least_bytes` in `text`, in order. It probes one position in every
-/// `least_bytes / 2`: any such run holds two of them, so the rest need not be examined.
+/// `least_bytes / 2`, so a probe lands in the first half of any such run.
 pub(crate) fn runs(text: &str, least_bytes: usize) -> Vec<Run<'_>> {
     let stride = (least_bytes / 2).max(1);
     let mut found = Vec::new();

@@ -222,7 +222,7 @@ pub(crate) struct HostRequest {
     pub(crate) options: Value,
 }
 
-/// The agent's kept request again, with one more message.
+/// The agent's latest request again, with one more message.
 #[derive(Debug, Serialize, TS)]
 pub(crate) struct ForkCall {
     pub(crate) prompt: String,

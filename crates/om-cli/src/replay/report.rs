@@ -200,6 +200,7 @@ fn count_forks_once(sessions: &mut [Replay]) {
 }
 
 impl Replay {
+    /// The file that was replayed.
     pub fn name(&self) -> &str {
         self.file.as_deref().unwrap_or("the built-in sample")
     }

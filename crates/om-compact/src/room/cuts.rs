@@ -24,18 +24,23 @@ impl Room {
         self.shortest_cut(view).or_earlier(Cut::keeping_from(view, view.start_of_latest(TAIL_TURNS)))
     }
 
-    /// The cut for when a limit forces one: it keeps as much of the tail as leaves room for more work.
+    /// The cut for when a limit forces one. It is whichever of three keeps the most:
     ///
-    /// What `work_in_hand` keeps stays whole if it is within its share. Otherwise only as much of it stays as
-    /// the host's own cut would leave, since more would burden an agent that does not need it.
+    /// - all of `work_in_hand`, if that fits its share of the room or is spared by every cut;
+    /// - as much of the usual tail as fits a smaller share;
+    /// - the newest part of the work in hand, as far as the host's own cut would keep it. More would burden
+    ///   an agent that does not need it.
     pub fn forced_cut(&self, view: &View, work_in_hand: Cut) -> Cut {
-        let whole_tail = self.unhurried_cut(view).kept();
-        let turns = Cut::keeping(view, whole_tail, self.under_limits.times(FORCED_TURNS_SHARE));
-        let usual_share = self.under_limits.times(WORK_IN_HAND_SHARE);
-        let most = self.spared_in_hand().max(usual_share);
-        let as_in_the_host = work_in_hand.kept().min(HOST_KEEPS).min(usual_share);
-        let part_in_hand = Cut::keeping(view, as_in_the_host, as_in_the_host);
-        self.shortest_with(view, work_in_hand, most).or_earlier(turns).or_earlier(part_in_hand)
+        let share_in_hand = self.under_limits.times(WORK_IN_HAND_SHARE);
+        let all_in_hand = self.shortest_with(view, work_in_hand, share_in_hand.max(self.spared_in_hand()));
+
+        let usual_tail = self.unhurried_cut(view).kept();
+        let recent_turns = Cut::keeping(view, usual_tail, self.under_limits.times(FORCED_TURNS_SHARE));
+
+        let part = work_in_hand.kept().min(HOST_KEEPS).min(share_in_hand);
+        let part_in_hand = Cut::keeping(view, part, part);
+
+        all_in_hand.or_earlier(recent_turns).or_earlier(part_in_hand)
     }
 
     /// The cut for when the host asks: the shortest that keeps the work in hand, if the host's own would.

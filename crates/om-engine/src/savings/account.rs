@@ -121,7 +121,7 @@ impl Account {
         }
     }
 
-    /// Queues a message for the next request, with the share of it that was fetched again because of our cut.
+    /// Counts a message toward the next request, with the share of it that our cut made the agent fetch again.
     fn note_message(&mut self, branch: &Branch, pos: Pos, message: &Message, refetch: Option<Refetch>) {
         // If the bare host would have cut that text too, fetching it again is not our cost.
         let refetch = refetch.filter(|refetch| refetch.origin >= self.bare.view_start());

@@ -26,7 +26,7 @@ impl Engine {
         });
     }
 
-    /// Whether an observer on the agent's own model can fork the kept request: now, soon or not at all.
+    /// Whether an observer on the agent's own model can fork its latest request: now, soon or not at all.
     pub(super) fn forking(&self, now: Timestamp) -> Forking {
         let Some(kept) = &self.workers.kept else { return Forking::Impossible };
         let branch = self.branch();
