@@ -210,6 +210,8 @@ aws configure set aws_secret_access_key §
       POSTGRES_PASSWORD: § # local
     - name: DB_PASSWORD¶      value: §
   client_secret: |¶    §¶  port: 1
+  password: >+ # rotated¶¶    §¶¶  port: 1
+  password: |2-¶    §
 Server=db;Password=§;Encrypt=true
 https://host/a?api_key=§&page=2
 postgres://app:§@db/main
@@ -259,6 +261,7 @@ fn row_72_a_literal_is_masked_however_plain_it_looks() {
         }
     }
     assert_eq!(leaks, [""; 0]);
+    assert_eq!(mask_secrets("password: |\n  one\n\n  two\nuser: me"), "password: |\n  [masked]\nuser: me");
     assert_eq!(mask_secrets("password: correct horse battery\nuser: me"), "password: [masked]\nuser: me");
 }
 

@@ -37,6 +37,9 @@ pub(super) static SIGN: Pattern = Pattern::new(
     )"#,
 );
 
+/// In YAML, this puts the value on the lines below.
+static BLOCK_HEADER: Pattern = Pattern::new(r"^ [|>] [1-9+-]{0,2} (?: [\x20\t]+ (?: \# .* )? )? $");
+
 /// The literals in `text` that are given to a secret's name.
 pub(super) fn secrets(text: &str) -> Vec<Range<usize>> {
     let mut secrets = Vec::new();
@@ -147,8 +150,7 @@ impl<'a> Mention<'a> {
             _ => Syntax::Default,
         };
         let ahead = self.ahead(start);
-        // In YAML, these put the value on the lines below.
-        if syntax == Syntax::Colon && ["|", "|-", ">", ">-"].contains(&ahead.lines().next()?) {
+        if syntax == Syntax::Colon && BLOCK_HEADER.is_in(ahead.lines().next()?) {
             return block(self.text, start, indent(self.before)).filter(|_| holds != Holds::Unsure);
         }
         let bare = Bare { before: self.before, name: self.name, holds, syntax, enclosing };

@@ -39,9 +39,10 @@ pub(super) fn quoted(text: &str, start: usize, quote: &str) -> Range<usize> {
 /// The lines of a YAML block whose `|` or `>` stands on the line that holds `at`.
 pub(super) fn block(text: &str, at: usize, key_indent: usize) -> Option<Range<usize>> {
     let start = at + text[at..].find('\n')? + 1;
-    let lines = text[start..].split_inclusive('\n').take_while(|line| indent(line) > key_indent);
-    let block = &text[start..start + lines.map(str::len).sum::<usize>()];
-    (!block.trim().is_empty()).then(|| start + indent(block)..start + block.trim_end().len())
+    let is_inside = |line: &&str| indent(line) > key_indent || line.trim().is_empty();
+    let end = start + text[start..].split_inclusive('\n').take_while(is_inside).map(str::len).sum::<usize>();
+    let block = text[start..end].trim_start();
+    (!block.is_empty()).then(|| end - block.len()..end - block.len() + block.trim_end().len())
 }
 
 pub(super) fn indent(line: &str) -> usize {
