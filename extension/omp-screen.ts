@@ -2,8 +2,8 @@
 import type { AgentSession } from "@oh-my-pi/pi-coding-agent";
 
 /**
- * Marks each compaction of ours as skipped, so that the terminal does not redraw. It subscribes to the session
- * because extensions get only a copy of the event. The terminal reads it after every listener has returned.
+ * Marks each compaction of ours as skipped, so that omp's interface does not redraw. It subscribes to the
+ * session because extensions get only a copy of the event. The interface reads it after every listener has returned.
  */
 export function leaveScreenAlone(session: AgentSession): void {
   session.subscribe((event) => {

@@ -32,7 +32,7 @@ const ADJUSTMENTS = Symbol.for("throughline.adjustments");
 
 /**
  * Access to omp's settings, by whichever means this version has. `own` are the session's settings. A
- * subagent's have every default filled in, so only the root's show what the person has set.
+ * subagent's have every default filled in, so only the top-level session's show what the person has set.
  */
 export async function settingsOf(omp: ExtensionAPI, own: Store | undefined): Promise<Settings> {
   const root: Store | undefined = omp.pi.settings;

@@ -176,7 +176,7 @@ pub(crate) fn limit_end(failure: &Failure, now: Timestamp) -> Option<Timestamp> 
 }
 
 impl WorkerHealth {
-    /// Lowers the cap below `sent`, if a smaller request may avoid `failure`.
+    /// Lowers the cap to a share of `sent`, down to a floor, if a smaller request may avoid `failure`.
     fn shrink(&mut self, failure: &Failure, sent: Size) {
         let half_the_material = sent.material.times(0.5).max(LEAST_CHUNK);
         let output = |share: f64| sent.output.times(share).max(LEAST_OUTPUT_CAP);

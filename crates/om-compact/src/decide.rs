@@ -14,7 +14,7 @@ pub fn decide(triggers: &Triggers, situation: &Situation) -> Decision {
     let mut decision = Decision::Wait;
     for limit in limits(triggers, situation).filter(|limit| limit.now + incoming >= limit.at) {
         let request = limit.now + incoming;
-        // Falling short of the margin is no reason to send what the provider will refuse.
+        // Bringing the request inside the real window is worth it, even if it stays above the usable share.
         let makes_it_fit = limit.reason == Reason::Window
             && request > triggers.window
             && request - removable <= triggers.window;
@@ -28,9 +28,11 @@ pub fn decide(triggers: &Triggers, situation: &Situation) -> Decision {
         } else {
             measure.conversation().times(WORTH_A_COMPACTION)
         };
-        let last_reply_at = triggers.reply_line();
+        // However little it frees, it is worth it if it turns no room for a reply into some.
+        let too_full_to_reply = triggers.reply_line();
         let makes_a_reply_possible = limit.reason == Reason::Reserve
-            && (last_reply_at..last_reply_at + removable).contains(&(measure.context + incoming));
+            && request >= too_full_to_reply
+            && request - removable < too_full_to_reply;
         if makes_a_reply_possible || removable > enough {
             return Decision::Compact(if limit.now >= limit.at { limit.reason } else { Reason::Preflight });
         }

@@ -182,6 +182,7 @@ impl IndexWords {
         };
         let names = text.split(|c: char| c.is_ascii() && c != '_' && !c.is_ascii_alphanumeric());
         for name in names.filter(|name| !name.is_empty()) {
+            // Other text may be a whole sentence in a script without spaces, so it is never too long.
             if name.is_ascii() && name.len() > LONGEST_WORD_BYTES {
                 continue;
             }

@@ -118,7 +118,7 @@ fn is_pointer(branch: &Branch, pos: Pos) -> bool {
     Mark::on(branch, pos).is_some_and(|mark| mark.credits.has(Strategy::Deduplication))
 }
 
-/// Whether our edit of the result at `pos` left out more than the cleanup does.
+/// Whether our edit of the result at `pos` dropped any content. The cleanup strategy alone drops none.
 fn lost_text(branch: &Branch, pos: Pos) -> bool {
     Mark::on(branch, pos).is_some_and(|mark| !mark.credits.is_lossless())
 }

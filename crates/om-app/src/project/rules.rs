@@ -76,14 +76,14 @@ impl App {
         }
     }
 
-    /// After a new retraction, removes from the project's memory the rules that were found in a forgotten
+    /// After each `/om:forget`, removes from the project's memory the rules that were found in a forgotten
     /// prompt or repeat a forgotten text, and tells the person.
     pub(super) fn drop_forgotten_rules(&mut self) {
         let ledger = self.engine.ledger();
         let rules = &mut self.project.rules;
-        let is_new_retraction = ledger.last_forgetting() > rules.last_forgetting;
+        let has_just_forgotten = ledger.last_forgetting() > rules.last_forgetting;
         rules.last_forgetting = ledger.last_forgetting();
-        let Some(finder) = rules.finder.as_mut().filter(|_| is_new_retraction) else { return };
+        let Some(finder) = rules.finder.as_mut().filter(|_| has_just_forgotten) else { return };
         match finder.follow_retractions(self.engine.branch(), ledger) {
             Ok(removed) if removed.is_empty() => {}
             Ok(removed) => {

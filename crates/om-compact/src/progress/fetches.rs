@@ -142,14 +142,14 @@ impl Fetches {
     /// Sums up the reads that are in view now and lie before `cut`.
     pub(super) fn reads_before(&self, branch: &Branch, cut: Pos) -> ReadsCut {
         let index = |pos| self.reads.partition_point(|read| read.result < pos);
-        let in_view = self.reads.get(index(branch.view_start())..index(cut)).unwrap_or_default();
+        let taken = self.reads.get(index(branch.view_start())..index(cut)).unwrap_or_default();
         // Reads with no action between them form one set, numbered by the actions before it.
         let set_of = |read: &Read| self.acted_at.partition_point(|&pos| pos < read.result);
         let mut all = Tokens::ZERO;
         let mut largest_set = Tokens::ZERO;
         let mut turns_to_gather = 0;
         let mut in_use = Tokens::ZERO;
-        for set in in_view.chunk_by(|one, next| set_of(one) == set_of(next)) {
+        for set in taken.chunk_by(|one, next| set_of(one) == set_of(next)) {
             let mut set_tokens = Tokens::ZERO;
             for read in set.iter().filter(|read| !read.is_replaced) {
                 let tokens = branch.shown_tokens(read.result).times(read.share);
