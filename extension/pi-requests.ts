@@ -46,6 +46,7 @@ export class Requests {
       if (sent) this.#lastAgentRequest = { headers: sent, provider: message.provider, id: message.model };
       sent = undefined;
     });
+    markFollowUps(pi);
   }
 
   complete(
@@ -109,6 +110,23 @@ export class Requests {
     if (last?.provider !== provider || api === "pi-virtual") return own;
     return last.id === id ? { ...own, ...last.headers } : { ...last.headers, ...own };
   }
+}
+
+/**
+ * Pi sends a hidden message in the user's role, so Copilot would bill a request that ends in one of ours as a
+ * new prompt. Such a request is marked as the agent's, unless a prompt does stand before our message.
+ */
+function markFollowUps(pi: ExtensionAPI): void {
+  let isFollowUp = false;
+  pi.on("context", ({ messages }) => {
+    const last = messages.findLast(
+      (message) => message.role !== "custom" || !message.customType.startsWith("om."),
+    );
+    isFollowUp = last?.role === "toolResult" || last?.role === "assistant";
+  });
+  pi.on("before_provider_headers", ({ headers }, { model }) => {
+    if (isFollowUp && model?.provider === "github-copilot") headers["X-Initiator"] = "agent";
+  });
 }
 
 /**

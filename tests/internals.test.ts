@@ -72,7 +72,9 @@ async function survive(sandbox, names, said) {
   await box.print("Look them up", { ...without(names), resume: session.file });
   const answers = box.model.from("agent").slice(-wanted.length);
   for (const [i, text] of wanted.entries()) {
-    assert.match(answers[i].lastText, new RegExp(`${text}(\\.| the value)`));
+    // Late memory may follow the answer.
+    const answer = answers[i].text.slice(answers[i].text.lastIndexOf("Looking"));
+    assert.match(answer, new RegExp(`${text}(\\.| the value)`));
   }
   assertFinished(box.model);
 }

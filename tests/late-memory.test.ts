@@ -10,19 +10,26 @@ import {
   hang,
   observations,
   onEachHost,
+  onHost,
   parallel,
   until,
   work,
 } from "./support/index.ts";
 
 /** Scripts a step that takes the context from far below the limit to past it. `then` follows the late memory. */
-async function forcedCut(sandbox, then) {
+async function forcedCut(sandbox, then, options = {}) {
   const box = await sandbox({
     api: "anthropic-messages",
     agentFiles: { "compact.json": { thresholdTokens: 90_000 } },
+    ...options,
   });
   const rpc = await box.rpc();
   const recorded = async () => observations(await rpc.session());
+  // A real observer is slower than the cut.
+  box.model.next(
+    "fork",
+    async () => void (await until(async () => (await rpc.session()).compactions.length)),
+  );
   box.model.script(work(25, 2000), parallel(...work(22, 2000, "large")), async () => {
     await until(async () => (await recorded()).length);
     return then(box);
@@ -94,4 +101,17 @@ onEachHost("pins pass a summary that the host writes right after late memory", a
   await rpc.compact("focus on tests");
   await rpc.prompt("Go on");
   assert.ok(box.model.latest.text.includes("PINNED_FILE"));
+});
+
+onHost("pi", "Copilot does not bill late memory as a prompt", async (sandbox) => {
+  const copilot = { provider: "github-copilot", api: "openai-completions" };
+  const { box, rpc } = await forcedCut(sandbox, () => parallel(...work(2, 200, "then")), copilot);
+  await rpc.prompt("Check every step");
+  assert.match(box.model.from("agent").at(-1).lastText, /Observations on what the summary/);
+  await rpc.prompt("Thank you");
+  const typed = box.model.requests.filter(({ headers }) => headers["x-initiator"] !== "agent");
+  assert.deepEqual(
+    typed.map(({ lastText }) => lastText),
+    ["Check every step", "Thank you"],
+  );
 });
