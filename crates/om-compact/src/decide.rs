@@ -7,6 +7,8 @@ use crate::{Cache, Hold, Measure, Reason, Situation, Triggers, thrift};
 const WORTH_A_COMPACTION: f64 = 0.2;
 /// A limit that no compaction can meet must not cause one a turn: each must free this share of the context.
 const WORTH_FALLING_SHORT: f64 = 0.25;
+/// The end of the window counts as near a default threshold if it is within this many times the threshold.
+const NEAR_THE_END: f64 = 1.25;
 
 /// Whether to compact now. The only place that decides it.
 pub fn decide(triggers: &Triggers, situation: &Situation) -> Decision {
@@ -60,7 +62,8 @@ pub fn hold(triggers: &Triggers, situation: &Situation) -> Option<Hold> {
     let passed = [triggers.threshold, triggers.percent_line()].into_iter().flatten().find(is_passed);
     match (passed, situation.experience.wait_until) {
         (Some(_), Some(until)) if context < until => Some(Hold::Refetched { until }),
-        (Some(line), _) if has_much_in_hand(line, situation) => Some(Hold::WorkInHand),
+        (Some(line), _) if is_much(situation.work_in_hand, line, situation) => Some(Hold::WorkInHand),
+        (Some(line), _) if is_left_to_the_window(line, triggers, situation) => Some(Hold::Risk),
         _ => optional(triggers, situation).err()?,
     }
 }
@@ -107,7 +110,8 @@ fn limits(triggers: &Triggers, situation: &Situation) -> impl Iterator<Item = Li
     };
     let percent =
         triggers.percent_line().zip(first_request).map(|(line, first)| line.max(grown_enough(first)));
-    let in_force = |line| if triggers.are_defaults { default_line(line, situation) } else { Some(line) };
+    let in_force =
+        |line| if triggers.are_defaults { default_line(line, triggers, situation) } else { Some(line) };
     [
         (Reason::Ceiling, context, triggers.ceiling),
         (Reason::Reserve, context, triggers.reserve_line()),
@@ -124,19 +128,31 @@ fn limits(triggers: &Triggers, situation: &Situation) -> impl Iterator<Item = Li
 ///
 /// It takes the work in hand only if that alone reaches the line, so an agent that needs less never
 /// loses it to what came before. Once the agent has undone a cut, only the window may take it.
-fn default_line(line: Tokens, situation: &Situation) -> Option<Tokens> {
+fn default_line(line: Tokens, triggers: &Triggers, situation: &Situation) -> Option<Tokens> {
+    if is_left_to_the_window(line, triggers, situation) {
+        return None;
+    }
     let Situation { measure, work_in_hand, experience, .. } = situation;
-    match (has_much_in_hand(line, situation), experience.wait_until) {
+    match (is_much(*work_in_hand, line, situation), experience.wait_until) {
         (false, until) => Some(line.max(until.unwrap_or_default())),
         (true, None) => Some(line + (measure.conversation() - *work_in_hand)),
         (true, Some(_)) => None,
     }
 }
 
-/// Whether the work in hand takes more than its share of the room under `line`, the size of the context at
-/// which a trigger fires. The system prompt and tools do not count as room.
-fn has_much_in_hand(line: Tokens, situation: &Situation) -> bool {
-    situation.work_in_hand > (line - situation.measure.overhead).times(WORK_IN_HAND_SHARE)
+/// Whether thrift leaves the cut at `line` to the end of the window, which is near. The cut would take many
+/// files that the agent may need again, and the session may well end before the bare host would make one.
+fn is_left_to_the_window(line: Tokens, triggers: &Triggers, situation: &Situation) -> bool {
+    let end = triggers.reserve_line().unwrap_or(triggers.usable_window());
+    triggers.thrift.is_some()
+        && end <= line.times(NEAR_THE_END)
+        && is_much(situation.at_risk, line, situation)
+}
+
+/// Whether `tokens` take more than the work in hand's share of the room under `line`, the size of the context
+/// at which a trigger fires. The system prompt and tools do not count as room.
+fn is_much(tokens: Tokens, line: Tokens, situation: &Situation) -> bool {
+    tokens > (line - situation.measure.overhead).times(WORK_IN_HAND_SHARE)
 }
 
 /// The reason for a compaction that no limit forces. The error is what holds one back, or `None` if there is

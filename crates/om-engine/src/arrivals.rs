@@ -1,6 +1,7 @@
 //! Replies and results as they arrive, in a host that cannot edit a message once it is stored.
 
 use om_session::{Block, Message, Role, Timestamp, ToolOutcome};
+use om_tokens::Tokens;
 use pcn_shaping::Arrival;
 
 use crate::state::OpenTurn;
@@ -21,6 +22,14 @@ impl Engine {
             Role::ToolResult(outcome) => self.shape_on_arrival(message, outcome, now),
             _ => Vec::new(),
         }
+    }
+
+    /// The size of the results that have arrived and are not on the branch yet. A host may store them only
+    /// once its next request has gone out.
+    pub(crate) fn unstored_results(&self) -> Tokens {
+        let branch = self.branch();
+        let after_reply = branch.replies().last().map_or(0, |pos| pos + 1);
+        self.turn.results - (after_reply..branch.len()).map(|pos| branch.shown_tokens(pos)).sum()
     }
 
     /// If `reply` has degenerated: the actions that tell the model so, and store the repaired content.

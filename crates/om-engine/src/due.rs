@@ -78,10 +78,11 @@ impl Engine {
         let ours = next_limit(triggers, &outlook.situation);
         let hosts = self.hosts_limit(&outlook.situation).filter(|hosts| hosts.distance() < ours.distance());
         let limit = hosts.unwrap_or(ours);
-        let growth = outlook.situation.measure.calibration.to_provider(view.growth_per_turn(RECENT_TURNS));
+        let to_provider = |ours| outlook.situation.measure.calibration.to_provider(ours);
+        let growth = to_provider(view.growth_per_turn(RECENT_TURNS));
         let lead = growth.times(LEAD_TURNS).min(limit.at.times(MOST_LEAD));
         let unobserved_before_cut = view.tokens_from(self.ledger().observed_to()) - outlook.forced.kept();
-        limit.distance() <= lead
+        limit.distance() <= lead + to_provider(self.unstored_results())
             && unobserved_before_cut > limit.at.times(WORTH_OBSERVING)
             && triggers.thrift.is_none_or(|prices| can_observe_ahead_of_a_limit(&prices, &outlook.situation))
     }
@@ -146,6 +147,7 @@ impl Engine {
             self.outlook(&triggers, &view_with_result(result.content.tokens()), None, now).situation;
         // What the result reads is not taken in yet. It may replace the reads that a cut would put at risk, or
         // show that an earlier cut was a mistake, which changes what a cut near the end of the window would free.
+        exact.at_risk = Tokens::ZERO;
         exact.optional.at_risk = Tokens::ZERO;
         exact.optional.in_use = Tokens::ZERO;
         match decide(&triggers, &exact) {
@@ -169,6 +171,7 @@ impl Engine {
 fn most_eager(mut situation: Situation, newest: Tokens) -> Situation {
     let newest = situation.measure.calibration.to_provider(newest);
     situation.removable = situation.measure.conversation();
+    situation.at_risk = Tokens::ZERO;
     situation.work_in_hand = Tokens::ZERO;
     situation.optional =
         OptionalCut { removable: situation.optional.removable + newest, ..OptionalCut::default() };

@@ -131,17 +131,41 @@ fn thrift_does_not_wait_for_an_observer_that_fails_or_is_never_run() {
 
 #[test]
 fn a_limit_is_seen_coming_and_does_not_wait() {
-    for observer_answers in [true, false] {
-        let mut rig = Rig::new(priced(200_000)).on(Route::Pi).started();
+    let limits = [(400_000, Reason::Threshold, 154_000), (200_000, Reason::Reserve, 188_000)];
+    for ((window, reason, most), observer_answers) in
+        limits.into_iter().flat_map(|limit| [(limit, true), (limit, false)])
+    {
+        let mut rig = Rig::new(priced(window)).on(Route::Pi).started();
         let note = (0..).find_map(|file| {
             if observer_answers {
                 rig.work(Conduct::Good);
             }
             note_in(&rig.turn("", vec![read(file, 3_000)]))
         });
-        assert!(note.is_some_and(|note| note.reason == Reason::Threshold && note.before < Tokens(154_000)));
+        assert!(note.is_some_and(|note| note.reason == reason && note.before < Tokens(most)));
         let uncovered = rig.engine.ledger().uncovered(rig.engine.branch().view_start());
         assert_eq!(uncovered.is_empty(), observer_answers);
+    }
+}
+
+#[test]
+fn near_the_end_of_the_window_the_default_threshold_leaves_a_reviewer_its_files() {
+    let review = |window, route| {
+        let mut rig = Rig::new(priced(window)).on(route).started();
+        for batch in 0..5 {
+            rig.turn("", (0..6).map(|file| read(batch * 6 + file, 4_500)).collect());
+        }
+        // The first fix spends the reads, but the next ones need them too.
+        rig.call(Call::edit("src/file0.rs", "a", "b"));
+        let notes: Vec<_> =
+            (30..34).filter_map(|file| note_in(&rig.turn("", vec![read(file, 6_000)]))).collect();
+        (notes.first().map(|note| note.reason), rig)
+    };
+    for route in [Route::Pi, Route::Omp] {
+        let (reason, mut rig) = review(200_000, route);
+        assert!(reason.is_none() && rig.request_size() > THRESHOLD_TOKENS);
+        assert_eq!(hold(&mut rig), Some(Hold::Risk));
+        assert_eq!(review(400_000, route).0, Some(Reason::Threshold));
     }
 }
 
