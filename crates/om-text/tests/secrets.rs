@@ -183,12 +183,13 @@ mysql -u root -p'§' app
 | password | `§` |
 echo '§' | sudo -S make install
 echo "§" | docker login -u me --password-stdin
-echo -e '§' | sudo -u root -S ls
+echo -e '§' | sudo -u www-data -S ls
 printf '%s\n' '§' | sudo -S ls
 sudo -S ls <<< '§'
 docker login --password-stdin -u me <<< "§"
 poetry config pypi-token.pypi '§'
-poetry config http-basic.mirror me '§'
+poetry config -- http-basic.mirror me '§'
+poetry config http-basic.mirror --local me '§'
 git config --global user.password '§'
 http -a 'admin:§' host
 sshpass -p "§" ssh host"#;
@@ -212,6 +213,7 @@ aws configure set aws_secret_access_key §
   client_secret: |¶    §¶  port: 1
   password: >+ # rotated¶¶    §¶¶  port: 1
   password: |2-¶    §
+- password: |¶    §¶  user: me
 Server=db;Password=§;Encrypt=true
 https://host/a?api_key=§&page=2
 postgres://app:§@db/main
@@ -262,6 +264,7 @@ fn row_72_a_literal_is_masked_however_plain_it_looks() {
     }
     assert_eq!(leaks, [""; 0]);
     assert_eq!(mask_secrets("password: |\n  one\n\n  two\nuser: me"), "password: |\n  [masked]\nuser: me");
+    assert_eq!(mask_secrets("echo yes | sudo -E pacman -S git"), "echo yes | sudo -E pacman -S git");
     assert_eq!(mask_secrets("password: correct horse battery\nuser: me"), "password: [masked]\nuser: me");
 }
 

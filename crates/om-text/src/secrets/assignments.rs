@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::bare::{Bare, Syntax};
-use super::literal::{OpenQuote, block, indent, is_reference, quoted};
+use super::literal::{OpenQuote, block, is_reference, quoted};
 use super::names::{HINT, Holds, holds};
 use super::shapes::is_random;
 use crate::Pattern;
@@ -151,7 +151,9 @@ impl<'a> Mention<'a> {
         };
         let ahead = self.ahead(start);
         if syntax == Syntax::Colon && BLOCK_HEADER.is_in(ahead.lines().next()?) {
-            return block(self.text, start, indent(self.before)).filter(|_| holds != Holds::Unsure);
+            // A list item's dash is part of the key's indent.
+            let key_indent = self.before.len() - self.before.trim_start_matches([' ', '-']).len();
+            return block(self.text, start, key_indent).filter(|_| holds != Holds::Unsure);
         }
         let bare = Bare { before: self.before, name: self.name, holds, syntax, enclosing };
         bare.is_secret(ahead).then(|| start..start + bare.extent(&self.text[start..]).len())

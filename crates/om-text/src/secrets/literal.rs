@@ -45,7 +45,7 @@ pub(super) fn block(text: &str, at: usize, key_indent: usize) -> Option<Range<us
     (!block.is_empty()).then(|| end - block.len()..end - block.len() + block.trim_end().len())
 }
 
-pub(super) fn indent(line: &str) -> usize {
+fn indent(line: &str) -> usize {
     line.len() - line.trim_start_matches(' ').len()
 }
 
