@@ -122,8 +122,10 @@ function markFollowUps(pi: ExtensionAPI): void {
     const last = messages.findLast(
       (message) => message.role !== "custom" || !message.customType.startsWith("om."),
     );
-    isFollowUp = last?.role === "toolResult" || last?.role === "assistant";
+    isFollowUp = last !== messages.at(-1) && (last?.role === "toolResult" || last?.role === "assistant");
   });
+  // The host's summariser sends its requests without a `context` event.
+  pi.on("message_end", ({ message }) => void (isFollowUp &&= message.role !== "assistant"));
   pi.on("before_provider_headers", ({ headers }, { model }) => {
     if (isFollowUp && model?.provider === "github-copilot") headers["X-Initiator"] = "agent";
   });

@@ -108,10 +108,10 @@ onHost("pi", "Copilot does not bill late memory as a prompt", async (sandbox) =>
   const { box, rpc } = await forcedCut(sandbox, () => parallel(...work(2, 200, "then")), copilot);
   await rpc.prompt("Check every step");
   assert.match(box.model.from("agent").at(-1).lastText, /Observations on what the summary/);
+  await rpc.compact("focus on tests");
   await rpc.prompt("Thank you");
   const typed = box.model.requests.filter(({ headers }) => headers["x-initiator"] !== "agent");
-  assert.deepEqual(
-    typed.map(({ lastText }) => lastText),
-    ["Check every step", "Thank you"],
-  );
+  const agents = box.model.from("agent");
+  assert.ok(box.model.from("summary").length);
+  assert.deepEqual(typed, [agents[0], ...box.model.from("summary"), agents.at(-1)]);
 });
