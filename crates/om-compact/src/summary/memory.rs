@@ -94,7 +94,9 @@ pub(super) fn late(past: &Past, mut observations: Vec<&Observation>, budget: Tok
     for (line, tokens) in best_observations(past, &mut observations, section.left() - FRAME) {
         section.push_counted(line, tokens);
     }
-    note_left_out(&mut section, recorded - observations.len());
+    if !observations.is_empty() {
+        note_left_out(&mut section, recorded - observations.len());
+    }
     section
 }
 

@@ -94,10 +94,12 @@ impl Index {
 
     /// Opens the index, and creates it if need be. The caller must be the only writer.
     pub(super) fn open_to_write(path: &Path) -> Result<Self, IndexError> {
+        // An older index may hold a secret that is masked now. One that is still in use goes the next time.
+        for older in 1..VERSION {
+            Self::delete(&path.with_file_name(older.to_string())).ok();
+        }
+        // SQLite would make the file readable by all. Its journal takes the rights of the file.
         if !path.exists() {
-            // An older index may hold a secret that is masked now.
-            (1..VERSION).try_for_each(|older| Self::delete(&path.with_file_name(older.to_string())))?;
-            // SQLite would make the file readable by all. Its journal takes the rights of the file.
             private::open(path)?;
         }
         let db = Connection::open(path)?;
