@@ -146,7 +146,7 @@ fn is_left_to_the_window(line: Tokens, triggers: &Triggers, situation: &Situatio
     let end = triggers.reserve_line().unwrap_or(triggers.usable_window());
     triggers.thrift.is_some()
         && end <= line.times(NEAR_THE_END)
-        && is_much(situation.at_risk, line, situation)
+        && is_much(situation.gathered, line, situation)
 }
 
 /// Whether `tokens` take more than the work in hand's share of the room under `line`, the size of the context

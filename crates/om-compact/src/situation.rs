@@ -14,8 +14,8 @@ pub struct Situation {
     pub source: Tokens,
     /// What a compaction that a limit forces would free.
     pub removable: Tokens,
-    /// The file reads among that which the agent might fetch again, on a pessimistic estimate.
-    pub at_risk: Tokens,
+    /// The file reads in view that the agent may need together, on a pessimistic estimate.
+    pub gathered: Tokens,
     /// The size of the turns since the first read that the agent has not yet acted on.
     pub work_in_hand: Tokens,
     /// The compaction that could be made with no limit to force it.

@@ -147,7 +147,6 @@ impl Engine {
             self.outlook(&triggers, &view_with_result(result.content.tokens()), None, now).situation;
         // What the result reads is not taken in yet. It may replace the reads that a cut would put at risk, or
         // show that an earlier cut was a mistake, which changes what a cut near the end of the window would free.
-        exact.at_risk = Tokens::ZERO;
         exact.optional.at_risk = Tokens::ZERO;
         exact.optional.in_use = Tokens::ZERO;
         match decide(&triggers, &exact) {
@@ -171,7 +170,6 @@ impl Engine {
 fn most_eager(mut situation: Situation, newest: Tokens) -> Situation {
     let newest = situation.measure.calibration.to_provider(newest);
     situation.removable = situation.measure.conversation();
-    situation.at_risk = Tokens::ZERO;
     situation.work_in_hand = Tokens::ZERO;
     situation.optional =
         OptionalCut { removable: situation.optional.removable + newest, ..OptionalCut::default() };

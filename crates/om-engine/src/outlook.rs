@@ -124,7 +124,7 @@ impl Engine {
             measure,
             source: view.message_tokens(),
             removable: removable(forced),
-            at_risk: to_provider(progress.reads_before(branch, forced.first_kept()).at_risk),
+            gathered: to_provider(progress.gathered(branch)),
             work_in_hand: to_provider(work_in_hand.kept()),
             optional: describe(optional),
             experience: progress.experience(),

@@ -30,6 +30,11 @@ pub struct ReadsCut {
     pub in_use: Tokens,
 }
 
+/// What the agent may need again of `all` its reads: the `largest_set` in full, and the rest in part.
+fn needed_again(largest_set: Tokens, all: Tokens) -> Tokens {
+    largest_set + (all - largest_set).times(NEEDED_AGAIN)
+}
+
 /// Every read on the branch, and the files that they are of. Each list refers to the other by index.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Fetches {
@@ -70,6 +75,14 @@ struct Read {
     share: f64,
     /// A later read holds all of its lines.
     is_replaced: bool,
+    /// An earlier read that was still in view held all of its lines.
+    is_repeat: bool,
+}
+
+impl Read {
+    fn new(result: Pos, file: usize, lines: Lines, share: f64) -> Self {
+        Self { result, file, lines, share, is_replaced: false, is_repeat: false }
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -115,7 +128,7 @@ impl Fetches {
         for &(path, lines) in &named {
             let file = self.touch(path, pos, Access::Read);
             let share = 1.0 / named.len() as f64;
-            let part = self.note_read(branch, Read { result: pos, file, lines, share, is_replaced: false });
+            let part = self.note_read(branch, Read::new(pos, file, lines, share));
             fetch.refetched.tokens += part.tokens;
             fetch.refetched.origin = fetch.refetched.origin.max(part.origin);
         }
@@ -139,17 +152,33 @@ impl Fetches {
         self.acted_at.push(pos);
     }
 
+    /// The size of the largest set of reads in view that the agent gathered before acting on any, and a part
+    /// of the others. Of repeated reads the first counts, so only a compaction lowers this.
+    pub(super) fn gathered(&self, branch: &Branch) -> Tokens {
+        let size = |read: &Read| branch.shown_tokens(read.result).times(read.share);
+        let sets = self
+            .sets_before(branch, branch.len())
+            .map(|set| set.iter().filter(|read| !read.is_repeat).map(size).sum::<Tokens>());
+        let (largest, all) =
+            sets.fold((Tokens::ZERO, Tokens::ZERO), |(largest, all), set| (largest.max(set), all + set));
+        needed_again(largest, all)
+    }
+
+    /// The reads in view before `cut`, in sets. Reads with no action between them form one set.
+    fn sets_before(&self, branch: &Branch, cut: Pos) -> impl Iterator<Item = &[Read]> {
+        let index = |pos| self.reads.partition_point(|read| read.result < pos);
+        let reads = self.reads.get(index(branch.view_start())..index(cut)).unwrap_or_default();
+        let actions_before = |read: &Read| self.acted_at.partition_point(|&pos| pos < read.result);
+        reads.chunk_by(move |one, next| actions_before(one) == actions_before(next))
+    }
+
     /// Sums up the reads that are in view now and lie before `cut`.
     pub(super) fn reads_before(&self, branch: &Branch, cut: Pos) -> ReadsCut {
-        let index = |pos| self.reads.partition_point(|read| read.result < pos);
-        let taken = self.reads.get(index(branch.view_start())..index(cut)).unwrap_or_default();
-        // Reads with no action between them form one set, numbered by the actions before it.
-        let set_of = |read: &Read| self.acted_at.partition_point(|&pos| pos < read.result);
         let mut all = Tokens::ZERO;
         let mut largest_set = Tokens::ZERO;
         let mut turns_to_gather = 0;
         let mut in_use = Tokens::ZERO;
-        for set in taken.chunk_by(|one, next| set_of(one) == set_of(next)) {
+        for set in self.sets_before(branch, cut) {
             let mut set_tokens = Tokens::ZERO;
             for read in set.iter().filter(|read| !read.is_replaced) {
                 let tokens = branch.shown_tokens(read.result).times(read.share);
@@ -165,7 +194,7 @@ impl Fetches {
                     .count();
             }
         }
-        ReadsCut { at_risk: largest_set + (all - largest_set).times(NEEDED_AGAIN), turns_to_gather, in_use }
+        ReadsCut { at_risk: needed_again(largest_set, all), turns_to_gather, in_use }
     }
 
     /// Records that the result at `pos` read or changed `path`. Returns the file's index, adding it if it is
@@ -190,7 +219,7 @@ impl Fetches {
     fn note_unnamed_read(&mut self, result: Pos) {
         let file = self.files.len();
         self.files.push(File { last_touch: result, ..File::default() });
-        self.reads.push(Read { result, file, lines: Lines::Unknown, share: 1.0, is_replaced: false });
+        self.reads.push(Read::new(result, file, Lines::Unknown, 1.0));
     }
 
     /// Adds the read `new`, which replaces the earlier reads that it contains. Returns how much of it repeats
@@ -218,7 +247,7 @@ impl Fetches {
             known.remove(0);
         }
         known.push(reads.len());
-        reads.push(new);
+        reads.push(Read { is_repeat: is_in_view, ..new });
         refetched.unwrap_or_default()
     }
 

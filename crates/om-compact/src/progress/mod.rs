@@ -146,6 +146,11 @@ impl Progress {
         self.fetches.reads_before(branch, cut)
     }
 
+    /// The reads in view that the agent may need together, by our count. Only a compaction lowers it.
+    pub fn gathered(&self, branch: &Branch) -> Tokens {
+        self.fetches.gathered(branch)
+    }
+
     /// Starts to follow the compaction at `pos`, in place of the one before.
     fn note_compaction(&mut self, branch: &Branch, pos: Pos, context_before: Tokens) {
         let (_, first_kept) = branch.view_before(pos + 1);

@@ -165,6 +165,11 @@ fn near_the_end_of_the_window_the_default_threshold_leaves_a_reviewer_its_files(
         let (reason, mut rig) = review(200_000, route);
         assert!(reason.is_none() && rig.request_size() > THRESHOLD_TOKENS);
         assert_eq!(hold(&mut rig), Some(Hold::Risk));
+        // Reading its files again, here after they shrank, does not end the wait.
+        for file in 1..30 {
+            assert!(note_in(&rig.turn("", vec![read(file, 100)])).is_none());
+            rig.call(Call::edit(&format!("src/file{file}.rs"), "a", "b"));
+        }
         assert_eq!(review(400_000, route).0, Some(Reason::Threshold));
     }
 }
