@@ -19,9 +19,9 @@ use session::{Score, play};
 const MOST_BILL: f64 = 1.15;
 /// How many agents are played, unless `THROUGHLINE_SIM_AGENTS` says otherwise.
 const DEFAULT_AGENTS: usize = 12;
-/// A few agents in a thousand cost more: they fit the bare host's window with less to spare than our summary
-/// takes, or lose by the moment at which one cut falls. One in this many may, so in a usual run none may.
-const ONE_TOO_DEAR_IN: usize = 200;
+/// About one agent in a thousand costs more: it fits the bare host's window with less to spare than our summary
+/// takes, or loses by the moment at which one cut falls. One in this many may, so in a usual run none may.
+const ONE_TOO_DEAR_IN: usize = 500;
 const JOBS: [Job; 6] =
     [Job::Read, Job::ReadWithNotes, Job::BuildThenRead, Job::Build, Job::Refactor, Job::ReviewThenFix];
 
