@@ -49,7 +49,7 @@ onEachHost("row 46: an agent that needs 80k tokens of files at once reads them o
   assert.equal(agent.fetched, 24);
   assertAppendOnly(box.model.from("agent"));
   assert.equal(box.model.requests.length, box.model.from("agent").length, "a worker ran for nothing");
-  assert.match(await rpc.command("/autocompact"), /token threshold, in [^]*Held back +\w/);
+  assert.match(await rpc.command("/autocompact"), /reply reserve, in [^]*Held back +\w/);
 });
 
 onEachHost(
