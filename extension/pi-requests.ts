@@ -27,6 +27,8 @@ type Payload = Record<string, unknown>;
 const NO_TIMEOUT_MS = 2 ** 31 - 1;
 
 export class Requests {
+  /** The agent's next request ends in a hidden message of ours, which Pi sends in the user's role. */
+  isFollowUp = false;
   #pi: ExtensionAPI;
   /**
    * The session id of all workers' requests. Gateways route by it, and OpenCode's refuses a request without
@@ -40,13 +42,17 @@ export class Requests {
     this.#pi = pi;
     // Handlers change this one object in place. Only the reply says for certain which provider got it.
     let sent: ProviderHeaders | undefined;
-    pi.on("before_provider_headers", ({ headers }) => void (sent = headers));
+    pi.on("before_provider_headers", ({ headers }, { model }) => {
+      if (this.isFollowUp && model) Object.assign(headers, copilotHeaders(model));
+      sent = headers;
+    });
     pi.on("message_end", ({ message }) => {
       if (message.role !== "assistant") return;
       if (sent) this.#lastAgentRequest = { headers: sent, provider: message.provider, id: message.model };
       sent = undefined;
+      // The host's summariser sends its requests without a `context` event, which would set this anew.
+      this.isFollowUp = false;
     });
-    markFollowUps(pi);
   }
 
   complete(
@@ -110,25 +116,6 @@ export class Requests {
     if (last?.provider !== provider || api === "pi-virtual") return own;
     return last.id === id ? { ...own, ...last.headers } : { ...last.headers, ...own };
   }
-}
-
-/**
- * Pi sends a hidden message in the user's role, so Copilot would bill a request that ends in one of ours as a
- * new prompt. Such a request is marked as the agent's, unless a prompt does stand before our message.
- */
-function markFollowUps(pi: ExtensionAPI): void {
-  let isFollowUp = false;
-  pi.on("context", ({ messages }) => {
-    const last = messages.findLast(
-      (message) => message.role !== "custom" || !message.customType.startsWith("om."),
-    );
-    isFollowUp = last !== messages.at(-1) && (last?.role === "toolResult" || last?.role === "assistant");
-  });
-  // The host's summariser sends its requests without a `context` event.
-  pi.on("message_end", ({ message }) => void (isFollowUp &&= message.role !== "assistant"));
-  pi.on("before_provider_headers", ({ headers }, { model }) => {
-    if (isFollowUp && model?.provider === "github-copilot") headers["X-Initiator"] = "agent";
-  });
 }
 
 /**

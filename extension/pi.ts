@@ -101,9 +101,10 @@ function followTurns(pi: ExtensionAPI, bridge: Bridge): void {
 }
 
 function followRequests(pi: ExtensionAPI, bridge: Bridge, requests: Requests): void {
-  // Leaves out thinking that the model would refuse. The messages are a copy, so the session keeps it.
   pi.on("context", ({ messages }, ctx) => {
-    const stale = bridge.send(ctx, "context")?.staleThinking ?? {};
+    const { isFollowUp = false, staleThinking: stale = {} } = bridge.send(ctx, "context") ?? {};
+    requests.isFollowUp = isFollowUp;
+    // Leaves out thinking that the model would refuse. The messages are a copy, so the session keeps it.
     if (!Object.keys(stale).length) return;
     for (const reply of messages) {
       if (reply.role === "assistant" && reply.timestamp <= stale[`${reply.provider}/${reply.model}`]) {

@@ -261,6 +261,10 @@ export type Reply = {
    */
   staleThinking: Record<string, number>;
   /**
+   * For `context`: the request ends in a hidden message of ours, which must not be billed as a prompt.
+   */
+  isFollowUp: boolean;
+  /**
    * For `warming`: stop, because the history has changed and no later request could read that cache.
    */
   stopWarming: boolean;

@@ -24,7 +24,7 @@ pub(crate) trait Driver: Send {
     }
 
     /// Answers an event that only this host has.
-    fn answer(&self, _event: &Event, _reply: &mut Reply) {}
+    fn answer(&self, _event: &Event, _app: &App, _reply: &mut Reply) {}
 
     /// Notes a message that is about to be stored.
     fn arriving(&mut self, _message: &Message) {}

@@ -177,7 +177,7 @@ impl Extension {
                 app.handle(om_engine::Event::TurnEnd(TurnEnd { edited, compacts }), now);
             }
             Event::Overflow => app.handle(om_engine::Event::Overflow, now),
-            Event::Context | Event::Warming | Event::Failed => self.driver.answer(&event, reply),
+            Event::Context | Event::Warming | Event::Failed => self.driver.answer(&event, app, reply),
             Event::RunEnd => app.handle(om_engine::Event::RunEnd, now),
             Event::BeforeCompact { reason, has_instructions, ours } => {
                 let starter = match reason.as_deref() {

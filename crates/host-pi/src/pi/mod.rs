@@ -4,7 +4,7 @@ mod fork;
 mod history;
 
 use om_app::App;
-use om_engine::{Action as EngineAction, Body, Capabilities, Entry, Host};
+use om_engine::{Action as EngineAction, Body, Branch, Capabilities, Entry, Host};
 
 use self::history::{History, binds_thinking};
 use crate::driver::Driver;
@@ -55,10 +55,11 @@ impl Driver for Pi {
         entries
     }
 
-    fn answer(&self, event: &Event, reply: &mut Reply) {
+    fn answer(&self, event: &Event, app: &App, reply: &mut Reply) {
         match event {
             Event::Context => {
                 reply.stale_thinking = self.history.stale_thinking(self.refuses_stale_thinking.as_deref());
+                reply.is_follow_up = is_follow_up(app.engine.branch());
             }
             Event::Failed => reply.drafts.extend(self.history.retry()),
             // Pi does not notice an edit or a compaction that we store ourselves, and would keep warming a
@@ -92,4 +93,13 @@ impl Driver for Pi {
     fn forker(&self, api: &str) -> Option<fn(String) -> ForkCall> {
         fork::forker(api)
     }
+}
+
+/// Whether the next request ends in hidden messages of ours that follow the agent's own work, and no prompt.
+fn is_follow_up(branch: &Branch) -> bool {
+    let mut newest_first = branch.view().rev();
+    newest_first.next().is_some_and(|last| last.role.is_ours())
+        && newest_first
+            .find(|item| !item.role.is_ours())
+            .is_some_and(|item| item.reply().is_some() || item.outcome().is_some())
 }

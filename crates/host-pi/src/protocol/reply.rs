@@ -26,6 +26,8 @@ pub(crate) struct Reply {
     /// thinking.
     #[ts(type = "Record<string, number>")]
     pub(crate) stale_thinking: BTreeMap<String, i64>,
+    /// For `context`: the request ends in a hidden message of ours, which must not be billed as a prompt.
+    pub(crate) is_follow_up: bool,
     /// For `warming`: stop, because the history has changed and no later request could read that cache.
     pub(crate) stop_warming: bool,
     /// For `message`, on Pi: send `turnEnd` when this turn is over.
