@@ -13,7 +13,7 @@ const MISSES_IN_A_ROW: usize = 4;
 /// Providers do not cache a shorter request, so a miss on one says nothing of the lifetime.
 const LEAST_CACHED: Tokens = Tokens(4_096);
 /// A request counts as a hit if it read this share of the request before it from the cache.
-pub(crate) const HIT_SHARE: f64 = 0.5;
+pub const HIT_SHARE: f64 = 0.5;
 /// How far back the usage is read to learn an undeclared lifetime.
 const REPLIES_TO_LEARN_FROM: usize = 400;
 /// The kind of usage entry that Pi stores when it keeps a cache warm.

@@ -6,7 +6,7 @@ use om_tokens::{Tokens, count};
 use serde_json::json;
 
 use crate::turn::hidden;
-use crate::{CompactionNote, Engine, HOST_KEEPS, HOST_SUMMARY, Observation};
+use crate::{CompactionNote, Engine, HOST_SUMMARY, HostRule, Observation};
 
 /// The kind of the message that repeats the running task's images. The hosts' summary is text only.
 pub(crate) const IMAGES: &str = "om.images";
@@ -89,7 +89,7 @@ impl Engine {
             return Vec::new();
         }
         let view = self.view(&[]);
-        let kept = view.message_tokens().min(self.host.keep_recent.unwrap_or(HOST_KEEPS));
+        let kept = view.message_tokens().min(HostRule::new(&self.host, self.window()).keeps);
         let free = self.free_beside(self.derived.meter.measure(&view).overhead + HOST_SUMMARY + kept);
         let budget = self.room().summary.min(self.settings.memory.observations_pool_max_tokens).min(free);
         let memory = memory_text(self.branch(), self.ledger(), budget).filter(|_| !self.host.other_memory);

@@ -106,7 +106,7 @@ impl Engine {
         // After an overflow these go by the request that was refused, so they are taken before it shrinks.
         let limits = self.triggers_for(due, &view);
         // Results too large for the window become excerpts first, which may make the compaction needless.
-        let room = self.outlook(&limits, &view, None, now).room;
+        let room = self.room_for(&limits, &view, Tokens::ZERO);
         let excerpts =
             room.excerpts(&view).into_iter().filter_map(|(pos, most)| shrink(self.branch(), pos, most));
         let excerpts: Vec<_> = excerpts.collect();

@@ -32,20 +32,22 @@ impl Engine {
         if !has_messages {
             return None;
         }
-        let by_triggers = self.live_triggers().and_then(|triggers| {
-            let incoming = if self.settings.compact.preflight { prompt.tokens() } else { Tokens::ZERO };
-            let view = self.view(&[]);
-            self.due_by_triggers(&triggers, &view, Some(incoming), now)
-        });
-        by_triggers.or_else(|| self.due_to_retraction())
+        let is_counted = self.settings.compact.preflight && self.triggers_paused().is_none();
+        self.due(Some(if is_counted { prompt.tokens() } else { Tokens::ZERO }), now)
     }
 
     /// Whether a compaction is due between two turns, for a host that has no turn boundary and must be
     /// made to ask for one.
     pub(crate) fn due_between_turns(&mut self, now: Timestamp) -> Option<Due> {
+        self.due(None, now)
+    }
+
+    /// The compaction that the triggers call for, or else a retraction. `incoming` is as for
+    /// [`due_by_triggers`](Self::due_by_triggers).
+    fn due(&mut self, incoming: Option<Tokens>, now: Timestamp) -> Option<Due> {
         let by_triggers = self.live_triggers().and_then(|triggers| {
             let view = self.view(&[]);
-            self.due_by_triggers(&triggers, &view, None, now)
+            self.due_by_triggers(&triggers, &view, incoming, now)
         });
         by_triggers.or_else(|| self.due_to_retraction())
     }

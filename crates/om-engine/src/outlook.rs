@@ -139,7 +139,7 @@ impl Engine {
     }
 
     /// How the window would be shared out after a compaction of `view`, beside a prompt of `incoming` tokens.
-    fn room_for(&self, triggers: &Triggers, view: &View, incoming: Tokens) -> Room {
+    pub(crate) fn room_for(&self, triggers: &Triggers, view: &View, incoming: Tokens) -> Room {
         let Derived { branch, meter, progress, .. } = &self.derived;
         let measure = meter.measure(view);
         // What the person sent during the latest turn stays with that turn, so it needs no room as the task.

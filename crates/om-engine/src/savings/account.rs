@@ -5,7 +5,7 @@
 //! shaping kept out and without what the agent only fetched again.
 
 use jiff::{SignedDuration, Timestamp};
-use om_compact::{Reason, Refetch, is_false_report};
+use om_compact::{HIT_SHARE, Reason, Refetch, is_false_report};
 use om_session::{Body, Branch, Edit, Message, Pos, Reply, Role, Tariff, Usage};
 use om_tokens::Tokens;
 use pcn_shaping::Mark;
@@ -15,9 +15,6 @@ use super::kind::SavingKind;
 use super::totals::{Saving, Savings};
 use crate::workers::WORKER_SPEND;
 use crate::{BareHost, BareRequest, CompactionNote, HostRule, Piece, PieceKind};
-
-/// A request that read this share of the last one from the cache found the cache warm.
-const WARM_SHARE: f64 = 0.5;
 
 /// What the sums depend on, beside the branch.
 #[derive(PartialEq)]
@@ -282,7 +279,7 @@ impl Account {
         let cold = CacheUse { bare_cached: served - self.terms.own_overhead, rewritten: Tokens::ZERO };
         let Some(last) = &self.last else { return cold };
         if since.compaction.is_none() && since.purged == Tokens::ZERO {
-            let is_warm = served > last.usage.prompt().times(WARM_SHARE);
+            let is_warm = served > last.usage.prompt().times(HIT_SHARE);
             if !is_warm {
                 return cold;
             }
