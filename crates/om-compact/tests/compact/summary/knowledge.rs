@@ -1,7 +1,9 @@
 //! What the agent itself knew: its plans, findings, lists, todo items, guides and jobs.
 
-use om_ledger::{Observation, Relevance};
+use om_compact::late_memory_text;
+use om_ledger::{Ledger, Observation, Relevance};
 use om_session::{Block, Body, Content, Entry, Json, ToolCall, Usage};
+use om_tokens::Tokens;
 use serde_json::json;
 
 use super::{busywork, did, exchange, numbered, ran, section, summary};
@@ -114,4 +116,16 @@ fn row_71_also_where_only_its_opening_is_shown() {
     let text = summary([(0..12).flat_map(talk).collect()]);
     assert!(text.lines().any(|line| line.contains("you: Reply") && line.ends_with('…')), "{text}");
     assert!(!text.contains(&"Let me see. ".repeat(8)), "{text}");
+}
+
+#[test]
+fn late_memory_is_sent_only_if_it_holds_an_observation() {
+    let branch = crate::branch_of(exchange("Find the port.", "Found it."));
+    let fact = "The server listens on port 8443.";
+    let seen = Observation::new(fact, "2026-01-05 09:30", Relevance::High, vec!["00000001".into()]);
+    let texts: Vec<_> = (0..200)
+        .filter_map(|budget| late_memory_text(&branch, &Ledger::default(), vec![&seen], Tokens(budget)))
+        .collect();
+    assert!((1..200).contains(&texts.len()), "{}", texts.len());
+    assert!(texts.iter().all(|text| text.contains(fact)), "{}", texts[0]);
 }
