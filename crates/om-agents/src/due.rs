@@ -29,6 +29,11 @@ pub(crate) struct Work {
     pub(crate) anchor: Pos,
 }
 
+/// The last message before `end` that a fork would observe. `None` if it would have nothing to do.
+pub fn last_to_fork(branch: &Branch, ledger: &Ledger, end: Pos) -> Option<Pos> {
+    (ledger.observed_to()..end).rfind(|&pos| Legend::citable_at(branch, pos).is_some())
+}
+
 impl Situation<'_> {
     /// The observer's task, as a fork or on a transcript, if it is due. It is `urgent` when the engine
     /// sees a cut coming, and then due however few tokens `clock` has counted since its watermark.
@@ -48,7 +53,7 @@ impl Situation<'_> {
             Forking::Impossible | Forking::NotThisTime => self.observe_transcript(branch.len()),
             Forking::Soon => None,
             Forking::Ready { end, prompt } => {
-                let last = (from..end).rfind(|&pos| Legend::citable_at(branch, pos).is_some())?;
+                let last = last_to_fork(branch, ledger, end)?;
                 let observer = ForkedObserver::new(branch, ledger, options, from..last + 1, prompt);
                 Some(Work { task: Task::Fork(observer), anchor: last })
             }

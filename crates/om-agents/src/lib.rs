@@ -95,6 +95,7 @@ mod stand_in;
 mod substance;
 mod transcript;
 
+pub use due::last_to_fork;
 pub use error::{ErrorKind, ModelError};
 pub use jiff::tz::TimeZone;
 pub use job::{Job, Outcome};

@@ -1,7 +1,7 @@
 //! Whether the agent's latest request can be sent again for the observer, at the cached price.
 
 use jiff::SignedDuration;
-use om_agents::Forking;
+use om_agents::{Forking, last_to_fork};
 use om_compact::Cache;
 use om_session::{Pos, Timestamp};
 use om_tokens::Tokens;
@@ -55,7 +55,7 @@ impl Engine {
             return Forking::NotThisTime;
         }
         // A host may store a request's last messages after it has gone out, so its reply marks its end.
-        let has_unobserved = (self.ledger().observed_to()..replied_at).any(|pos| branch.shown(pos).is_some());
+        let has_unobserved = last_to_fork(branch, self.ledger(), replied_at).is_some();
         if has_unobserved && self.is_still_valid(kept, replied_at) && self.is_warm(kept, now) {
             Forking::Ready { end: replied_at, prompt }
         } else {
