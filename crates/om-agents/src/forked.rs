@@ -48,8 +48,6 @@ const ANSWER_FORMAT: &str = r#"Answer with the arguments of record_observations 
 /// only 4,096 tokens of the window beside a reply's limit.
 const RECORDED_TOKENS: Tokens = Tokens(1_200);
 const FINAL_REPLY_BYTES: usize = 1_500;
-/// A fork that read less of the agent's request than this from the cache cost several times what it should.
-const LEAST_CACHED_SHARE: f64 = 0.5;
 
 impl ForkedObserver {
     pub(crate) fn new(
@@ -78,8 +76,8 @@ impl ForkedObserver {
 
     pub(crate) async fn run(&mut self, exchange: &mut Exchange<'_>) {
         let response = exchange.fork(self.prompt()).await;
-        let cached = response.as_ref().map_or(Tokens::ZERO, |response| response.usage.cache_read);
-        exchange.tally.mostly_uncached = cached < self.request_tokens.times(LEAST_CACHED_SHARE);
+        exchange.tally.mostly_uncached =
+            !response.as_ref().is_ok_and(|response| response.usage.is_cache_hit(self.request_tokens));
         exchange.tally.failure = response.and_then(|response| self.read_answer(&response)).err();
     }
 

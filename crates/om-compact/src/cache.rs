@@ -12,8 +12,6 @@ const SHORTEST_LIFETIME: SignedDuration = SignedDuration::from_mins(1);
 const MISSES_IN_A_ROW: usize = 4;
 /// Providers do not cache a shorter request, so a miss on one says nothing of the lifetime.
 const LEAST_CACHED: Tokens = Tokens(4_096);
-/// A request counts as a hit if it read this share of the request before it from the cache.
-pub const HIT_SHARE: f64 = 0.5;
 /// How far back the usage is read to learn an undeclared lifetime.
 const REPLIES_TO_LEARN_FROM: usize = 400;
 /// The kind of usage entry that Pi stores when it keeps a cache warm.
@@ -92,8 +90,7 @@ fn learned_lifetime(branch: &Branch, last: Reported) -> Option<SignedDuration> {
         .filter(|(_, later)| later.reply.is_from(&last.reply.provider, &last.reply.model))
     {
         let pause = sent_at(branch, later).duration_since(last_use(branch, earlier, later.pos));
-        let is_hit = later.usage.cache_read > earlier.usage.prompt().times(HIT_SHARE);
-        if is_hit {
+        if later.usage.is_cache_hit(earlier.usage.prompt()) {
             longest_hit = longest_hit.max(pause);
         } else if earlier.usage.prompt() >= LEAST_CACHED {
             misses.push(pause);

@@ -46,7 +46,7 @@ mod triggers;
 mod usage;
 mod view;
 
-pub use cache::{Cache, HIT_SHARE};
+pub use cache::Cache;
 pub use cut::Cut;
 pub use decide::{Decision, Limit, decide, hold, next_limit};
 pub use meter::{Measure, Meter};

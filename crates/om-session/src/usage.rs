@@ -3,6 +3,9 @@ use std::ops::AddAssign;
 use om_tokens::Tokens;
 use serde::{Deserialize, Serialize};
 
+/// A request counts as a cache hit if it read more than this share of the request that it extends.
+const HIT_SHARE: f64 = 0.5;
+
 /// What a provider reported for one request. The three kinds of input do not overlap.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -21,6 +24,11 @@ impl Usage {
     /// The size of the request.
     pub fn prompt(&self) -> Tokens {
         self.input + self.cache_read + self.cache_write
+    }
+
+    /// Whether the cache served most of the `earlier` request that this one extends.
+    pub fn is_cache_hit(&self, earlier: Tokens) -> bool {
+        self.cache_read > earlier.times(HIT_SHARE)
     }
 }
 

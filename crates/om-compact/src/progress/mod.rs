@@ -13,7 +13,6 @@ use fetches::{Fetches, Refetched};
 use run::Run;
 
 use crate::Experience;
-use crate::cache::HIT_SHARE;
 use crate::room::TAIL_TURNS;
 
 /// A compaction is "undone", and was a mistake, if the agent refetches this share of what it freed, and at
@@ -193,7 +192,7 @@ impl Progress {
     fn note_request(&mut self, branch: &Branch, reply: Pos, usage: Usage) {
         self.usage += usage;
         if usage.prompt() > Tokens::ZERO {
-            if usage.cache_read < self.last_request.times(HIT_SHARE) {
+            if self.last_request > Tokens::ZERO && !usage.is_cache_hit(self.last_request) {
                 self.cache_misses += 1;
             }
             self.last_request = usage.prompt();

@@ -5,7 +5,7 @@
 //! shaping kept out and without what the agent only fetched again.
 
 use jiff::{SignedDuration, Timestamp};
-use om_compact::{HIT_SHARE, Reason, Refetch, is_false_report};
+use om_compact::{Reason, Refetch, is_false_report};
 use om_session::{Body, Branch, Edit, Message, Pos, Reply, Role, Tariff, Usage};
 use om_tokens::Tokens;
 use pcn_shaping::Mark;
@@ -279,8 +279,7 @@ impl Account {
         let cold = CacheUse { bare_cached: served - self.terms.own_overhead, rewritten: Tokens::ZERO };
         let Some(last) = &self.last else { return cold };
         if since.compaction.is_none() && since.purged == Tokens::ZERO {
-            let is_warm = served > last.usage.prompt().times(HIT_SHARE);
-            if !is_warm {
+            if !reply.usage.is_cache_hit(last.usage.prompt()) {
                 return cold;
             }
             let missed = last.usage.prompt() - served;
