@@ -5,7 +5,7 @@ use om_compact::pin_budget;
 use om_ledger::MemoryId;
 use om_recall::{Query, RecallError, TOOL_DESCRIPTION, TOOL_NAME, page_size, tool_parameters};
 use om_session::Body;
-use om_text::{mask_secrets, one_line};
+use om_text::{bare_id, echo, mask_secrets};
 use om_tokens::{Tokens, count};
 
 use crate::Engine;
@@ -15,8 +15,6 @@ use crate::engine::Derived;
 const PIN_LABEL: Tokens = Tokens(16);
 /// One pin may not take all the room of the others.
 const LARGEST_PIN: Tokens = Tokens(2_000);
-/// How much of an unknown id an error repeats.
-const ECHOED_ID_BYTES: usize = 80;
 
 /// Why nothing was forgotten.
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -92,7 +90,7 @@ impl Engine {
 
     /// The entry that retracts an observation, a reflection, a pin or a message from later summaries.
     pub fn forget(&self, id: &str) -> Result<Body, ForgetError> {
-        let id = id.trim().trim_matches(['[', ']']);
+        let id = bare_id(id);
         let ledger = self.ledger();
         let is_memory = |id: MemoryId| {
             ledger.observation(&id).is_some()
@@ -104,7 +102,7 @@ impl Engine {
         } else if self.branch().position(id).is_some() || MemoryId::parse(id).is_some_and(is_memory) {
             Ok(om_ledger::forget(id))
         } else {
-            Err(ForgetError::Unknown(one_line(id, ECHOED_ID_BYTES)))
+            Err(ForgetError::Unknown(echo(id)))
         }
     }
 }

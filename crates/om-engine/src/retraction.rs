@@ -3,6 +3,7 @@
 use om_compact::{Cut, Reason, View};
 use om_ledger::{MemoryId, Projection, Retracted};
 use om_session::{EntryId, Pos, Role};
+use om_text::bare_id;
 
 use crate::carried::is_carried;
 use crate::{Due, Engine};
@@ -23,7 +24,7 @@ pub struct Removal {
 impl Engine {
     /// What storing [`forget`](Self::forget)'s entry for `id` would remove.
     pub fn removal(&self, id: &str) -> Removal {
-        let id = id.trim().trim_matches(['[', ']']);
+        let id = bare_id(id);
         // Forget it on copies, and compare.
         let mut branch = self.branch().clone();
         let mut ledger = self.ledger().clone();

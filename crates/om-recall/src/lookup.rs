@@ -4,6 +4,7 @@ use std::ops::Range;
 use foldhash::{HashMap, HashSet};
 use om_ledger::MemoryId;
 use om_session::{Body, Branch, EntryId, Handle, Message, Pos, Role};
+use om_text::bare_id;
 
 use crate::archive::Archive;
 use crate::error::RecallError;
@@ -36,7 +37,7 @@ impl<'a> Target<'a> {
         handles: &mut Handles,
     ) -> Result<Option<Self>, RecallError> {
         let mut position = |text: &str| {
-            let id = bare(text);
+            let id = bare_id(text);
             let lower = id.to_ascii_lowercase();
             let entry = [text, id, &lower].into_iter().find_map(|id| archive.branch.position(id));
             entry.or_else(|| handles.find(&Handle::parse(&lower)?, archive.branch))
@@ -50,7 +51,7 @@ impl<'a> Target<'a> {
         if let Some((first, last)) = text.split_once("..").or_else(|| text.split_once(['…', '–'])) {
             return Ok(position(first).zip(position(last)).map(|(a, b)| Self::Range(a.min(b)..a.max(b) + 1)));
         }
-        let Some(id) = MemoryId::parse(&bare(text).to_ascii_lowercase()) else { return Ok(None) };
+        let Some(id) = MemoryId::parse(&bare_id(text).to_ascii_lowercase()) else { return Ok(None) };
         Ok(archive.memory(&id)?.map(|memory| with_evidence(memory, archive)))
     }
 
@@ -70,17 +71,6 @@ impl<'a> Target<'a> {
             }
             Self::Range(range) => Found::Messages(range.filter_map(|pos| listed(pos, archive)).collect()),
         }
-    }
-}
-
-/// An id without the brackets, quotes or `id:` that it was copied with.
-fn bare(text: &str) -> &str {
-    let text = text.trim_matches(|c: char| !c.is_alphanumeric());
-    match text.split_once([':', '=', ' ']) {
-        Some((word, id)) if word.eq_ignore_ascii_case("id") => {
-            id.trim_matches(|c: char| !c.is_alphanumeric())
-        }
-        _ => text,
     }
 }
 

@@ -1,13 +1,12 @@
 use om_ledger::Ledger;
 use om_session::Branch;
-use om_text::gist;
+use om_text::echo;
 use om_tokens::Tokens;
 
 use crate::archive::Archive;
 use crate::error::RecallError;
 use crate::found::{Found, Hits, Scope, Search};
 use crate::lookup::{Handles, Target};
-use crate::render::ECHO_BYTES;
 use crate::search::{search, search_within};
 use crate::terms::Terms;
 use crate::tool::Query;
@@ -63,7 +62,7 @@ impl Recall {
                 let hits = search(archive.searchable(range), &Terms::parse(words)?, &archive);
                 searched(words, Scope::Range, hits)
             }
-            (None, Some(_)) => return Err(RecallError::NotFound(gist(id_or_words, ECHO_BYTES))),
+            (None, Some(_)) => return Err(RecallError::NotFound(echo(id_or_words))),
             (None, None) if reader.sees_nothing => {
                 let hits = search(archive.everything(), &Terms::parse(id_or_words)?, &archive);
                 searched(id_or_words, Scope::Everything, hits)

@@ -1,6 +1,6 @@
 //! Puts what was found into words.
 
-use om_text::gist;
+use om_text::echo;
 use om_tokens::Tokens;
 
 use crate::error::RecallError;
@@ -13,8 +13,6 @@ const HITS_PER_PAGE: usize = 8;
 const LEAST_EARLIER_PER_PAGE: usize = 3;
 /// How many other entries with the same passage are named.
 const MOST_REPEATS: usize = 3;
-/// How much of a query or an id is repeated in a message about it.
-pub(crate) const ECHO_BYTES: usize = 60;
 
 const NOTHING_THERE: &str = "Nothing there matches. Leave out query to read it all.";
 
@@ -57,7 +55,7 @@ impl Found {
                 parts.extend(quotes.iter().map(Part::Quote));
             }
             Self::Search(search) if self.is_nothing() && search.was_id => {
-                return Err(RecallError::NotFound(gist(&search.words, ECHO_BYTES)));
+                return Err(RecallError::NotFound(echo(&search.words)));
             }
             Self::Search(search) if self.is_nothing() => {
                 parts.push(Part::Line(no_match(search)));
@@ -72,7 +70,7 @@ impl Found {
 fn no_match(search: &Search) -> String {
     match search.scope {
         Scope::OutOfView => "Nothing matches. What is still in your context is not searched.".into(),
-        Scope::Everything => format!("Nothing matches {:?}.", gist(&search.words, ECHO_BYTES)),
+        Scope::Everything => format!("Nothing matches {:?}.", echo(&search.words)),
         Scope::Range => NOTHING_THERE.into(),
     }
 }

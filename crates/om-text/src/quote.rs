@@ -7,6 +7,8 @@ use crate::{clip, mask_secrets, one_line, printable};
 /// How many bytes past the end of a gist are masked too, so that a key which the cut would split is still
 /// recognised.
 const MARGIN: usize = 4_000;
+/// Enough of an id or a query to recognise it.
+const ECHO_BYTES: usize = 60;
 
 /// `text` without control codes or keys.
 pub fn masked(text: &str) -> Cow<'_, str> {
@@ -19,6 +21,11 @@ pub fn masked(text: &str) -> Cow<'_, str> {
 /// The start of `text` on one line, [`masked`].
 pub fn gist(text: &str, max_bytes: usize) -> String {
     one_line(&masked(&clip(text.trim_start(), max_bytes + MARGIN)), max_bytes)
+}
+
+/// An id or a query as an error repeats it.
+pub fn echo(input: &str) -> String {
+    gist(input, ECHO_BYTES)
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use jiff::Timestamp;
 use om_display::{counted, dollars};
 use om_engine::{Engine, MemoryId, Projection, Removal, Savings, Tokens};
-use om_text::printable;
+use om_text::{bare_id, printable};
 
 use crate::words::{self, list_or_none, table, usage};
 use crate::{Action, App, project};
@@ -146,5 +146,5 @@ fn forgotten(id: &str, removal: &Removal) -> String {
         listed("Its text is also taken out of", &removal.repeats),
     ];
     let others: String = others.into_iter().flatten().collect();
-    format!("Forgotten: {}. It leaves the agent's view before the next request.{others}", id.trim())
+    format!("Forgotten: {}. It leaves the agent's view before the next request.{others}", bare_id(id))
 }

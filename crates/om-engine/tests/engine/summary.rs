@@ -180,12 +180,14 @@ fn row_40_what_is_retracted_stays_out_of_later_summaries() {
     let ledger = rig.engine.ledger();
     let observation = ledger.observations().iter().find(|one| one.content.contains("wrong-host")).unwrap();
     let (content, pin) = (observation.content.clone(), ledger.pins().next().unwrap().id);
-    for id in [observation.id.to_string(), format!(" [{pin}] "), rule.to_string()] {
+    for id in [format!("id: `{}`", observation.id), format!(" [{pin}] "), rule.to_string()] {
         let entry = rig.engine.forget(&id).unwrap();
         rig.add(entry);
         assert!(matches!(rig.engine.forget(&id), Err(ForgetError::Already(_))));
     }
     assert!(matches!(rig.engine.forget("0123456789ab"), Err(ForgetError::Unknown(_))));
+    let refusal = rig.engine.forget("DB_PASSWORD=hunter2").unwrap_err().to_string();
+    assert!(refusal.contains("DB_PASSWORD") && !refusal.contains("hunter2"), "{refusal}");
     rig.engine = rig.restarted(rig.engine.settings().clone());
     let after = rig.cut_all();
     for words in ["Always use tabs.", "Ship on Mondays.", &content] {

@@ -27,9 +27,6 @@ pub use self::sessions::{LIMITS, Limits, SessionStore, session_key};
 use self::sessions::{Listing, Opened, Sessions, Stored, key_in};
 use crate::project::Project;
 
-/// How much of an unknown id an error repeats.
-const ECHOED_ID_BYTES: usize = 60;
-
 /// A project's earlier sessions, as seen from one that is open.
 pub struct History {
     indexer: Arc<Indexer>,
@@ -156,7 +153,7 @@ impl History {
         let id_prefix = format!("{key}/");
         let not_found = || {
             let id = format!("{id_prefix}{}", query.id().unwrap_or_default());
-            RecallError::NotFound(om_text::gist(&id, ECHOED_ID_BYTES))
+            RecallError::NotFound(om_text::echo(&id))
         };
         let sessions = self.earlier().sessions;
         let stored = sessions.iter().find(|stored| stored.key == key).ok_or_else(not_found)?;
@@ -200,8 +197,7 @@ impl Drop for History {
 
 /// If `query` asks for `KEY` or `KEY/ID`: that session's key, and the same query with the key taken off.
 fn split_key(query: &Query) -> Option<(String, Query)> {
-    let named =
-        query.id().or(query.words())?.trim_matches(|c: char| !c.is_alphanumeric()).to_ascii_lowercase();
+    let named = om_text::bare_id(query.id().or(query.words())?).to_ascii_lowercase();
     let key = key_in(&named)?;
     let id = if named == key { WHOLE_SESSION.into() } else { named.replace(&format!("{key}/"), "") };
     // Without an id, the words were the id.

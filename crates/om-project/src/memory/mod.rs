@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use om_session::Timestamp;
-use om_text::{masked, one_line};
+use om_text::{bare_id, echo, masked, one_line};
 use om_tokens::{Tokens, count};
 
 pub use self::briefing::{Briefing, SESSION_TOKENS};
@@ -24,8 +24,6 @@ const FILE_BYTES: u64 = 256 << 10;
 /// A change holds the lock for milliseconds, so a host that holds it longer has been suspended.
 const LOCK_PATIENCE: Duration = Duration::from_secs(5);
 const LOCK_RETRY: Duration = Duration::from_millis(2);
-/// How much of an unknown id an error repeats.
-const ECHOED_ID_BYTES: usize = 40;
 
 /// Why the memory was not read or changed.
 #[derive(Debug, thiserror::Error)]
@@ -89,10 +87,8 @@ impl Memory {
 
     /// Removes the item with this id.
     pub fn remove(&self, id: &str) -> Result<Item, MemoryError> {
-        let id = id.trim().trim_matches(['[', ']']);
-        self.remove_where(|item| item.id() == id)?
-            .pop()
-            .ok_or_else(|| MemoryError::Unknown(one_line(id, ECHOED_ID_BYTES)))
+        let id = bare_id(id);
+        self.remove_where(|item| item.id() == id)?.pop().ok_or_else(|| MemoryError::Unknown(echo(id)))
     }
 
     /// Removes the items that `is_removed` picks, and returns them.
