@@ -97,6 +97,23 @@ for (const enabled of [true, false]) {
   });
 }
 
+// The first is more than Pi's reserve and less than omp's, and the second is more than both.
+for (const maxTokens of [24_000, 32_000]) {
+  onHost("omp", `a reader leaves room for a reply limit of ${maxTokens}`, async (sandbox) => {
+    const paths = Array.from({ length: 56 }, (_, index) => `src/m${index}.rs`);
+    const projectFiles = Object.fromEntries(paths.map((path) => [path, output(path, 3500)]));
+    const box = await sandbox({ projectFiles, api: "anthropic-messages", model: { maxTokens } });
+    box.model.rule = ({ tokens, raw }) =>
+      tokens + raw.max_tokens > 200_000 ? "input length and `max_tokens` exceed context limit" : undefined;
+    const reads = paths.map((path) => call("read", { path }));
+    const change = call("write", { path: "src/new.rs", content: "fn new() {}" });
+    box.model.script(reads.slice(0, 30), change, reads.slice(30), "Done.");
+    await box.print(["Review it all"]);
+    assert.equal(box.model.unplayed, 0);
+    assert.deepEqual(reasons(box.session()), ["reserve"]);
+  });
+}
+
 onHost("omp", "row 9: an oversized turn becomes excerpts, which outlive a restart", async (sandbox) => {
   const box = await sandbox({ window: 64_000, settings: NO_WORKERS });
   const files = ["a", "b", "c", "d", "e", "f"].map((name) => emit(`[${name}#1A2B]\n${output(name, 10_000)}`));

@@ -8,7 +8,8 @@ mod spend;
 use jiff::SignedDuration;
 use om_app::App;
 use om_engine::{
-    Action as EngineAction, Capabilities, Delivery, Edit, Engine, Entry, EntryId, Host, Json, Message, Tokens,
+    Action as EngineAction, Capabilities, Delivery, Edit, Engine, Entry, EntryId, HOST_RESERVE, Host, Json,
+    Message, Tokens,
 };
 use serde_json::Value;
 
@@ -81,8 +82,10 @@ impl Driver for Omp {
     fn set_environment(&mut self, environment: &Environment, app: &mut App) {
         self.chosen = HostCompaction(environment.compaction.clone());
         let model = &mut app.engine.model;
-        app.engine.host.compacts_above =
-            (model.window > Tokens::ZERO).then(|| self.chosen.omp_threshold(model.window));
+        let host = &mut app.engine.host;
+        host.compacts_above = (model.window > Tokens::ZERO).then(|| self.chosen.omp_threshold(model.window));
+        let reserve = host.reserve.unwrap_or(HOST_RESERVE);
+        host.reserve = self.chosen.omp_least_reserve(model).filter(|&least| least > reserve).or(host.reserve);
         model.cache_lifetime = model.cache_lifetime.or_else(|| cache_lifetime(environment));
         if let Some(backend @ ("hindsight" | "mnemopi")) = environment.memory_backend.as_deref() {
             app.warn_of_model(format!(
