@@ -186,6 +186,9 @@ echo "§" | docker login -u me --password-stdin
 echo -e '§' | sudo -u www-data -S ls
 printf '%s\n' '§' | sudo -S ls
 sudo -S ls <<< '§'
+echo '§' | sudo -Hu postgres -S psql
+echo '§' | sudo -T 30 --user=app --stdin ls
+sudo -iu deploy -S ls <<< '§'
 docker login --password-stdin -u me <<< "§"
 poetry config pypi-token.pypi '§'
 poetry config -- http-basic.mirror me '§'
@@ -265,6 +268,9 @@ fn row_72_a_literal_is_masked_however_plain_it_looks() {
     assert_eq!(leaks, [""; 0]);
     assert_eq!(mask_secrets("password: |\n  one\n\n  two\nuser: me"), "password: |\n  [masked]\nuser: me");
     assert_eq!(mask_secrets("echo yes | sudo -E pacman -S git"), "echo yes | sudo -E pacman -S git");
+    let unset = "poetry config --unset http-basic.mirror && ls";
+    assert_eq!(mask_secrets(unset), unset);
+    assert!(!mask_secrets("poetry config -- http-basic.mirror me -hunter2").contains("hunter2"));
     assert_eq!(mask_secrets("password: correct horse battery\nuser: me"), "password: [masked]\nuser: me");
 }
 
