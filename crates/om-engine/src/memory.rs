@@ -3,9 +3,9 @@
 use om_agents::Tool;
 use om_compact::pin_budget;
 use om_ledger::MemoryId;
-use om_recall::{Query, RecallError, TOOL_DESCRIPTION, TOOL_NAME, page_size, tool_parameters};
+use om_recall::{Query, RecallError, TOOL_DESCRIPTION, TOOL_NAME, page_size, stored_id, tool_parameters};
 use om_session::Body;
-use om_text::{bare_id, echo, mask_secrets};
+use om_text::{echo, mask_secrets};
 use om_tokens::{Tokens, count};
 
 use crate::Engine;
@@ -89,8 +89,8 @@ impl Engine {
     }
 
     /// The entry that retracts an observation, a reflection, a pin or a message from later summaries.
-    pub fn forget(&self, id: &str) -> Result<Body, ForgetError> {
-        let id = bare_id(id);
+    pub fn forget(&self, given: &str) -> Result<Body, ForgetError> {
+        let id = &*stored_id(given, self.branch());
         let ledger = self.ledger();
         let is_memory = |id: MemoryId| {
             ledger.observation(&id).is_some()
@@ -102,7 +102,7 @@ impl Engine {
         } else if self.branch().position(id).is_some() || MemoryId::parse(id).is_some_and(is_memory) {
             Ok(om_ledger::forget(id))
         } else {
-            Err(ForgetError::Unknown(echo(id)))
+            Err(ForgetError::Unknown(echo(given)))
         }
     }
 }

@@ -2,8 +2,8 @@
 
 use om_compact::{Cut, Reason, View};
 use om_ledger::{MemoryId, Projection, Retracted};
+use om_recall::stored_id;
 use om_session::{EntryId, Pos, Role};
-use om_text::bare_id;
 
 use crate::carried::is_carried;
 use crate::{Due, Engine};
@@ -24,7 +24,7 @@ pub struct Removal {
 impl Engine {
     /// What storing [`forget`](Self::forget)'s entry for `id` would remove.
     pub fn removal(&self, id: &str) -> Removal {
-        let id = bare_id(id);
+        let id = &*stored_id(id, self.branch());
         // Forget it on copies, and compare.
         let mut branch = self.branch().clone();
         let mut ledger = self.ledger().clone();

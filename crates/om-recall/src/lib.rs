@@ -50,7 +50,7 @@ pub use documents::{
 };
 pub use error::{MAX_QUERY_BYTES, MIN_PAGE_SIZE, RecallError};
 pub use found::{Found, Hit, Hits, ImageRef, Listed, Quote, Scope, Search};
-pub use lookup::WHOLE_SESSION;
+pub use lookup::{WHOLE_SESSION, stored_id};
 pub use pages::{Page, page_size};
 pub use piece::Weight;
 pub use recall::{Reader, Recall};

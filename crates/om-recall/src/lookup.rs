@@ -36,12 +36,7 @@ impl<'a> Target<'a> {
         archive: &Archive<'a>,
         handles: &mut Handles,
     ) -> Result<Option<Self>, RecallError> {
-        let mut position = |text: &str| {
-            let id = bare_id(text);
-            let lower = id.to_ascii_lowercase();
-            let entry = [text, id, &lower].into_iter().find_map(|id| archive.branch.position(id));
-            entry.or_else(|| handles.find(&Handle::parse(&lower)?, archive.branch))
-        };
+        let mut position = |text: &str| position(text, archive.branch, handles);
         if text == WHOLE_SESSION {
             return Ok(Some(Self::Range(0..archive.branch.len())));
         }
@@ -72,6 +67,22 @@ impl<'a> Target<'a> {
             Self::Range(range) => Found::Messages(range.filter_map(|pos| listed(pos, archive)).collect()),
         }
     }
+}
+
+/// The id of what `text` names, as it is stored. `text` may be an id as it was copied, or a result's handle.
+pub fn stored_id(text: &str, branch: &Branch) -> String {
+    match position(text, branch, &mut Handles::default()) {
+        Some(pos) => branch.entry(pos).id.to_string(),
+        None => bare_id(text).to_ascii_lowercase(),
+    }
+}
+
+/// The position of the entry that `text` names by its id or its handle.
+fn position(text: &str, branch: &Branch, handles: &mut Handles) -> Option<Pos> {
+    let id = bare_id(text);
+    let lower = id.to_ascii_lowercase();
+    let entry = [text, id, &lower].into_iter().find_map(|id| branch.position(id));
+    entry.or_else(|| handles.find(&Handle::parse(&lower)?, branch))
 }
 
 /// A memory, then the observations that it rests on, then their entries in order, each once.

@@ -128,6 +128,17 @@ fn row_73_the_images_of_a_forgotten_prompt_go_though_they_were_carried() {
 }
 
 #[test]
+fn a_result_can_be_forgotten_by_its_handle_in_any_case() {
+    let mut rig = Rig::new(model(400_000)).started();
+    rig.call(Call::bash("cat door.txt", SECRET));
+    let result = rig.engine.branch().view().rfind(|item| item.outcome().is_some()).unwrap();
+    let handle = om_session::Handle::of(&result.outcome().unwrap().call_id, SECRET).to_string();
+    rig.add(rig.engine.forget(&handle.to_uppercase()).unwrap());
+    rig.call(Call::bash("ls", "a.rs"));
+    assert!(!rig.request_text().contains(SECRET));
+}
+
+#[test]
 fn a_removal_names_the_memory_that_goes_with_it() {
     let mut rig = Rig::new(model(400_000)).started();
     rig.grow(12_000);

@@ -88,7 +88,9 @@ impl Memory {
     /// Removes the item with this id.
     pub fn remove(&self, id: &str) -> Result<Item, MemoryError> {
         let id = bare_id(id);
-        self.remove_where(|item| item.id() == id)?.pop().ok_or_else(|| MemoryError::Unknown(echo(id)))
+        self.remove_where(|item| item.id().eq_ignore_ascii_case(id))?
+            .pop()
+            .ok_or_else(|| MemoryError::Unknown(echo(id)))
     }
 
     /// Removes the items that `is_removed` picks, and returns them.
