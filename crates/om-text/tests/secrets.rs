@@ -189,6 +189,8 @@ sudo -S ls <<< '§'
 echo '§' | sudo -Hu postgres -S psql
 echo '§' | sudo -T 30 --user=app --stdin ls
 sudo -iu deploy -S ls <<< '§'
+echo '§' | sudo -p "Your word: " -S ls
+sudo --prompt='Go on: ' -S ls <<< '§'
 docker login --password-stdin -u me <<< "§"
 poetry config pypi-token.pypi '§'
 poetry config -- http-basic.mirror me '§'

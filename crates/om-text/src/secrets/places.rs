@@ -20,9 +20,9 @@ pub(super) static PLACE: Pattern = Pattern::new(
     | \blogin \s+ \S+ \s+ password [\x20\t]+ (\S+) (?m:\r?$)                           # .netrc
     | \b(?:echo|printf) \x20 (?: -[neE]+\x20 | ["']?%s(?:\\n)?["']?\x20 )*            # piped to a prompt
       ( "[^"\n]+" | '[^'\n]+' | [^\s"'`|]+ ) \x20* \|
-      \x20* (?: sudo \x20 (?: -\w*[CDghpRrTtUu]\x20\S+\x20 | -\S+\x20 )* (?: -\w*S | --stdin )
+      \x20* (?: sudo \x20 (?: (?: -\w*[CDghpRrTtUu]\x20 | - ) (?: "[^"\n]*" | '[^'\n]*' | [^\s"'] )+ \x20 )* (?: -\w*S | --stdin )
               | [^\n|;&]* --password-stdin )
-    | (?: \bsudo \x20 (?: -\w*[CDghpRrTtUu]\x20\S+\x20 | -\S+\x20 )* (?: -\w*S | --stdin )
+    | (?: \bsudo \x20 (?: (?: -\w*[CDghpRrTtUu]\x20 | - ) (?: "[^"\n]*" | '[^'\n]*' | [^\s"'] )+ \x20 )* (?: -\w*S | --stdin )
         | --password-stdin )                                                           # or given as a here-string
       [^\n|;&<]* <<< \x20* ( "[^"\n]+" | '[^'\n]+' | [^\s"'`|;&]+ )
     | \bpoetry \x20config \x20 (?:--\w*\x20)* (?: pypi-token\.\S+ | http-basic\.\S+ \x20 (?:--\w*\x20)* [^\s|;&<>-]\S* )
