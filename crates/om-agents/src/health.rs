@@ -17,6 +17,8 @@ pub(crate) struct Health {
     models: HashMap<(String, String), ModelHealth>,
     /// When each provider's spent quota resets.
     quotas: HashMap<String, Timestamp>,
+    /// The pause on each provider that has refused the agent for a rate limit, which workers share with it.
+    giving_way: HashMap<String, Backoff>,
 }
 
 #[derive(Debug, Default)]
@@ -75,7 +77,25 @@ impl Health {
             let resumes = |worker: Worker| health.workers[worker as usize].backoff.resumes;
             [health.limited_until, resumes(Worker::Observer), resumes(worker)]
         });
-        of_model.chain([self.quotas.get(&model.provider).copied()]).flatten().max().filter(|&end| end > now)
+        let quota = self.quotas.get(&model.provider).copied();
+        let giving_way = self.giving_way.get(&model.provider).and_then(|backoff| backoff.resumes);
+        of_model.chain([quota, giving_way]).flatten().max().filter(|&end| end > now)
+    }
+
+    /// Pauses all of `provider`'s models for the agent's sake. The pause doubles only if a job `was_running`,
+    /// since otherwise the workers are not the cause.
+    pub(crate) fn give_way(&mut self, provider: &str, was_running: bool, now: Timestamp) {
+        let backoff = self.giving_way.entry(provider.into()).or_default();
+        if was_running {
+            backoff.pause(now);
+        } else {
+            backoff.resumes = backoff.resumes.max(now.checked_add(FIRST_PAUSE).ok());
+        }
+    }
+
+    /// Ends the pauses of [`give_way`](Self::give_way).
+    pub(crate) fn stop_giving_way(&mut self) {
+        self.giving_way.clear();
     }
 
     /// Why `worker` last failed on `model`, unless it has succeeded since.
@@ -95,6 +115,7 @@ impl Health {
 
     /// Clears the error and the pause of `worker` on `model`, and raises its cap.
     pub(crate) fn succeed(&mut self, model: &JobModel, worker: Worker) {
+        self.giving_way.remove(&model.provider);
         let health = &mut self.of_mut(model).workers[worker as usize];
         health.error = None;
         health.backoff = Backoff::default();

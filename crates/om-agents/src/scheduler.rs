@@ -166,6 +166,21 @@ impl Scheduler {
         self.state.running = None;
     }
 
+    /// Leaves `provider` to the agent, which it has refused for a rate limit: cancels a job that runs there,
+    /// and starts none for a while. Some keys allow one request at a time, and a job outlasts a host's retries.
+    pub fn give_way(&mut self, provider: &str, now: Timestamp) {
+        let is_running = self.running().is_some_and(|model| model.provider == provider);
+        if is_running {
+            self.cancel();
+        }
+        self.health.give_way(provider, is_running, now);
+    }
+
+    /// Ends the pauses of [`give_way`](Self::give_way), for when the agent has stopped.
+    pub fn stop_giving_way(&mut self) {
+        self.health.stop_giving_way();
+    }
+
     /// Cancels the running job and forgets the branch. What is known of models and quotas stays.
     pub fn leave_branch(&mut self) {
         self.state = BranchState::default();

@@ -72,6 +72,9 @@ impl Engine {
     }
 
     fn on_message(&mut self, message: &Message, now: Timestamp) -> Vec<Action> {
+        if let Role::Assistant(reply) = &message.role {
+            self.heed_rate_limit(reply, now);
+        }
         if !self.host.can.append_at_turn_end {
             return self.on_arrival(message, now);
         }

@@ -5,8 +5,8 @@ mod options;
 mod spending;
 mod state;
 
-use om_agents::{Job, JobModel, LaneStatus, Outcome, Plan};
-use om_session::{Body, Spend, Tariff, Timestamp};
+use om_agents::{ErrorKind, Job, JobModel, LaneStatus, ModelError, Outcome, Plan};
+use om_session::{Body, Reply, Spend, Tariff, Timestamp};
 use serde_json::Value;
 
 pub(crate) use self::spending::WORKER_SPEND;
@@ -82,6 +82,13 @@ impl Engine {
         self.plan(|worker| self.startable(worker).unwrap_or_default(), now)
     }
 
+    /// Has the workers give way if the agent's `reply` is a refusal for a rate limit.
+    pub(crate) fn heed_rate_limit(&mut self, reply: &Reply, now: Timestamp) {
+        if reply.error.as_ref().is_some_and(|error| ModelError::new(error).kind() == ErrorKind::RateLimit) {
+            self.workers.scheduler.give_way(&self.model.provider, now);
+        }
+    }
+
     /// Whether the agent is at work.
     pub fn is_running(&self) -> bool {
         self.running
@@ -90,6 +97,9 @@ impl Engine {
     /// Says whether the agent is at work. Workers that share its local server give way to it.
     pub fn set_running(&mut self, running: bool) {
         self.running = running;
+        if !running {
+            self.workers.scheduler.stop_giving_way();
+        }
         let is_in_the_way =
             self.workers.scheduler.running().is_some_and(|model| self.must_give_way(&model.provider));
         if is_in_the_way || self.switched_off().is_some() {

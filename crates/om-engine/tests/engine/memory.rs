@@ -1,6 +1,8 @@
 //! When workers run, and how much of their memory is visible.
 
+use jiff::SignedDuration;
 use om_engine::{Answer, Body, Engine, ModelInfo, Pause, Reason, Settings, Tokens};
+use om_session::{Content, Message, Reply, Role, Stop};
 use om_tokens::count;
 
 use crate::rig::{Call, Conduct, Rig, filler, model, priced, run, settings};
@@ -59,6 +61,32 @@ fn row_21_workers_give_way_on_a_shared_local_server() {
 
     rig.answer("Done.");
     assert!(rig.work(Conduct::Good) > 0);
+}
+
+#[test]
+fn workers_give_way_to_an_agent_that_meets_a_rate_limit() {
+    let refuse = |rig: &mut Rig, error: &str| {
+        let reply = Reply { stop: Stop::Error, error: Some(error.into()), ..Reply::default() };
+        rig.arrive(Message { role: Role::Assistant(reply), content: Content::default() });
+    };
+    let mut rig = backlog(Settings::default(), priced(200_000));
+    let mut job = rig.engine.next_job(rig.now).unwrap();
+    for pause in [30, 60] {
+        refuse(&mut rig, "429 Too many concurrent requests");
+        let (outcome, _) = run(job, Conduct::Good);
+        assert_eq!(rig.engine.finish_job(outcome, rig.now).entries, []);
+        rig.now += SignedDuration::from_secs(pause - 1);
+        assert!(rig.engine.next_job(rig.now).is_none() && !rig.engine.can_wait_for_observer(rig.now));
+        rig.now += SignedDuration::from_secs(1);
+        job = rig.engine.next_job(rig.now).unwrap();
+    }
+    refuse(&mut rig, "429 Too many concurrent requests");
+    rig.answer("Done.");
+    let job = rig.engine.next_job(rig.now).expect("the agent is idle");
+
+    refuse(&mut rig, "500 Internal error");
+    let (outcome, _) = run(job, Conduct::Good);
+    assert_ne!(rig.engine.finish_job(outcome, rig.now).entries, []);
 }
 
 #[test]
