@@ -2,7 +2,7 @@
 //! no subagent inherits any of this and nothing has to be restored.
 
 use om_app::App;
-use om_engine::{Awaited, Tokens};
+use om_engine::{Awaited, Branch, Tokens};
 use serde_json::{Value, json};
 
 use crate::HostCompaction;
@@ -24,7 +24,7 @@ pub(super) fn settings(app: &App, chosen: &HostCompaction) -> Value {
             }
         }
         // oh-my-pi's default threshold would race ours, act after a final reply, and call a model.
-        if !chosen.has_threshold() && engine.model.window > Tokens::ZERO {
+        if !chosen.has_threshold() && engine.model.window > Tokens::ZERO && !lacks_usage(engine.branch()) {
             compaction["thresholdTokens"] = json!(engine.model.window);
         }
     }
@@ -42,4 +42,12 @@ pub(super) fn settings(app: &App, chosen: &HostCompaction) -> Value {
         groups["contextPromotion"] = json!({"enabled": false});
     }
     groups
+}
+
+/// Whether the latest reply came without usage. The engine then cannot see the system prompt and tools, which
+/// are large in oh-my-pi, and only oh-my-pi's own count includes them.
+fn lacks_usage(branch: &Branch) -> bool {
+    let newest_first = branch.replies().iter().rev();
+    let mut replies = newest_first.filter_map(|&pos| branch.source(pos)?.reply());
+    replies.find(|reply| !reply.stop.is_failure()).is_some_and(|reply| reply.usage.prompt() == Tokens::ZERO)
 }
