@@ -221,6 +221,7 @@ export function connect(omp: ExtensionAPI, addon: Addon): Bridge {
       reason = event.reason;
       // This also shows us the turn's results, which omp may shorten without asking.
       bridge.refresh(ctx);
+      bridge.send(ctx, "seekingCut");
     });
     omp.on("auto_compaction_end", () => (reason = undefined));
     omp.on("session_before_compact", (event) => bridge.beforeCompact(ctx, event as never, reason));

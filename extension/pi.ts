@@ -1,5 +1,5 @@
 // What is particular to Pi.
-import { isContextOverflow, type Message } from "@earendil-works/pi-ai";
+import { isContextOverflow, type Message, type StopReason } from "@earendil-works/pi-ai";
 import { getAgentDir } from "@earendil-works/pi-coding-agent";
 import type {
   ExtensionAPI,
@@ -14,6 +14,9 @@ import { has, withKept } from "./host.ts";
 import { withImages } from "./images.ts";
 import { Requests } from "./pi-requests.ts";
 import type { Action, Event, Internal } from "./protocol.ts";
+
+/** The event for each stop reason after which the addon may get the run going again. */
+const FAILURES: Partial<Record<StopReason, Event>> = { error: "failed", length: "cutOff" };
 
 /** Subscribes to Pi's events, and returns the bridge that forwards them. */
 export function connect(pi: ExtensionAPI, addon: Addon): Bridge {
@@ -91,7 +94,7 @@ function followTurns(pi: ExtensionAPI, bridge: Bridge): void {
     }
     if (message.role !== "assistant") return;
     stopAtSettle?.();
-    const failure = isContextOverflow(message) ? "overflow" : message.stopReason === "error" && "failed";
+    const failure = isContextOverflow(message) ? "overflow" : FAILURES[message.stopReason];
     if (!failure) return;
     stopAtSettle = pi.on("agent_before_settle", ({ entries }, ctx) => {
       const drafts = draftsFor(ctx, failure);

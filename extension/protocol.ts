@@ -133,6 +133,8 @@ export type Event =
   | { turnEnd: Array<Draft> }
   | "overflow"
   | "failed"
+  | "cutOff"
+  | "seekingCut"
   | "runEnd"
   | {
       beforeCompact: {
@@ -277,7 +279,7 @@ export type Reply = {
    */
   change: Change | null;
   /**
-   * For `turnEnd`, `overflow` and `failed`, on Pi: the entries to append.
+   * For `turnEnd`, `overflow`, `cutOff` and `failed`, on Pi: the entries to append.
    */
   drafts: SessionBoundaryDraft[];
   /**

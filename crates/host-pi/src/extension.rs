@@ -78,7 +78,7 @@ impl Extension {
     fn handle(&mut self, event: &str, entries: &[String], from_root: bool, now: Timestamp) -> Reply {
         let mut reply = Reply::default();
         let event = parse(event).unwrap_or_else(Event::Fault);
-        let at_boundary = matches!(event, Event::TurnEnd(_) | Event::Overflow);
+        let at_boundary = matches!(event, Event::TurnEnd(_) | Event::Overflow | Event::CutOff);
         if let Event::Start(start) = &event {
             self.start(start, now);
         }
@@ -177,6 +177,8 @@ impl Extension {
                 app.handle(om_engine::Event::TurnEnd(TurnEnd { edited, compacts }), now);
             }
             Event::Overflow => app.handle(om_engine::Event::Overflow, now),
+            Event::CutOff => app.handle(om_engine::Event::CutOff, now),
+            Event::SeekingCut => app.handle(om_engine::Event::SeekingCut, now),
             Event::Context | Event::Warming | Event::Failed => self.driver.answer(&event, app, reply),
             Event::RunEnd => app.handle(om_engine::Event::RunEnd, now),
             Event::BeforeCompact { reason, has_instructions, ours } => {

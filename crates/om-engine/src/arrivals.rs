@@ -1,6 +1,6 @@
 //! Replies and results as they arrive, in a host that cannot edit a message once it is stored.
 
-use om_session::{Block, Message, Role, Timestamp, ToolOutcome};
+use om_session::{Block, Message, Role, Stop, Timestamp, ToolOutcome};
 use om_tokens::Tokens;
 use pcn_shaping::Arrival;
 
@@ -17,6 +17,9 @@ impl Engine {
                 self.withdraw_from_check();
                 self.turn =
                     OpenTurn { calls: message.content.calls().cloned().collect(), ..OpenTurn::default() };
+                if reply.stop == Stop::Length {
+                    self.await_retry(reply);
+                }
                 if reply.stop.is_failure() { Vec::new() } else { self.repair_on_arrival(message) }
             }
             Role::ToolResult(outcome) => self.shape_on_arrival(message, outcome, now),

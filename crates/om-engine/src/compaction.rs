@@ -1,19 +1,14 @@
 //! The three routes to a compaction: between turns, before a prompt, and when the host asks.
 
 use om_compact::{Cut, Measure, Reason, SummaryPlan, Triggers, View, anchors, summarize};
-use om_session::{Body, Compaction, EntryId, Json, Role, Timestamp};
+use om_session::{Body, Compaction, EntryId, Json, Timestamp};
 use om_tokens::{Tokens, count};
 use pcn_shaping::shrink;
 
 use crate::compaction_note::Details;
 use crate::engine::Derived;
-use crate::turn::hidden;
 use crate::{CompactionNote, Due, Engine};
 
-/// The kind of the hidden message that resumes a run after an overflow.
-const CONTINUE: &str = "om.continue";
-const CONTINUE_TEXT: &str =
-    "The context overflowed and was compacted. Carry on with the task from where it stopped.";
 /// After an overflow the real window is unknown, but smaller than the refused request. It is taken to hold
 /// this share of that request's conversation.
 const AFTER_OVERFLOW: f64 = 0.7;
@@ -64,24 +59,6 @@ impl Engine {
                 )
             }
         }
-    }
-
-    /// After the provider refused a request as too large: a compaction and a hidden message that
-    /// resumes the run. Nothing if that was just tried, or our triggers are off.
-    pub fn after_overflow(&mut self, now: Timestamp) -> Vec<Body> {
-        let branch = self.branch();
-        let mut latest = (0..branch.len()).rev().filter_map(|pos| branch.shown(pos));
-        let just_tried = latest
-            .next()
-            .is_some_and(|item| matches!(item.role, Role::Injected { kind } if kind == CONTINUE));
-        let mut entries = Vec::new();
-        if !just_tried {
-            self.compact_at_boundary(&mut entries, Some(Reason::Overflow.into()), &[], now);
-        }
-        if !entries.is_empty() {
-            entries.push(hidden(CONTINUE, CONTINUE_TEXT));
-        }
-        entries
     }
 
     /// Adds a compaction to the `entries` of a turn's end if one is due, with the edits that go with it.
@@ -154,8 +131,12 @@ impl Engine {
         let outlook = self.outlook(triggers, view, Some(due.incoming), now);
         let room = outlook.room;
         let mut cut = self.cut_for(due.reason, triggers, view, &outlook);
+        // A request in the middle of a run gets no shorter a tail than the host would leave.
         let is_requested_mid_run =
             due.reason == Reason::Requested && self.derived.progress.work_in_hand().is_some();
+        // The host retries only after a compaction, even if excerpts have made all the room that is needed.
+        let is_only_for_retry = due.reason == Reason::Overflow && self.ends_in_continue();
+        let may_free_nothing = is_requested_mid_run || is_only_for_retry;
         if let Some(past_retracted) = self.cut_past_retracted(view) {
             // A retraction is due as `Manual`. It cuts no more than it must, if the summary then has room.
             let is_enough =
@@ -163,9 +144,8 @@ impl Engine {
             if is_enough || past_retracted.first_kept() > cut.first_kept() {
                 cut = past_retracted;
             }
-        } else if room.removable(view, cut, Tokens::ZERO) == Tokens::ZERO && !is_requested_mid_run {
+        } else if room.removable(view, cut, Tokens::ZERO) == Tokens::ZERO && !may_free_nothing {
             // The cut frees nothing. A compaction that can wait does so, and any other keeps a shorter tail.
-            // A request in the middle of a run is exempt: it gets no shorter a tail than the host would leave.
             if triggers.is_optional(due.reason) {
                 return None;
             }

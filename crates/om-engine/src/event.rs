@@ -25,6 +25,11 @@ pub enum Event {
     TurnEnd(TurnEnd),
     /// The provider refused a request as too large.
     Overflow,
+    /// A run is about to end in a reply that was cut off at its length, in a host that takes entries there.
+    CutOff,
+    /// The host has begun a compaction, and will now look for a place to cut. If it finds none, it gives up
+    /// without a [`CompactionRequest`].
+    SeekingCut,
     /// The agent has stopped.
     RunEnd,
     /// The person wants a compaction now.
@@ -76,7 +81,7 @@ pub enum Starter {
 /// Something for the host to do, in the order given.
 #[derive(Debug)]
 pub enum Action {
-    /// Store this entry. After [`Event::Overflow`], also send the request again.
+    /// Store this entry. After [`Event::Overflow`] or [`Event::CutOff`], also send the request again.
     Append(Body),
     /// Store what a worker's request to this model cost.
     Spend(Spend, JobModel),

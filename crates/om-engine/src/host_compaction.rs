@@ -8,7 +8,7 @@ use om_session::{Body, Role, Timestamp};
 use om_tokens::Tokens;
 
 use crate::state::Expected;
-use crate::{Action, Answer, Awaited, CompactionNote, CompactionRequest, Due, Engine, Pause, Starter};
+use crate::{Action, Answer, Awaited, CompactionRequest, Due, Engine, Pause, Starter};
 
 /// Results that fill this share of the window may have to become excerpts, which cannot wait a turn.
 const LARGE_TURN: f64 = 0.125;
@@ -64,13 +64,6 @@ impl Engine {
         }
     }
 
-    /// After an overflow, expects the host to ask for a compaction, unless our triggers are paused.
-    pub(crate) fn await_recovery(&mut self) {
-        if self.triggers_paused().is_none() {
-            self.expect_from_check(Expected::Overflow);
-        }
-    }
-
     /// Stops expecting a compaction from the host's check, whose moment has passed. One that the engine
     /// started is still expected.
     pub(crate) fn withdraw_from_check(&mut self) {
@@ -101,9 +94,7 @@ impl Engine {
                 self.compact(due, now).map(Body::Compaction).into_iter().collect()
             }
             Some(Expected::BetweenTurns) => self.turn_end(&[], now),
-            // The retry overflowed too. Compacting again could loop, so this one is cancelled.
-            Some(Expected::Overflow) if self.just_recovered() => Vec::new(),
-            Some(Expected::Overflow) => self.after_overflow(now),
+            Some(Expected::Overflow) => self.make_room(now),
             // The engine was rebuilt since it started this one.
             None if request.starter == Starter::Engine => Vec::new(),
             None => {
@@ -151,7 +142,7 @@ impl Engine {
 
     /// Sets what the host's next check is to ask for, if that check can be forced and no compaction has been
     /// started.
-    fn expect_from_check(&mut self, expected: Expected) {
+    pub(crate) fn expect_from_check(&mut self, expected: Expected) {
         if self.host.can.force_check && !self.has_started_compaction() {
             self.expected = Some(expected);
         }
@@ -163,19 +154,10 @@ impl Engine {
 
     /// Whether the host will see a place to cut: the view has two prompts or replies, and the tip is not a
     /// compaction. Otherwise it never asks the engine, and may shorten large results in its own way.
-    fn host_finds_a_cut(&self) -> bool {
+    pub(crate) fn host_finds_a_cut(&self) -> bool {
         let branch = self.branch();
         let mut places = branch.view().filter(|item| matches!(item.role, Role::User | Role::Assistant(_)));
         let just_compacted = branch.tip().is_some_and(|tip| matches!(tip.body, Body::Compaction(_)));
         places.nth(1).is_some() && !just_compacted
-    }
-
-    /// Whether the request that was refused was itself the retry after an overflow.
-    fn just_recovered(&self) -> bool {
-        let branch = self.branch();
-        branch.compactions().next_back().is_some_and(|(at, compaction)| {
-            CompactionNote::of(compaction).is_some_and(|note| note.reason == Reason::Overflow)
-                && (at..branch.len()).all(|pos| branch.shown(pos).is_none())
-        })
     }
 }

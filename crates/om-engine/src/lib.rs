@@ -42,6 +42,7 @@ mod host_compaction;
 mod memory;
 mod notice;
 mod outlook;
+mod overflow;
 mod policy;
 #[cfg(feature = "genai")]
 mod provider;

@@ -34,6 +34,8 @@ impl Engine {
             Event::TurnEnd(others) => return self.on_turn_end(&others, now),
             Event::Overflow if self.host.can.append_at_turn_end => return appended(self.after_overflow(now)),
             Event::Overflow => self.await_recovery(),
+            Event::CutOff => return appended(self.after_cut_off(now)),
+            Event::SeekingCut => return appended(Vec::from_iter(self.place_to_cut())),
             Event::RunEnd => {
                 self.withdraw_from_check();
                 self.set_running(false);

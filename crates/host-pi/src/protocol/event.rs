@@ -44,6 +44,10 @@ pub(crate) enum Event {
     Overflow,
     /// On Pi, a run is about to end in an error other than an overflow.
     Failed,
+    /// On Pi, a run is about to end in a reply that was cut off at its length.
+    CutOff,
+    /// oh-my-pi has begun an automatic compaction, and will now look for a place to cut.
+    SeekingCut,
     RunEnd,
     BeforeCompact {
         /// The host's word for why, such as `threshold` or `overflow`. For a command Pi says `manual`, and

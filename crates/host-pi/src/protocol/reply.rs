@@ -34,7 +34,7 @@ pub(crate) struct Reply {
     pub(crate) await_turn_end: bool,
     /// For `message`, on oh-my-pi: store it with this change.
     pub(crate) change: Option<Change>,
-    /// For `turnEnd`, `overflow` and `failed`, on Pi: the entries to append.
+    /// For `turnEnd`, `overflow`, `cutOff` and `failed`, on Pi: the entries to append.
     #[ts(type = "SessionBoundaryDraft[]")]
     pub(crate) drafts: Vec<Body>,
     /// For `beforeCompact`.
