@@ -22,7 +22,8 @@ pub(crate) fn workers(engine: &Engine, status: &Status) -> String {
         (_, Some(pause), _) => format!("off ({pause})"),
         (_, _, Some(until)) => {
             let until = until.to_zoned_datetime(engine.host.time_zone.clone());
-            format!("failing, paused until {}", until.strftime("%a %H:%M"))
+            let state = if last_errors.is_empty() { "paused" } else { "failing, paused" };
+            format!("{state} until {}", until.strftime("%a %H:%M"))
         }
         _ if !last_errors.is_empty() => "failing".into(),
         _ => "idle".into(),

@@ -82,9 +82,11 @@ impl Engine {
         self.plan(|worker| self.startable(worker).unwrap_or_default(), now)
     }
 
-    /// Has the workers give way if the agent's `reply` is a refusal for a rate limit.
+    /// Has the workers give way if the agent's `reply` is a refusal for a rate limit. Some providers call
+    /// that a quota.
     pub(crate) fn heed_rate_limit(&mut self, reply: &Reply, now: Timestamp) {
-        if reply.error.as_ref().is_some_and(|error| ModelError::new(error).kind() == ErrorKind::RateLimit) {
+        let kind = reply.error.as_ref().map(|error| ModelError::new(error).kind());
+        if matches!(kind, Some(ErrorKind::RateLimit | ErrorKind::Quota)) {
             self.workers.scheduler.give_way(&self.model.provider, now);
         }
     }
