@@ -101,6 +101,10 @@ function followTurns(pi: ExtensionAPI, bridge: Bridge): void {
       return drafts.length ? { entries: [...entries, ...drafts], continue: true } : undefined;
     });
   });
+  // Whoever cancels Pi's own recovery means the run to end.
+  pi.on("session_compact_failed", ({ aborted, reason }) => {
+    if (aborted && reason === "overflow") stopAtSettle?.();
+  });
 }
 
 function followRequests(pi: ExtensionAPI, bridge: Bridge, requests: Requests): void {

@@ -20,6 +20,29 @@ import {
 const settings = { "observational-memory": { workers: false } };
 const CUT_OFF = { text: "The report is as fol", cutOff: true };
 
+/** Sends `prompt`, and waits until the host is idle with at most `left` replies of the script unplayed. */
+async function playOut(box, rpc, prompt, left = 0) {
+  await rpc.prompt(prompt);
+  await until(async () => box.model.unplayed <= left && !(await rpc.busy()));
+}
+
+/** A session that is long enough for the bare host to find a cut, and that we have just compacted. */
+async function compacted(box) {
+  const rpc = await box.rpc();
+  box.model.script(work(14, 2000), "Done.");
+  await rpc.prompt("Check every step");
+  await rpc.command("/autocompact now");
+  return rpc;
+}
+
+function assertSent(box, text) {
+  const sent = JSON.stringify(box.model.latest.messages);
+  assert.deepEqual(
+    text.split("\n").filter((line) => !sent.includes(line)),
+    [],
+  );
+}
+
 onHost("omp", "a refusal is recovered from when the last compaction kept only one turn", async (sandbox) => {
   const box = await sandbox({ window: 128_000, model: { maxTokens: 32_000 }, settings });
   box.model.rule = ({ tokens }) =>
@@ -27,61 +50,86 @@ onHost("omp", "a refusal is recovered from when the last compaction kept only on
   const results = parallel(...work(15, 2800, "batch"));
   box.model.script(work(10, 2800), results, "All done.");
   const rpc = await box.rpc();
-  await rpc.prompt(output("task", 40_000));
-  await until(async () => !box.model.unplayed && !(await rpc.busy()));
+  await playOut(box, rpc, output("task", 40_000));
   assert.deepEqual(reasons(await rpc.session()), ["reserve", "overflow"]);
   // The results that the model had not seen are still there, if only as excerpts.
   assert.equal(toolResults(box.model.latest).length, 15);
 });
 
-onHost("omp", "if excerpts make room enough for the retry, their turn stays", async (sandbox) => {
+onEachHost("a reply that is cut off in a full window is tried again with excerpts", async (sandbox) => {
   const box = await sandbox({ window: 64_000, settings });
-  box.model.script(work(9, 2800), parallel(...work(10, 2800, "batch")), CUT_OFF, "The report is whole.");
-  const rpc = await box.rpc();
-  await rpc.prompt("Write the report");
-  await until(async () => !box.model.unplayed && !(await rpc.busy()));
-  assert.deepEqual(reasons(await rpc.session()), ["reserve", "overflow"]);
+  // omp's system prompt takes the room of six results.
+  const count = box.host === "pi" ? 19 : 13;
+  box.model.script(work(9, 2800), parallel(...work(count, 2800, "batch")), CUT_OFF, "The report is whole.");
+  await playOut(box, await box.rpc(), "Write the report");
   const [cutOff, retry] = box.model.from("agent").slice(-2);
-  assert.equal(toolResults(retry!).length, 10);
+  assert.equal(toolResults(retry!).length, count);
   assert.ok(retry!.tokens < cutOff!.tokens - 8000, `${cutOff!.tokens} tokens, then ${retry!.tokens}`);
+});
+
+onEachHost("with room to spare, the results before a cut-off reply stay whole", async (sandbox) => {
+  const box = await sandbox({ settings });
+  const rpc = await compacted(box);
+  const results = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10].map((n) => output(`batch${n}`, 2800));
+  box.model.script(parallel(...results.map((text) => emit(text))), CUT_OFF, "The report is whole.");
+  await playOut(box, rpc, "Write the report");
+  assertSent(box, results.join("\n"));
 });
 
 onEachHost("a cut-off reply is tried again, once, though the host finds nothing to cut", async (sandbox) => {
   const box = await sandbox({ window: 128_000, model: { maxTokens: 32_000 }, settings });
-  const rpc = await box.rpc();
-  box.model.script(work(6, 2000), "Done.");
-  await rpc.prompt(output("task", 3000));
-  await rpc.command("/autocompact now");
+  const rpc = await compacted(box);
   box.model.script(emit("ok"), CUT_OFF, "The report is whole.");
-  await rpc.prompt("Write the report");
-  await until(async () => !box.model.unplayed && !(await rpc.busy()));
-  assert.deepEqual(reasons(await rpc.session()), ["manual", "overflow"]);
+  await playOut(box, rpc, "Write the report");
 
   box.model.script(work(3, 2000, "later"), Array(4).fill(CUT_OFF));
-  await rpc.prompt("Write another");
-  await until(async () => box.model.unplayed <= 2 && !(await rpc.busy()));
+  await playOut(box, rpc, "Write another", 2);
   assert.equal(box.model.unplayed, 2);
   assert.deepEqual(box.model.from("summary"), []);
 });
 
-onHost(
-  "omp",
-  "a reply that reaches the model's own limit is tried again with the task whole",
-  async (sandbox) => {
-    const box = await sandbox({ model: { maxTokens: 8000 }, settings });
-    const rpc = await box.rpc();
-    box.model.script(work(6, 2000), "Done.");
-    await rpc.prompt("Check every step");
-    await rpc.command("/autocompact now");
-    const task = output("task", 9000);
-    box.model.script(emit("ok"), { ...CUT_OFF, usage: { output: 8000 } }, "The report is whole.");
-    await rpc.prompt(task);
-    await until(async () => !box.model.unplayed && !(await rpc.busy()));
-    assert.deepEqual(reasons(await rpc.session()), ["manual", "requested"]);
-    const sent = JSON.stringify(box.model.latest.messages);
-    assert.ok(task.split("\n").every((line) => sent.includes(line)));
-  },
-);
+onEachHost("a cut-off reply is tried again though shaping has left nothing to cut", async (sandbox) => {
+  const box = await sandbox({ settings, fakeTools: ["bash"] });
+  const same = emit(output("same", 3000), { name: "bash", input: { command: "make report" } });
+  box.model.script(
+    [..."abcdefghi"].flatMap((text) => [emit(text), same]),
+    CUT_OFF,
+    "The report is whole.",
+  );
+  await playOut(box, await box.rpc(), "Write the report");
+  assert.ok(toolResults(box.model.latest).length > 0);
+  assert.equal(box.model.from("agent").length, 20);
+});
+
+onEachHost("a provider's own limit on replies does not cost the task", async (sandbox) => {
+  const box = await sandbox({ model: { maxTokens: 32_000 }, settings });
+  const rpc = await compacted(box);
+  const task = output("task", 9000);
+  const capped = { ...CUT_OFF, usage: { output: 4096 } };
+  box.model.script(
+    [..."abc"].flatMap((text) => [emit(text), capped]),
+    "The report is whole.",
+  );
+  await playOut(box, rpc, task);
+  assertSent(box, task);
+});
+
+onHost("pi", "an agent that is cut off at every other step is not resumed for ever", async (sandbox) => {
+  const box = await sandbox({ model: { maxTokens: 32_000 }, settings });
+  const rpc = await compacted(box);
+  box.model.script([..."abcdefgh"].flatMap((text) => [emit(text), CUT_OFF]));
+  await playOut(box, rpc, "Write the report", 8);
+  assert.equal(box.model.unplayed, 8);
+});
+
+onHost("pi", "a recovery that is cancelled ends the run", async (sandbox) => {
+  const box = await sandbox({ settings });
+  const source = `export default (pi) => pi.on("session_before_compact", () => ({ cancel: true }));`;
+  const rpc = await box.rpc({ extensions: [box.extension("cancels", source)] });
+  box.model.script(work(14, 2000), CUT_OFF, "The report is whole.");
+  await playOut(box, rpc, "Write the report", 1);
+  assert.equal(box.model.unplayed, 1);
+});
 
 onEachHost("a cut-off reply in a short session is left to the host", async (sandbox) => {
   const box = await sandbox({ settings });
@@ -111,7 +159,9 @@ onEachHost("a worker gives up a key's only slot when the agent is refused", asyn
   }
   const steps = [...work(8, 2000), "All done."];
   const isTaken = () => holders.some(({ cancelled }) => !cancelled);
-  box.model.always("agent", () => (isTaken() ? fail(429, "Too many concurrent requests") : steps.shift()));
+  // One host gets each of the two ways in which providers word it.
+  const refusal = box.host === "pi" ? "Resource has been exhausted (e.g. check quota)." : "Too many requests";
+  box.model.always("agent", () => (isTaken() ? fail(429, refusal) : steps.shift()));
   const { code, stderr } = await box.print("Check every step");
   assert.equal(code, 0, stderr);
   assert.deepEqual(steps, []);

@@ -30,8 +30,8 @@ pub(crate) trait Driver: Send {
     fn arriving(&mut self, _message: &Message) {}
 
     /// Carries out `action` if it needs this host's own route, and otherwise returns what is left to do.
-    /// `at_boundary` says that the event is a turn's end or a failed run's, where Pi takes entries from
-    /// the reply.
+    /// `at_boundary` says that the event is a turn's end, an overflow or a cut-off reply, where Pi takes
+    /// entries from the reply.
     fn carry_out(&mut self, action: Action, at_boundary: bool, reply: &mut Reply) -> Option<Action>;
 
     /// Called after every event, to add to `reply` whatever follows from the app's new state.

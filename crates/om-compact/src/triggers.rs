@@ -36,6 +36,11 @@ impl Triggers {
     /// Pi caps a reply at 4,096 tokens short of the window, so a request must leave this much for any reply.
     const LEAST_REPLY: Tokens = Tokens(4_600);
 
+    /// The smallest window in which `context` and a short reply fit.
+    pub fn window_for(context: Tokens) -> Tokens {
+        context.times(1.0 / Self::USABLE).max(context + Self::LEAST_REPLY)
+    }
+
     /// The context at which a request may no longer fit.
     pub fn usable_window(&self) -> Tokens {
         self.window.times(Self::USABLE)

@@ -110,7 +110,7 @@ impl View {
     }
 
     /// Where the latest `turns` turns begin; the start of the view if it has fewer.
-    pub(crate) fn start_of_latest(&self, turns: usize) -> Pos {
+    pub fn start_of_latest(&self, turns: usize) -> Pos {
         let mut replies = self.messages.iter().rev().filter(|message| message.sender == Sender::Agent);
         replies.nth(turns - 1).or(self.messages.first()).map_or(self.end, |message| message.pos)
     }

@@ -18,7 +18,7 @@ impl Engine {
                 self.turn =
                     OpenTurn { calls: message.content.calls().cloned().collect(), ..OpenTurn::default() };
                 if reply.stop == Stop::Length {
-                    self.await_retry(reply);
+                    self.await_retry();
                 }
                 if reply.stop.is_failure() { Vec::new() } else { self.repair_on_arrival(message) }
             }

@@ -9,10 +9,6 @@ use crate::compaction_note::Details;
 use crate::engine::Derived;
 use crate::{CompactionNote, Due, Engine};
 
-/// After an overflow the real window is unknown, but smaller than the refused request. It is taken to hold
-/// this share of that request's conversation.
-const AFTER_OVERFLOW: f64 = 0.7;
-
 /// Our answer when the host or the person asks for a compaction.
 #[derive(Debug)]
 pub enum Answer {
@@ -107,17 +103,9 @@ impl Engine {
         entries.extend(hidden_messages);
     }
 
-    /// The triggers to plan this compaction with: the usual ones, but with a smaller window after an
-    /// overflow.
+    /// The triggers to plan this compaction with.
     fn triggers_for(&self, due: Due, view: &View) -> Triggers {
-        let triggers = self.triggers();
-        if due.reason != Reason::Overflow {
-            return triggers;
-        }
-        let Measure { context, overhead, .. } = self.derived.meter.measure(view);
-        // Our count was too low, so the declared window is no safer a guide than the request.
-        let conversation = context.min(triggers.usable_window()) - overhead;
-        Triggers { window: overhead + conversation.times(AFTER_OVERFLOW), reserve: None, ..triggers }
+        if due.reason == Reason::Overflow { self.triggers_for_retry(view) } else { self.triggers() }
     }
 
     /// Where to cut and what the summary may take, if a compaction would free anything.
@@ -134,7 +122,8 @@ impl Engine {
         // A request in the middle of a run gets no shorter a tail than the host would leave.
         let is_requested_mid_run =
             due.reason == Reason::Requested && self.derived.progress.work_in_hand().is_some();
-        // The host retries only after a compaction, even if excerpts have made all the room that is needed.
+        // The host retries only after a compaction, so it gets one even if no more room is needed. A shorter cut
+        // would fall at the message from `place_to_cut`, and drop results that the model has not seen.
         let is_only_for_retry = due.reason == Reason::Overflow && self.ends_in_continue();
         let may_free_nothing = is_requested_mid_run || is_only_for_retry;
         if let Some(past_retracted) = self.cut_past_retracted(view) {

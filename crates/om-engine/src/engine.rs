@@ -3,6 +3,7 @@ use om_ledger::Ledger;
 use om_recall::Recall;
 use om_session::{Body, Branch, Entry, PriceTier};
 use om_settings::Settings;
+use om_tokens::Tokens;
 use pcn_shaping::Shaper;
 use serde::{Deserialize, Serialize};
 
@@ -39,6 +40,8 @@ pub struct Engine {
     pub(crate) running: bool,
     pub(crate) turn: OpenTurn,
     pub(crate) expected: Option<Expected>,
+    /// If the latest reply was cut off, how long it had become. A host may drop such a reply from the branch.
+    pub(crate) cut_off_after: Option<Tokens>,
     /// The person has been told that a limit is passed and a compaction would free too little.
     pub(crate) warned_futile: bool,
 }
@@ -96,6 +99,7 @@ impl Engine {
             running: false,
             turn: OpenTurn::default(),
             expected: None,
+            cut_off_after: None,
             warned_futile: false,
         }
     }

@@ -5,7 +5,7 @@
 
 use om_agents::Outcome;
 use om_compact::Reason;
-use om_session::{Body, Content, Message, Role, Timestamp};
+use om_session::{Body, Content, Message, Role, Stop, Timestamp};
 
 use crate::{Action, Engine, Event, Finished, LogEvent, TurnEnd};
 
@@ -75,6 +75,7 @@ impl Engine {
 
     fn on_message(&mut self, message: &Message, now: Timestamp) -> Vec<Action> {
         if let Role::Assistant(reply) = &message.role {
+            self.cut_off_after = (reply.stop == Stop::Length).then_some(reply.usage.output);
             self.heed_rate_limit(reply, now);
         }
         if !self.host.can.append_at_turn_end {
