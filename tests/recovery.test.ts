@@ -90,13 +90,16 @@ onEachHost("a cut-off reply is tried again, once, though the host finds nothing 
 
 onEachHost("a cut-off reply is tried again though shaping has left nothing to cut", async (sandbox) => {
   const box = await sandbox({ settings, fakeTools: ["bash"] });
+  const rpc = await box.rpc();
+  // The retry is the host's, so it does not depend on our triggers.
+  await rpc.command("/autocompact off");
   const same = emit(output("same", 3000), { name: "bash", input: { command: "make report" } });
   box.model.script(
     [..."abcdefghi"].flatMap((text) => [emit(text), same]),
     CUT_OFF,
     "The report is whole.",
   );
-  await playOut(box, await box.rpc(), "Write the report");
+  await playOut(box, rpc, "Write the report");
   assert.ok(toolResults(box.model.latest).length > 0);
   assert.equal(box.model.from("agent").length, 20);
 });
@@ -112,6 +115,44 @@ onEachHost("a provider's own limit on replies does not cost the task", async (sa
   );
   await playOut(box, rpc, task);
   assertSent(box, task);
+});
+
+onEachHost("a cut-off reply does not end the task, which the compaction keeps whole", async (sandbox) => {
+  const box = await sandbox({ model: { maxTokens: 32_000 }, settings });
+  const task = output("task", 20_000);
+  box.model.script(work(14, 2000), { ...CUT_OFF, usage: { output: 4096 } }, "The report is whole.");
+  await playOut(box, await box.rpc(), task);
+  assert.equal(box.session().compactions.length, 1);
+  assertSent(box, task);
+});
+
+for (const [name, start] of [
+  ["", (box) => box.rpc()],
+  [" after a compaction", compacted],
+] as const) {
+  onEachHost(`a long task gives way when the retry${name} is cut off too`, async (sandbox) => {
+    const box = await sandbox({ model: { maxTokens: 32_000 }, settings });
+    const rpc = await start(box);
+    // The server's window is smaller than the declared one. The bare host's retry leaves room for the reply.
+    const largestRequest = box.host === "pi" ? 28_000 : 50_000;
+    let isAnswered = false;
+    box.model.script(work(14, 2000, "later"));
+    box.model.always("agent", ({ tokens }) => {
+      isAnswered = tokens <= largestRequest;
+      return isAnswered ? "The report is whole." : CUT_OFF;
+    });
+    await playOut(box, rpc, output("task", 40_000));
+    await until(() => isAnswered);
+    assert.ok(!box.model.latest.text.includes(CUT_OFF.text));
+  });
+}
+
+onEachHost("an agent that is often cut off, but gets on with the work, is resumed", async (sandbox) => {
+  const box = await sandbox({ model: { maxTokens: 32_000 }, settings });
+  const parts = [..."abcdefgh"].flatMap((name) => [...work(1, 1500, name), CUT_OFF]);
+  box.model.script(work(30, 1000), parts, "The report is whole.");
+  await playOut(box, await box.rpc(), "Write the report");
+  assertFinished(box.model);
 });
 
 onHost("pi", "an agent that is cut off at every other step is not resumed for ever", async (sandbox) => {

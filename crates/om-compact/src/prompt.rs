@@ -15,9 +15,9 @@ pub(crate) fn words<'a>(item: &Item<'a>) -> Option<Cow<'a, str>> {
     Some(own.map_or(text, Cow::Owned)).filter(|text| !text.trim().is_empty())
 }
 
-/// Whether `item` is a reply that ends its run by answering, and not by failing or being cancelled.
+/// Whether `item` is a reply that ends its run by answering, and not by failing or being stopped.
 pub(crate) fn is_final_reply(item: &Item) -> bool {
-    item.reply().is_some_and(|reply| !reply.stop.is_failure()) && item.content.calls().next().is_none()
+    item.reply().is_some_and(|reply| !reply.stop.is_unfinished()) && item.content.calls().next().is_none()
 }
 
 /// The first position after the latest final reply. Whatever was asked from there on is not answered yet.
@@ -40,7 +40,8 @@ pub(crate) fn starts_a_run(branch: &Branch, item: &Item) -> bool {
     let is_dialogue = |other: &Item| matches!(other.role, Role::User | Role::Assistant(_));
     let was_idle = || {
         branch.sources(0..item.pos).rfind(is_dialogue).is_none_or(|before| {
-            before.reply().is_some_and(|reply| reply.stop.is_failure()) || is_final_reply(&before)
+            let has_calls = before.content.calls().next().is_some();
+            before.reply().is_some_and(|reply| reply.stop.is_failure() || !has_calls)
         })
     };
     let agent_speaks_next = || {

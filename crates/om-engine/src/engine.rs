@@ -3,12 +3,11 @@ use om_ledger::Ledger;
 use om_recall::Recall;
 use om_session::{Body, Branch, Entry, PriceTier};
 use om_settings::Settings;
-use om_tokens::Tokens;
 use pcn_shaping::Shaper;
 use serde::{Deserialize, Serialize};
 
 use crate::savings::Account;
-use crate::state::{Expected, OpenTurn};
+use crate::state::{CutOff, Expected, OpenTurn};
 use crate::workers::Workers;
 use crate::{Host, ModelInfo, Notice};
 
@@ -40,8 +39,7 @@ pub struct Engine {
     pub(crate) running: bool,
     pub(crate) turn: OpenTurn,
     pub(crate) expected: Option<Expected>,
-    /// If the latest reply was cut off, how long it had become. A host may drop such a reply from the branch.
-    pub(crate) cut_off_after: Option<Tokens>,
+    pub(crate) cut_off: Option<CutOff>,
     /// The person has been told that a limit is passed and a compaction would free too little.
     pub(crate) warned_futile: bool,
 }
@@ -99,7 +97,7 @@ impl Engine {
             running: false,
             turn: OpenTurn::default(),
             expected: None,
-            cut_off_after: None,
+            cut_off: None,
             warned_futile: false,
         }
     }

@@ -4,12 +4,12 @@
 //! shaping may have left none, beside a summary or a latest turn that could still shrink.
 
 use om_compact::{Cut, Measure, Reason, Triggers, View};
-use om_session::{Body, Timestamp};
+use om_session::{Body, Edit, Pos, Reply, Stop, Timestamp};
 use om_tokens::Tokens;
 
 use crate::carried::is_of_kind;
 use crate::engine::Derived;
-use crate::state::Expected;
+use crate::state::{CutOff, Expected};
 use crate::turn::hidden;
 use crate::{CompactionNote, Engine, HOST_KEEPS, HOST_SUMMARY};
 
@@ -24,8 +24,8 @@ const PLACE_TO_CUT_TEXT: &str = "The context before this point may have been sho
 /// After an overflow the real window is unknown, but smaller than the refused request. It is taken to hold
 /// this share of that request's conversation.
 const AFTER_OVERFLOW: f64 = 0.7;
-/// How often we retry within the latest stretch of conversation, which is as long as the host's own tail. An
-/// agent that is cut off more often is making no progress.
+/// How often we retry while the agent adds too little to give the bare host a new place to cut. That host
+/// would stop at once, but it counts tokens in its own way, so the place that we work out is only close.
 const MOST_RETRIES: usize = 3;
 
 impl Engine {
@@ -42,21 +42,35 @@ impl Engine {
         entries
     }
 
-    /// After the host hid a cut-off reply in order to retry it, and then found nothing to cut: a hidden
-    /// message that resumes the run. A compaction comes first if the context is larger than the host's own
-    /// would have left it.
+    /// After the host gave up on a cut-off reply where the bare host would have got further: a hidden message
+    /// that resumes the run. A compaction comes first if the context is larger than the host's own would have
+    /// left it.
     pub(crate) fn after_cut_off(&mut self, now: Timestamp) -> Vec<Body> {
         let branch = self.branch();
-        let is_hidden = branch.replies().last().is_some_and(|&pos| branch.shown(pos).is_none());
-        if !is_hidden || self.ends_in_continue() || self.triggers_paused().is_some() || !self.may_retry() {
+        let Some(&reply) = branch.replies().last() else { return Vec::new() };
+        if self.ends_in_continue() || !self.may_retry() {
             return Vec::new();
         }
-        let view = self.view(&[]);
-        let fits =
-            self.derived.meter.measure(&view).context <= self.triggers_for_retry(&view).usable_window();
-        let mut entries = if fits { Vec::new() } else { self.compact_for_retry(now) };
+        // The host hides a reply that it means to retry, and does so only once in a row.
+        let still_shown = branch.shown(reply).map(|reply| reply.id.clone());
+        let hide = still_shown.map(|target| Body::Edit(Edit { target, content: None, own: None }));
+        let host_meant_to_retry = hide.is_none();
+        let mut entries = Vec::from_iter(hide);
+        if (host_meant_to_retry || self.is_second_cut_off()) && self.is_too_large_to_retry(&entries) {
+            self.compact_at_boundary(&mut entries, Some(Reason::Overflow.into()), &[], now);
+        }
+        if !host_meant_to_retry && !entries.iter().any(|entry| matches!(entry, Body::Compaction(_))) {
+            return Vec::new();
+        }
         entries.push(hidden(CONTINUE, CUT_OFF_TEXT));
         entries
+    }
+
+    /// Keeps count of the replies in a row that were cut off.
+    pub(crate) fn note_cut_off(&mut self, reply: &Reply) {
+        let in_a_row = self.cut_off.map_or(1, |earlier| earlier.in_a_row + 1);
+        self.cut_off =
+            (reply.stop == Stop::Length).then_some(CutOff { output: reply.usage.output, in_a_row });
     }
 
     /// After an overflow, expects the host to ask for a compaction, unless our triggers are paused.
@@ -67,7 +81,7 @@ impl Engine {
     }
 
     /// After a reply was cut off, expects the host to ask for a compaction before it retries. Until there has
-    /// been a compaction the host finds its own cut, and needs no help.
+    /// been a compaction the host finds its own cut, and we answer it as we would any other request.
     pub(crate) fn await_retry(&mut self) {
         if self.host.compacts && self.has_compacted() {
             self.await_recovery();
@@ -75,8 +89,8 @@ impl Engine {
     }
 
     /// A hidden message, before which a host that is recovering can cut, if it would find no other place.
-    pub(crate) fn place_to_cut(&self) -> Option<Body> {
-        let is_recovering = matches!(self.expected, Some(Expected::Overflow)) && !self.just_recovered();
+    pub(crate) fn place_to_cut(&mut self) -> Option<Body> {
+        let is_recovering = matches!(self.expected, Some(Expected::Overflow)) && !self.has_tried_all();
         (is_recovering && self.has_compacted() && !self.host_finds_a_cut())
             .then(|| hidden(CONTINUE, PLACE_TO_CUT_TEXT))
     }
@@ -84,7 +98,7 @@ impl Engine {
     /// The compaction, with its edits, for a host that is recovering and will resume the run by itself. Nothing
     /// if the retry has overflowed too, since compacting again could loop.
     pub(crate) fn make_room(&mut self, now: Timestamp) -> Vec<Body> {
-        if self.just_recovered() { Vec::new() } else { self.compact_for_retry(now) }
+        if self.has_tried_all() { Vec::new() } else { self.compact_for_retry(now) }
     }
 
     /// The triggers to plan the compaction before a retry with: the usual ones, but with a smaller window if
@@ -92,7 +106,7 @@ impl Engine {
     pub(crate) fn triggers_for_retry(&self, view: &View) -> Triggers {
         let triggers = self.triggers();
         let longest = self.model.max_output;
-        if longest > Tokens::ZERO && self.cut_off_after.is_some_and(|output| output >= longest) {
+        if longest > Tokens::ZERO && self.cut_off.is_some_and(|reply| reply.output >= longest) {
             // The reply had all the room that it could use.
             return triggers;
         }
@@ -100,12 +114,17 @@ impl Engine {
         // Our count was too low, so the declared window is no safer a guide than the request.
         let conversation = context.min(triggers.usable_window()) - overhead;
         let mut window = overhead + conversation.times(AFTER_OVERFLOW);
-        if self.cut_off_after.is_some() {
-            // The cause may be a provider's own limit on replies, and not the window. So no more is given up
-            // than the host would give up, unless that leaves too little of the declared window for a reply.
-            let left_by_host = self.context_left_by_host(view);
-            if left_by_host <= triggers.reserve_line().unwrap_or(triggers.usable_window()) {
-                window = window.max(Triggers::window_for(left_by_host).min(triggers.window));
+        if let Some(CutOff { in_a_row, .. }) = self.cut_off {
+            let is_first = in_a_row == 1;
+            let Derived { branch, progress, .. } = &self.derived;
+            let task = if is_first { progress.task_tokens(branch, 0..branch.len()) } else { Tokens::ZERO };
+            let left = self.context_left_by_host(view, task);
+            if left <= triggers.reserve_line().unwrap_or(triggers.usable_window()) {
+                let as_by_host = Triggers::window_for(left).min(triggers.window);
+                // The cause may be a provider's own limit on replies, and not the window. So at first no more
+                // is given up than the host would give up, and none of the task. If the retry is cut off too,
+                // it gets the room that the host would have made by summarising the task.
+                window = if is_first { window.max(as_by_host) } else { as_by_host };
             }
         }
         Triggers { window, reserve: None, ..triggers }
@@ -122,33 +141,52 @@ impl Engine {
         entries
     }
 
-    /// The most that the host's own compaction would leave in the context, with the running task on top.
-    fn context_left_by_host(&self, view: &View) -> Tokens {
-        let Derived { branch, meter, progress, .. } = &self.derived;
-        let Measure { overhead, calibration, .. } = meter.measure(view);
+    /// The most that the host's own compaction would leave in the context, with `task` tokens on top.
+    fn context_left_by_host(&self, view: &View, task: Tokens) -> Tokens {
+        let Measure { overhead, calibration, .. } = self.derived.meter.measure(view);
         let tail = Cut::keeping_from(view, view.start_of_latest(1)).kept().max(self.hosts_tail());
-        overhead
-            + calibration.to_provider(HOST_SUMMARY + tail + progress.task_tokens(branch, 0..branch.len()))
+        overhead + calibration.to_provider(HOST_SUMMARY + tail + task)
     }
 
     fn hosts_tail(&self) -> Tokens {
         self.host.keep_recent.unwrap_or(HOST_KEEPS)
     }
 
-    /// Whether the bare host would have had old turns to cut, and so would have retried, and we have not
-    /// used up [`MOST_RETRIES`].
+    /// Whether the context, with `pending` entries added, is larger than a retry should start with.
+    fn is_too_large_to_retry(&mut self, pending: &[Body]) -> bool {
+        let view = self.view(pending);
+        self.derived.meter.measure(&view).context > self.triggers_for_retry(&view).usable_window()
+    }
+
+    /// Whether the bare host would have retried, which it does whenever it finds a new place to cut. See
+    /// [`MOST_RETRIES`].
     fn may_retry(&self) -> bool {
         let branch = self.branch();
-        let mut tokens = Tokens::ZERO;
-        let mut retries = 0;
-        for item in branch.sources(0..branch.len()).rev() {
-            if tokens >= self.hosts_tail() {
-                return retries < MOST_RETRIES;
-            }
-            tokens += branch.source_tokens(item.pos);
-            retries += usize::from(is_of_kind(item.role, CONTINUE));
-        }
-        false
+        let Some(cut) = self.bare_hosts_cut(branch.len()) else { return false };
+        let mut retries = branch.sources(cut..branch.len()).filter(|item| is_of_kind(item.role, CONTINUE));
+        let cut_back_then =
+            retries.nth_back(MOST_RETRIES - 1).and_then(|retry| self.bare_hosts_cut(retry.pos));
+        cut_back_then.is_none_or(|earlier| branch.turn_of(earlier) < branch.turn_of(cut))
+    }
+
+    /// The last message that the bare host would cut from the branch up to `end`, if it would cut any.
+    fn bare_hosts_cut(&self, end: Pos) -> Option<Pos> {
+        let branch = self.branch();
+        let mut kept = Tokens::ZERO;
+        branch.sources(0..end).rev().map(|item| item.pos).find(|&pos| {
+            let is_tail_full = kept >= self.hosts_tail();
+            kept += branch.source_tokens(pos);
+            is_tail_full
+        })
+    }
+
+    fn is_second_cut_off(&self) -> bool {
+        self.cut_off.is_some_and(|reply| reply.in_a_row == 2)
+    }
+
+    /// Whether the retry has failed too, and no further compaction would help it.
+    fn has_tried_all(&mut self) -> bool {
+        self.just_recovered() && !(self.is_second_cut_off() && self.is_too_large_to_retry(&[]))
     }
 
     fn has_compacted(&self) -> bool {

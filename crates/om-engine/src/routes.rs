@@ -5,7 +5,7 @@
 
 use om_agents::Outcome;
 use om_compact::Reason;
-use om_session::{Body, Content, Message, Role, Stop, Timestamp};
+use om_session::{Body, Content, Message, Role, Timestamp};
 
 use crate::{Action, Engine, Event, Finished, LogEvent, TurnEnd};
 
@@ -53,6 +53,7 @@ impl Engine {
 
     /// If a compaction is due before `prompt`: has the host's own check ask for it, or else appends it now.
     fn on_prompt(&mut self, prompt: &Content, now: Timestamp) -> Vec<Action> {
+        self.cut_off = None;
         let Some(due) = self.before_prompt(prompt, now) else { return Vec::new() };
         if self.host.can.force_check {
             self.await_check_before_prompt(due);
@@ -75,7 +76,7 @@ impl Engine {
 
     fn on_message(&mut self, message: &Message, now: Timestamp) -> Vec<Action> {
         if let Role::Assistant(reply) = &message.role {
-            self.cut_off_after = (reply.stop == Stop::Length).then_some(reply.usage.output);
+            self.note_cut_off(reply);
             self.heed_rate_limit(reply, now);
         }
         if !self.host.can.append_at_turn_end {

@@ -30,6 +30,15 @@ pub(crate) struct OpenTurn {
     pub(crate) results: Tokens,
 }
 
+/// The latest reply, which was cut off at its length limit. A host may drop such a reply from the branch.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct CutOff {
+    /// How long it had become.
+    pub(crate) output: Tokens,
+    /// How many replies in a row were cut off since the latest prompt, with this one.
+    pub(crate) in_a_row: usize,
+}
+
 /// Why the engine expects the host to ask for a compaction.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Expected {

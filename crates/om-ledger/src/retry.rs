@@ -1,4 +1,4 @@
-use om_session::{Body, Branch, Pos, Role, Stop};
+use om_session::{Body, Branch, Pos, Role};
 
 /// Whether the entry at `pos` is a reply that failed or was cut short, or a tool result of one. Pi hides
 /// those before it retries, and that is no retraction.
@@ -11,5 +11,5 @@ pub(crate) fn is_failed_attempt(branch: &Branch, pos: Pos) -> bool {
         Some(Role::ToolResult(_)) => branch.replies()[..branch.turn_of(pos)].last().and_then(|&at| role(at)),
         other => other,
     };
-    matches!(reply, Some(Role::Assistant(reply)) if reply.stop.is_failure() || reply.stop == Stop::Length)
+    matches!(reply, Some(Role::Assistant(reply)) if reply.stop.is_unfinished())
 }

@@ -1,6 +1,6 @@
 //! The line that says what a quoted text is.
 
-use om_session::{Block, Item, Stop};
+use om_session::{Block, Item};
 
 use crate::archive::Archive;
 use crate::found::ImageRef;
@@ -58,10 +58,7 @@ pub(crate) fn images(piece: &Piece<'_>, archive: &Archive<'_>) -> Vec<ImageRef> 
 /// What the text of `item` would not tell, such as that it is unfinished or has images. Each follows a comma.
 fn remarks(item: Item<'_>, archive: &Archive<'_>, images_returned: usize) -> String {
     let remarks = [
-        (
-            item.reply().is_some_and(|reply| reply.stop.is_failure() || reply.stop == Stop::Length),
-            ", unfinished",
-        ),
+        (item.reply().is_some_and(|reply| reply.stop.is_unfinished()), ", unfinished"),
         (item.outcome().is_some_and(|outcome| outcome.pruned), ", pruned by the host"),
         (archive.branch.foreign_edit_of(item.pos).is_some(), ", as another extension edited it"),
         (images_returned > 0, ", its images follow the text"),

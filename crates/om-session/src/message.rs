@@ -92,6 +92,11 @@ impl Stop {
     pub fn is_failure(self) -> bool {
         matches!(self, Self::Error | Self::Aborted)
     }
+
+    /// The reply failed, was cancelled or was cut off, so the model had not said all that it meant to.
+    pub fn is_unfinished(self) -> bool {
+        self.is_failure() || self == Self::Length
+    }
 }
 
 /// What the host records about a tool's result.

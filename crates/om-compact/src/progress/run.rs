@@ -34,10 +34,10 @@ impl Run {
         match &message.role {
             Role::User => self.task.push(pos),
             Role::Injected { .. } if self.latest.is_none() => self.task.push(pos),
-            // A failed reply neither starts a turn nor ends the run. One with no calls is the final reply.
             Role::Assistant(reply) if reply.stop.is_failure() => {}
-            Role::Assistant(_) if message.content.calls().next().is_none() => *self = Self::default(),
-            Role::Assistant(_) => self.start_turn(pos),
+            Role::Assistant(_) if message.content.calls().next().is_some() => self.start_turn(pos),
+            // A reply that was cut off has not answered the person, so the run goes on.
+            Role::Assistant(reply) if !reply.stop.is_unfinished() => *self = Self::default(),
             _ => {}
         }
         self.totals.resize_with(self.task.len(), OnceLock::new);

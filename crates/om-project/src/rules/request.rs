@@ -1,7 +1,6 @@
 //! The request that asks a model for standing rules, and the reading of its answer.
 
 use om_agents::{Request, Response, Tool, Turn};
-use om_session::Stop;
 use om_text::{fenced, gist};
 use om_tokens::Tokens;
 use serde_json::{Value, json};
@@ -60,7 +59,7 @@ pub(super) fn request(prompts: &[Prompt], kept: &[Item]) -> Request {
 /// off, failed or is not in the form that was asked for.
 pub(super) fn read(response: &Response, prompts: &[Prompt], kept: &[Item]) -> Option<Vec<Stated>> {
     // Hosts close cut-off JSON, so half a quote would look whole.
-    if response.stop == Stop::Length || response.stop.is_failure() {
+    if response.stop.is_unfinished() {
         return None;
     }
     let calls: Vec<_> = response.content.calls().filter(|call| call.name == TOOL).collect();
