@@ -119,7 +119,7 @@ onEachHost("a provider's own limit on replies does not cost the task", async (sa
 
 onEachHost("a cut-off reply does not end the task, which the compaction keeps whole", async (sandbox) => {
   const box = await sandbox({ model: { maxTokens: 32_000 }, settings });
-  const task = output("task", 20_000);
+  const task = output("task", 60_000);
   box.model.script(work(14, 2000), { ...CUT_OFF, usage: { output: 4096 } }, "The report is whole.");
   await playOut(box, await box.rpc(), task);
   assert.equal(box.session().compactions.length, 1);

@@ -3,7 +3,7 @@
 //! The hosts compact and retry by themselves, but only if they find old turns to cut. Our compactions and
 //! shaping may have left none, beside a summary or a latest turn that could still shrink.
 
-use om_compact::{Cut, Measure, Reason, Triggers, View};
+use om_compact::{Cut, Measure, Reason, Room, Triggers, View};
 use om_session::{Body, Edit, Pos, Reply, Stop, Timestamp};
 use om_tokens::Tokens;
 
@@ -43,8 +43,7 @@ impl Engine {
     }
 
     /// After the host gave up on a cut-off reply where the bare host would have got further: a hidden message
-    /// that resumes the run. A compaction comes first if the context is larger than the host's own would have
-    /// left it.
+    /// that resumes the run. A compaction comes first if the context is too large for the retry.
     pub(crate) fn after_cut_off(&mut self, now: Timestamp) -> Vec<Body> {
         let branch = self.branch();
         let Some(&reply) = branch.replies().last() else { return Vec::new() };
@@ -110,24 +109,28 @@ impl Engine {
             // The reply had all the room that it could use.
             return triggers;
         }
-        let Measure { context, overhead, .. } = self.derived.meter.measure(view);
+        let Derived { branch, meter, progress, .. } = &self.derived;
+        let Measure { context, overhead, calibration, .. } = meter.measure(view);
         // Our count was too low, so the declared window is no safer a guide than the request.
         let conversation = context.min(triggers.usable_window()) - overhead;
-        let mut window = overhead + conversation.times(AFTER_OVERFLOW);
-        if let Some(CutOff { in_a_row, .. }) = self.cut_off {
-            let is_first = in_a_row == 1;
-            let Derived { branch, progress, .. } = &self.derived;
-            let task = if is_first { progress.task_tokens(branch, 0..branch.len()) } else { Tokens::ZERO };
-            let left = self.context_left_by_host(view, task);
-            if left <= triggers.reserve_line().unwrap_or(triggers.usable_window()) {
-                let as_by_host = Triggers::window_for(left).min(triggers.window);
-                // The cause may be a provider's own limit on replies, and not the window. So at first no more
-                // is given up than the host would give up, and none of the task. If the retry is cut off too,
-                // it gets the room that the host would have made by summarising the task.
-                window = if is_first { window.max(as_by_host) } else { as_by_host };
+        let shrunk = overhead + conversation.times(AFTER_OVERFLOW);
+
+        let task = progress.task_tokens(branch, 0..branch.len());
+        let left_by_host = self.context_left_by_host(view);
+        let with_task = left_by_host + calibration.to_provider(task);
+        let line = triggers.reserve_line().unwrap_or(triggers.usable_window());
+        let window = match self.cut_off.map(|reply| reply.in_a_row) {
+            // The cause may be a provider's own limit on replies, and not the window. So the first retry gives
+            // up no more than the host would, and none of the task, if the declared window has room for that.
+            Some(1) if with_task <= line => {
+                let for_task = overhead + calibration.to_provider(Room::needed_for(task));
+                Triggers::window_for(with_task.max(for_task)).max(shrunk)
             }
-        }
-        Triggers { window, reserve: None, ..triggers }
+            // The next gets the room that the host would have made, which summarises the task too.
+            Some(2..) if left_by_host <= line => Triggers::window_for(left_by_host),
+            _ => shrunk,
+        };
+        Triggers { window: window.min(triggers.window), reserve: None, ..triggers }
     }
 
     /// Whether the newest message is one of the hidden ones that come before a retry.
@@ -141,11 +144,11 @@ impl Engine {
         entries
     }
 
-    /// The most that the host's own compaction would leave in the context, with `task` tokens on top.
-    fn context_left_by_host(&self, view: &View, task: Tokens) -> Tokens {
+    /// The most that the host's own compaction would leave in the context.
+    fn context_left_by_host(&self, view: &View) -> Tokens {
         let Measure { overhead, calibration, .. } = self.derived.meter.measure(view);
         let tail = Cut::keeping_from(view, view.start_of_latest(1)).kept().max(self.hosts_tail());
-        overhead + calibration.to_provider(HOST_SUMMARY + tail + task)
+        overhead + calibration.to_provider(HOST_SUMMARY + tail)
     }
 
     fn hosts_tail(&self) -> Tokens {

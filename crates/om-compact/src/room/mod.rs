@@ -146,6 +146,11 @@ impl Room {
         }
     }
 
+    /// The room for the conversation in which a running task of `task` tokens stays whole.
+    pub fn needed_for(task: Tokens) -> Tokens {
+        task.times(1.0 / TASK_SHARE)
+    }
+
     /// Tokens that a compaction would free: the messages before `cut`, less what the summary grows by. It
     /// repeats those of the running task among them, `task_cut`, as far as it has room, and shrinks if it is
     /// over that room already.
