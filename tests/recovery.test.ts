@@ -155,6 +155,26 @@ onEachHost("an agent that is often cut off, but gets on with the work, is resume
   assertFinished(box.model);
 });
 
+onEachHost("a cut-off plan that the person approves outlives a compaction", async (sandbox) => {
+  const box = await sandbox({ model: { maxTokens: 4096 }, settings });
+  const rpc = await box.rpc();
+  const plan = output("plan", 4000);
+  box.model.script({ text: plan, cutOff: true, usage: { output: 4096 } });
+  await playOut(box, rpc, "Make a plan");
+  box.model.script(work(50, 2000), "Done.");
+  await playOut(box, rpc, "Good, carry out that plan");
+  assert.ok(box.session().compactions.length > 0);
+  assertSent(box, plan);
+});
+
+onHost("pi", "small steps between cut-off replies do not keep the run going", async (sandbox) => {
+  const box = await sandbox({ model: { maxTokens: 32_000 }, settings });
+  const rpc = await compacted(box);
+  box.model.script([..."abcdefghijkl"].flatMap((name) => [...work(1, 700, name), CUT_OFF]));
+  await playOut(box, rpc, "Write the report", 16);
+  assert.equal(box.model.unplayed, 16);
+});
+
 onHost("pi", "an agent that is cut off at every other step is not resumed for ever", async (sandbox) => {
   const box = await sandbox({ model: { maxTokens: 32_000 }, settings });
   const rpc = await compacted(box);

@@ -169,7 +169,8 @@ impl Engine {
         let mut retries = branch.sources(cut..branch.len()).filter(|item| is_of_kind(item.role, CONTINUE));
         let cut_back_then =
             retries.nth_back(MOST_RETRIES - 1).and_then(|retry| self.bare_hosts_cut(retry.pos));
-        cut_back_then.is_none_or(|earlier| branch.turn_of(earlier) < branch.turn_of(cut))
+        // The bare host needs a new turn to cut for each retry. One less allows for its way of counting.
+        cut_back_then.is_none_or(|earlier| branch.turn_of(cut) - branch.turn_of(earlier) >= MOST_RETRIES - 1)
     }
 
     /// The last message that the bare host would cut from the branch up to `end`, if it would cut any.

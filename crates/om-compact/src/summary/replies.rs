@@ -62,7 +62,7 @@ pub(super) fn add_answered(past: &Past, timeline: &mut Timeline, budget: Tokens)
     let prompt = branch.sources(0..branch.len()).rfind(|item| *item.role == Role::User);
     // The run that is going on has no final reply, however long it is.
     let end = prompt.map_or(0, |prompt| prompt.pos.min(past.run_start));
-    let answered = branch.sources(0..end).rfind(prompt::is_final_reply);
+    let answered = branch.sources(0..end).rfind(|item| prompt::is_final_reply(branch, item));
     let latest = past.run_start.checked_sub(1);
     for pos in latest.into_iter().chain(answered.map(|reply| reply.pos)).filter(|&pos| pos < past.cut) {
         let is_added = timeline.tokens_at(pos) > Tokens::ZERO;
@@ -119,7 +119,7 @@ impl<'a> Reply<'a> {
     fn at(past: &Past<'a>, pos: Pos, unobserved: &[Range<Pos>]) -> Option<Self> {
         let item =
             past.branch.shown(pos).filter(|_| !past.is_forgotten(pos) && !answers_retracted(past, pos))?;
-        let is_final = prompt::is_final_reply(&item);
+        let is_final = prompt::is_final_reply(past.branch, &item);
         let text = match item.content.text() {
             Cow::Borrowed(text) => Cow::Borrowed(without_lead_in(text, is_final)),
             Cow::Owned(text) => Cow::Owned(without_lead_in(&text, is_final).to_owned()),
