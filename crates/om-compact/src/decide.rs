@@ -143,7 +143,7 @@ fn default_line(line: Tokens, triggers: &Triggers, situation: &Situation) -> Opt
 /// Whether thrift leaves the cut at `line` to the end of the window, which is near. The cut would take many
 /// files that the agent may need again, and the session may well end before the bare host would make one.
 fn is_left_to_the_window(line: Tokens, triggers: &Triggers, situation: &Situation) -> bool {
-    let end = triggers.reserve_line().unwrap_or(triggers.usable_window());
+    let end = triggers.end_of_window();
     triggers.thrift.is_some()
         && end <= line.times(NEAR_THE_END)
         && is_much(situation.gathered, line, situation)

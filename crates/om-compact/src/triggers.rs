@@ -57,6 +57,11 @@ impl Triggers {
         self.reserve.map(|reserve| self.window - reserve)
     }
 
+    /// The context at which the window forces a compaction: the reserve's line, or else the usable window.
+    pub fn end_of_window(&self) -> Tokens {
+        self.reserve_line().unwrap_or(self.usable_window())
+    }
+
     /// The context at which not even a short reply fits.
     pub fn reply_line(&self) -> Tokens {
         self.window - Self::LEAST_REPLY

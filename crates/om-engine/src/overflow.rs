@@ -11,7 +11,7 @@ use crate::carried::is_of_kind;
 use crate::engine::Derived;
 use crate::state::{CutOff, Expected};
 use crate::turn::hidden;
-use crate::{CompactionNote, Engine, HOST_KEEPS, HOST_SUMMARY};
+use crate::{CompactionNote, Engine, HOST_SUMMARY, HostRule};
 
 /// The kind of the hidden messages below, which come before a retry.
 const CONTINUE: &str = "om.continue";
@@ -118,7 +118,7 @@ impl Engine {
         let task = progress.task_tokens(branch, 0..branch.len());
         let left_by_host = self.context_left_by_host(view);
         let with_task = left_by_host + calibration.to_provider(task);
-        let line = triggers.reserve_line().unwrap_or(triggers.usable_window());
+        let line = triggers.end_of_window();
         let window = match self.cut_off.map(|reply| reply.in_a_row) {
             // The cause may be a provider's own limit on replies, and not the window. So the first retry gives
             // up no more than the host would, and none of the task, if the declared window has room for that.
@@ -152,7 +152,7 @@ impl Engine {
     }
 
     fn hosts_tail(&self) -> Tokens {
-        self.host.keep_recent.unwrap_or(HOST_KEEPS)
+        HostRule::new(&self.host, self.window()).keeps
     }
 
     /// Whether the context, with `pending` entries added, is larger than a retry should start with.

@@ -201,6 +201,18 @@ impl Ledger {
         self.forgotten.contains(id)
     }
 
+    /// The ids of all that [is forgotten](Self::is_forgotten), in no order.
+    pub fn forgotten_ids(&self) -> impl Iterator<Item = &str> {
+        self.forgotten.iter().map(String::as_str)
+    }
+
+    /// The ids of all recorded observations, then of all reflections, then of the pins.
+    pub fn memory_ids(&self) -> impl Iterator<Item = &MemoryId> {
+        (self.observations().iter().map(|observation| &observation.id))
+            .chain(self.reflections().iter().map(|reflection| &reflection.id))
+            .chain(self.pins().map(|pin| &pin.id))
+    }
+
     /// Where the person last retracted something. A summary from before that may repeat it.
     pub fn last_forgetting(&self) -> Option<Pos> {
         self.last_forgetting

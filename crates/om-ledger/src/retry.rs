@@ -8,7 +8,7 @@ pub(crate) fn is_failed_attempt(branch: &Branch, pos: Pos) -> bool {
         _ => None,
     };
     let reply = match role(pos) {
-        Some(Role::ToolResult(_)) => branch.replies()[..branch.turn_of(pos)].last().and_then(|&at| role(at)),
+        Some(Role::ToolResult(_)) => branch.turn_start(pos).and_then(role),
         other => other,
     };
     matches!(reply, Some(Role::Assistant(reply)) if reply.stop.is_unfinished())

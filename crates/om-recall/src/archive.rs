@@ -80,7 +80,7 @@ impl<'a> Archive<'a> {
     /// The call that the result at `pos` answers.
     pub(crate) fn call_of(&self, pos: Pos) -> Option<Piece<'a>> {
         let call = self.branch.call_of(pos)?;
-        let reply = self.message(self.branch.replies()[self.branch.turn_of(pos) - 1]).ok()?;
+        let reply = self.message(self.branch.turn_start(pos)?).ok()?;
         let piece = Piece::new(reply.id.as_str(), PieceKind::Call(reply, call), call.text());
         Some(self.scrubbed(reply.pos, piece))
     }
@@ -156,11 +156,7 @@ impl<'a> Archive<'a> {
     }
 
     fn memories(&self) -> impl Iterator<Item = Piece<'a>> {
-        let ledger = self.ledger;
-        let ids = (ledger.observations().iter().map(|observation| &observation.id))
-            .chain(ledger.reflections().iter().map(|reflection| &reflection.id))
-            .chain(ledger.pins().map(|pin| &pin.id));
-        ids.filter_map(|id| self.memory(id).ok()?)
+        self.ledger.memory_ids().filter_map(|id| self.memory(id).ok()?)
     }
 }
 

@@ -1,7 +1,7 @@
 //! A session as documents, for an index that searches many sessions.
 
 use om_ledger::{Ledger, MemoryId, Retracted};
-use om_session::{Body, Branch, Pos, Timestamp};
+use om_session::{Branch, Timestamp};
 use om_text::masked;
 
 use crate::archive::Archive;
@@ -82,25 +82,10 @@ pub fn each_document<E>(
 /// The [origin](Document::origin) of each entry and memory on `branch` whose id passes `keep`.
 fn origins_where(branch: &Branch, ledger: &Ledger, keep: impl Fn(&str) -> bool) -> Vec<String> {
     let entries = (0..branch.len()).map(|pos| branch.entry(pos).id.as_str());
-    let memories = (ledger.observations().iter().map(|observation| observation.id.as_str()))
-        .chain(ledger.reflections().iter().map(|reflection| reflection.id.as_str()))
-        .chain(ledger.pins().map(|pin| pin.id.as_str()));
-    // A forgotten pin is in none of the ledger's lists.
-    let forgotten: Vec<String> = (0..branch.len()).filter_map(|pos| forgotten_by(branch, pos)).collect();
-    let ids = entries.chain(memories).chain(forgotten.iter().map(String::as_str));
+    let memories = ledger.memory_ids().map(MemoryId::as_str);
+    // A forgotten pin is not among the memories.
+    let ids = entries.chain(memories).chain(ledger.forgotten_ids());
     ids.filter(|id| keep(id)).map(|id| origin(branch, id)).collect()
-}
-
-/// The id that the record at `pos` forgets; `None` for any other entry.
-fn forgotten_by(branch: &Branch, pos: Pos) -> Option<String> {
-    #[derive(serde::Deserialize)]
-    struct Forgotten {
-        id: String,
-    }
-    match &branch.entry(pos).body {
-        Body::Record(record) if record.kind == "om.forgotten" => Some(record.data.read::<Forgotten>()?.id),
-        _ => None,
-    }
 }
 
 /// The [origins](Document::origin) of all that `branch` holds. A session may start as a copy of another,

@@ -62,7 +62,7 @@ impl Copies {
                     && comparable(&result.content.text()) == comparable(&arrival.content.text())
             })
         };
-        let turn_start = branch.replies()[..branch.turn_of(pos)].last().copied().unwrap_or_default();
+        let turn_start = branch.turn_start(pos).unwrap_or_default();
         let is_whole = move |&at: &Pos| (stays_whole || at < turn_start) && !lost_text(branch, at);
 
         // Each pointer refers to the result before it, so "last time" means the latest that is no pointer.

@@ -1,7 +1,7 @@
 //! Has the person's prompts read for standing rules, and tells them what was kept.
 
 use jiff::Timestamp;
-use om_engine::{JobModel, ModelError, Notice, Response, Spend};
+use om_engine::{ModelError, Notice, Response, Spend};
 use om_project::{Item, RuleChange};
 use om_text::gist;
 
@@ -34,7 +34,7 @@ impl App {
             return;
         }
         let Some(request) = finder.next_request(model.is_free()) else { return };
-        let target = JobModel { provider: model.provider.clone(), id: model.id.clone(), thinking: None };
+        let target = model.for_job(None);
         rules.asked = Some((target.clone(), model.prices));
         self.outbox.push(Action::Ask(target, request));
     }

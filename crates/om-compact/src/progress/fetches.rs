@@ -267,7 +267,7 @@ impl Fetches {
 /// What the call behind the tool result at `result` did, read from the entries as first stored.
 /// `Branch::activity` follows other extensions' edits, so its cached answer serves only if there are none.
 fn as_stored<'a>(branch: &'a Branch, result: Pos, outcome: &ToolOutcome) -> Option<Cow<'a, Activity>> {
-    let reply = *branch.replies()[..branch.turn_of(result)].last()?;
+    let reply = branch.turn_start(result)?;
     if branch.foreign_edit_of(reply).or(branch.foreign_edit_of(result)).is_none() {
         return branch.activity(result).map(Cow::Borrowed);
     }

@@ -103,7 +103,7 @@ impl Room {
         let under = |limit: Tokens| exactly_under(limit).max(ours(limit.times(LEAST_SHARE_OF_A_LIMIT)));
 
         let usable = triggers.usable_window();
-        let mut window = under(triggers.reserve_line().unwrap_or(usable).min(usable));
+        let mut window = under(triggers.end_of_window().min(usable));
         // Never plan past the usable window, unless the system prompt alone nearly fills it.
         if exactly_under(usable) >= LEAST_ROOM {
             window = window.min(exactly_under(usable));

@@ -52,11 +52,8 @@ impl<'a> Past<'a> {
         &self,
         range: Range<Pos>,
     ) -> impl DoubleEndedIterator<Item = (Item<'a>, &'a Activity)> {
-        let is_call_forgotten = |pos| {
-            self.branch.replies()[..self.branch.turn_of(pos)]
-                .last()
-                .is_some_and(|&reply| self.is_forgotten(reply))
-        };
+        let is_call_forgotten =
+            |pos| self.branch.turn_start(pos).is_some_and(|reply| self.is_forgotten(reply));
         self.branch
             .activities(range)
             .filter(move |(result, _)| !self.is_forgotten(result.pos) && !is_call_forgotten(result.pos))

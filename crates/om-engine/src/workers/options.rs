@@ -28,6 +28,17 @@ pub(super) struct Candidate<'a> {
     thinking: Option<&'a str>,
 }
 
+impl ModelInfo {
+    /// This model as a job names it, with how hard it should think; `None` is not at all.
+    pub fn for_job(&self, thinking: Option<&str>) -> JobModel {
+        JobModel {
+            provider: self.provider.clone(),
+            id: self.id.clone(),
+            thinking: thinking.map(String::from),
+        }
+    }
+}
+
 impl Engine {
     /// Why no worker may start now, if none may.
     pub fn workers_paused(&self) -> Option<Pause> {
@@ -53,10 +64,8 @@ impl Engine {
                 self.cap(model)
             }
         };
-        let is_healthy = |model: &ModelInfo| {
-            let model = JobModel { provider: model.provider.clone(), id: model.id.clone(), thinking: None };
-            self.workers.scheduler.takes_side_request(&model, now)
-        };
+        let is_healthy =
+            |model: &ModelInfo| self.workers.scheduler.takes_side_request(&model.for_job(None), now);
         (self.candidates(Worker::Observer).into_iter().map(|candidate| candidate.info))
             .take_while(|model| self.workers_are_on() && !self.must_give_way(&model.provider))
             .find(|model| !spending.has_reached(cap(model), model) && is_healthy(model))
@@ -214,11 +223,7 @@ impl Engine {
         // If the window lowered the target, it lowers the maximum in step.
         let pool_scale = pool_target.as_f64() / memory.observations_pool_target_tokens.as_f64().max(1.0);
         Options {
-            model: JobModel {
-                provider: info.provider.clone(),
-                id: info.id.clone(),
-                thinking: thinking.map(String::from),
-            },
+            model: info.for_job(thinking),
             prices: info.prices,
             window: known(info.window),
             fork,

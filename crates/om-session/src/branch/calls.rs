@@ -14,7 +14,7 @@ impl Branch {
         let Body::Message(Message { role: Role::ToolResult(outcome), .. }) = &self.entry(pos).body else {
             return None;
         };
-        let reply = *self.replies[..self.turn_of(pos)].last()?;
+        let reply = self.turn_start(pos)?;
         self.source(reply)?.content.calls().find(|call| call.id == outcome.call_id)
     }
 

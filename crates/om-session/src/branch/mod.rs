@@ -279,6 +279,11 @@ impl Branch {
         self.replies.partition_point(|&reply| reply <= pos)
     }
 
+    /// Where the reply stands that began the turn of `pos`; `None` before the first reply.
+    pub fn turn_start(&self, pos: Pos) -> Option<Pos> {
+        self.replies[..self.turn_of(pos)].last().copied()
+    }
+
     /// Each compaction and where it stands, oldest first.
     pub fn compactions(&self) -> impl DoubleEndedIterator<Item = (Pos, &Compaction)> {
         self.cuts.iter().filter_map(|&(pos, _)| match &self.entry(pos).body {
