@@ -11,6 +11,7 @@ import {
   parallel,
   reasons,
   tuned,
+  unmarked,
   until,
   work,
 } from "./support/index.ts";
@@ -19,8 +20,6 @@ const SETTINGS = tuned({ observeAfterTokens: 4000, reflectAfterTokens: 900_000 }
 const thoughtful = (count) =>
   work(count, 1000).map((reply, i) => ({ ...reply, thinking: `Step ${i} next.` }));
 const listOf = ({ raw }) => raw.messages ?? raw.input;
-const unmarked = (value) =>
-  JSON.stringify(value, (key, inner) => (key === "cache_control" ? undefined : inner));
 
 /** Runs a session that is forked, and returns each fork with the agent's request that it repeats. */
 async function forksIn(box) {

@@ -37,8 +37,6 @@ async function forcedCut(sandbox, then, options = {}) {
   return { box, rpc, recorded };
 }
 
-const lateMessages = (session) => session.branch.filter((entry) => entry.customType === "om.late-memory");
-
 onEachHost("late memory follows the summary, once", async (sandbox) => {
   const { box, rpc, recorded } = await forcedCut(sandbox, () => parallel(...work(2, 200, "then")));
   box.model.script(work(3, 200, "after"));
@@ -56,7 +54,7 @@ onEachHost("late memory is no source for a fork, and no way round a retraction",
   const { box, rpc, recorded } = await forcedCut(sandbox, () => parallel(...work(2, 200, "then")));
   box.model.script(work(40, 2000, "after"));
   await rpc.prompt("Check every step");
-  const [message] = lateMessages(await rpc.rested());
+  const [message] = (await rpc.rested()).custom("om.late-memory");
   const all = await recorded();
   assert.ok(box.model.from("fork").some((fork) => fork.text.includes("Observations on what the summary")));
   assert.ok(all.every((observation) => !observation.sourceEntryIds.includes(message.id)));
@@ -97,7 +95,7 @@ onEachHost("pins pass a summary that the host writes right after late memory", a
   await until(() => hangs);
   await rpc.send({ type: "abort" });
   await run;
-  assert.equal(lateMessages(await rpc.session()).length, 1);
+  assert.equal((await rpc.session()).custom("om.late-memory").length, 1);
   await rpc.compact("focus on tests");
   await rpc.prompt("Go on");
   assert.ok(box.model.latest.text.includes("PINNED_FILE"));

@@ -8,6 +8,7 @@ import {
   onHost,
   output,
   tuned,
+  unmarked,
   work,
 } from "./support/index.ts";
 
@@ -31,10 +32,7 @@ const thinkingIn = (request) => messageBlocks(request).flatMap(({ thinking }) =>
 /** Has `model` refuse thinking after any other history than the one that led to it. Returns a `reply` for `play`. */
 function bindThinking(model) {
   const history = (messages) =>
-    JSON.stringify(
-      messageBlocks({ messages }).filter(({ type }) => type !== "thinking"),
-      (key, value) => (key === "cache_control" ? undefined : value),
-    );
+    unmarked(messageBlocks({ messages }).filter(({ type }) => type !== "thinking"));
   const histories = new Map();
   model.rule = ({ messages, raw }) => {
     const isMoved = (message, i) =>

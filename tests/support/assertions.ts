@@ -30,7 +30,8 @@ export function assertFinished(model: ScriptedModel): void {
   assert.equal(model.unplayed, 0, `the agent stopped with ${model.unplayed} replies to go`);
 }
 
-const unmarked = (value: unknown): string =>
+/** The JSON of `value` without its cache markers, which move from one request to the next. */
+export const unmarked = (value: unknown): string =>
   JSON.stringify(value, (key, inner) => (key === "cache_control" ? undefined : inner));
 
 const head = ({ tools = [], system }: Received): string[] => [...tools, ...blocksOf(system)].map(unmarked);

@@ -25,7 +25,7 @@ import { test, type TestContext } from "node:test";
 import { type HostName, HOSTS } from "./hosts.ts";
 import { Sandbox, type SandboxOptions } from "./sandbox.ts";
 
-export { assertAppendOnly, assertFinished } from "./assertions.ts";
+export { assertAppendOnly, assertFinished, unmarked } from "./assertions.ts";
 export { noBrowser, openPage } from "./browser.ts";
 export { EVENTFUL, playEventful } from "./eventful.ts";
 export { CHECKOUT, writeFiles } from "./hosts.ts";

@@ -1,6 +1,5 @@
 //! When workers run, and how much of their memory is visible.
 
-use jiff::SignedDuration;
 use om_engine::{Answer, Body, Engine, ModelInfo, Pause, Reason, Settings, Tokens};
 use om_session::{Content, Message, Reply, Role, Stop};
 use om_tokens::count;
@@ -75,9 +74,9 @@ fn workers_give_way_to_an_agent_that_meets_a_rate_limit() {
         refuse(&mut rig, "429 Too many concurrent requests");
         let (outcome, _) = run(job, Conduct::Good);
         assert_eq!(rig.engine.finish_job(outcome, rig.now).entries, []);
-        rig.now += SignedDuration::from_secs(pause - 1);
+        rig.wait(pause - 1);
         assert!(rig.engine.next_job(rig.now).is_none() && !rig.engine.can_wait_for_observer(rig.now));
-        rig.now += SignedDuration::from_secs(1);
+        rig.wait(1);
         job = rig.engine.next_job(rig.now).unwrap();
     }
     refuse(&mut rig, "429 Too many concurrent requests");
